@@ -1,0 +1,1 @@
+"""Images, labelled folders and tables, splits, and the benchmark sets."""

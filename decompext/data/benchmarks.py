@@ -1,0 +1,224 @@
+"""The papers' four benchmark sets: where they are, whether they are whole, and their protocols."""
+
+import hashlib
+import itertools
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import platformdirs
+
+from decompext._validation import check_choice
+from decompext.data.download import Archive, unpack_into
+from decompext.data.folders import list_folder
+from decompext.data.images import ImageFile
+from decompext.data.voc import read_voc_lists
+
+Root = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    title: str
+    credit: str
+    n_images: int
+    n_classes: int
+    archives: tuple[Archive, ...]
+    train_per_class: int | None = None  # None: the set comes with its split
+    test_per_class: int | None = None  # None: all the rest
+    multilabel: bool = False
+    development_per_class: int | None = None
+    inner_folder: str = ""  # where the official archive puts the classes
+    left_out: tuple[str, ...] = ()
+
+
+_CALTECH = "https://data.caltech.edu/records"
+_VOC = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007"
+
+BENCHMARKS = {
+    "scene15": Benchmark(
+        title="15-Scenes",
+        credit="Lazebnik, Schmid and Ponce 2006; Fei-Fei and Perona 2005; Oliva and Torralba 2001",
+        n_images=4485,
+        n_classes=15,
+        archives=(
+            Archive(
+                "http://www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories/scene_categories.zip",
+                "58828019197b2ad0a7efb472e7a85c2a",
+            ),
+        ),
+        train_per_class=100,
+        development_per_class=50,
+        inner_folder="scene_categories",
+    ),
+    "caltech101": Benchmark(
+        title="Caltech-101",
+        credit="Fei-Fei, Fergus and Perona 2004",
+        n_images=9144,
+        n_classes=102,
+        archives=(
+            Archive(
+                f"{_CALTECH}/mzrjq-6wc02/files/caltech-101.zip",
+                "3138e1922a9193bfa496528edbbc45d0",
+                inner="caltech-101/101_ObjectCategories.tar.gz",
+            ),
+        ),
+        train_per_class=30,
+        development_per_class=20,
+        inner_folder="101_ObjectCategories",
+    ),
+    "caltech256": Benchmark(
+        title="Caltech-256",
+        credit="Griffin, Holub and Perona 2007",
+        n_images=29780,
+        n_classes=256,
+        archives=(
+            Archive(
+                f"{_CALTECH}/nyy15-4j048/files/256_ObjectCategories.tar", "67b4f42ca05d46448c6bb8ecd2220f6d"
+            ),
+        ),
+        train_per_class=30,
+        test_per_class=25,
+        inner_folder="256_ObjectCategories",
+        left_out=("257.clutter",),
+    ),
+    "voc2007": Benchmark(
+        title="PASCAL VOC 2007",
+        credit="Everingham et al.",
+        n_images=5011 + 4952,
+        n_classes=20,
+        archives=(
+            Archive(f"{_VOC}/VOCtrainval_06-Nov-2007.tar", "c52e279531787c972589f7e41ab4ae64"),
+            Archive(f"{_VOC}/VOCtest_06-Nov-2007.tar", "b6e924de25625d8de591ea690078ad9f"),
+        ),
+        multilabel=True,
+        inner_folder="VOCdevkit/VOC2007",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class BenchmarkStatus:
+    state: Literal["complete", "partial", "missing"]
+    n_images: int
+    expected: int
+    folder: Path
+    how_to_get: str
+    found: str  # what is there, in words
+
+
+def data_root(root: Root = None) -> Path:
+    """The folder that holds the sets: `root`, else DECOMPEXT_DATA, else the user's data folder."""
+    default = os.environ.get("DECOMPEXT_DATA") or platformdirs.user_data_dir("decompext", appauthor=False)
+    return Path(default if root is None else root).expanduser()
+
+
+def benchmark_status(name: str, root: Root = None) -> BenchmarkStatus:
+    return _survey(name, _folder_of(name, root))[0]
+
+
+def load_benchmark(
+    name: str, *, download: bool = False, partial: bool = False, root: Root = None
+) -> pd.DataFrame:
+    """A benchmark's table: path, label[, development], or for VOC path, split and a column for each class.
+
+    `download` fetches a set that is not complete. `partial` accepts one, and sets `attrs["partial"]`.
+    """
+    status, table = _survey(name, _folder_of(name, root))
+    if download and status.state != "complete":
+        _install(name, data_root(root))
+        status, table = _survey(name, _folder_of(name, root))
+    benchmark = BENCHMARKS[name]
+    if table.empty:
+        raise FileNotFoundError(f"{status.folder}: {status.found}. {status.how_to_get}")
+    if status.state == "partial" and not partial:
+        raise ValueError(
+            f"{status.folder}: {benchmark.title} is incomplete: {status.found}. {status.how_to_get}. "
+            "To use it as it is, pass --partial (partial=True to load_benchmark)"
+        )
+    if benchmark.development_per_class is not None:
+        table["development"] = _development_draw(table, benchmark.development_per_class)
+    # The papers read pixels as they are stored, and one upright scene is tagged as lying on its side.
+    table["path"] = [ImageFile(path, use_exif=False) for path in table["path"]]
+    table.attrs.update(benchmark=name, partial=status.state == "partial")
+    return table
+
+
+def _folder_of(name: str, root: Root) -> Path:
+    check_choice(name, "benchmark", BENCHMARKS)
+    folder, sample = data_root(root) / name, data_root(root) / f"{name}-sample"
+    return sample if sample.is_dir() and not folder.is_dir() else folder
+
+
+def _survey(name: str, folder: Path) -> tuple[BenchmarkStatus, pd.DataFrame]:
+    benchmark = BENCHMARKS[name]
+    table, n_classes = pd.DataFrame(), 0
+    found = f"{benchmark.title} is not there"
+    state: Literal["complete", "partial", "missing"] = "missing"
+    if folder.is_dir():
+        inner = folder / benchmark.inner_folder
+        read = _read_voc if benchmark.multilabel else _read_classes
+        try:
+            table, n_classes = read(inner if inner.is_dir() else folder, benchmark)
+            found = (
+                f"it has {len(table):,} images in {n_classes} classes, "
+                f"of {benchmark.n_images:,} in {benchmark.n_classes}"
+            )
+        except (OSError, ValueError) as error:
+            found = f"it is damaged or half unpacked ({error})"
+        whole = (len(table), n_classes) == (benchmark.n_images, benchmark.n_classes)
+        state = "complete" if whole else "partial"
+    how_to_get = (
+        f"Run `decompext datasets --download {name}`, or unpack a copy into {folder.with_name(name)} "
+        "(DECOMPEXT_DATA sets the parent folder)"
+    )
+    return BenchmarkStatus(state, len(table), benchmark.n_images, folder, how_to_get, found), table
+
+
+def _read_classes(folder: Path, benchmark: Benchmark) -> tuple[pd.DataFrame, int]:
+    # One level only: the official archives have stray folders inside some classes.
+    rows = [
+        (image, label)
+        for subfolder in list_folder(str(folder))[1]
+        if (label := os.path.basename(subfolder)) not in benchmark.left_out
+        for image in list_folder(subfolder)[0]
+    ]
+    table = pd.DataFrame(rows, columns=["path", "label"])
+    return table, table["label"].nunique()
+
+
+def _read_voc(folder: Path, benchmark: Benchmark) -> tuple[pd.DataFrame, int]:
+    lists = read_voc_lists(folder)
+    table = lists[lists["path"].map(os.path.isfile)].reset_index(drop=True)
+    table.attrs = lists.attrs
+    return table, len(lists.attrs["classes"])
+
+
+def _development_draw(table: pd.DataFrame, per_class: int) -> pd.Series:
+    """In each class, the files whose names hash lowest: no random generator or folder name has a say."""
+    hashes = [hashlib.sha256(os.fsencode(Path(path).stem.lower())).hexdigest() for path in table["path"]]
+    shuffled = table.assign(hash=hashes).sort_values("hash", kind="stable")
+    return shuffled.groupby("label").cumcount().sort_index() < per_class
+
+
+def _install(name: str, root: Path) -> None:
+    """Unpack beside the destination, and move the set in only once it is known to be whole."""
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{name}-download-", dir=root) as scratch:
+        unpacked = Path(scratch, name)
+        for archive in BENCHMARKS[name].archives:
+            unpack_into(archive, unpacked, scratch=Path(scratch), root=root)
+        status, _ = _survey(name, unpacked)
+        if status.state != "complete":
+            raise ValueError(
+                f"the download of {name} is incomplete: {status.found}. Unpack a copy into {root / name}"
+            )
+        if os.path.lexists(root / name):
+            spare_names = (root / f"{name}-incomplete-{number}" for number in itertools.count(1))
+            kept = (root / name).rename(next(path for path in spare_names if not os.path.lexists(path)))
+            logging.getLogger("decompext").info("The incomplete copy is kept as %s", kept)
+        unpacked.rename(root / name)

@@ -1,0 +1,76 @@
+"""A small labelled set, cut from public-domain and CC0 photographs that ship inside scikit-image."""
+
+import atexit
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+_PHOTOGRAPHS = {
+    "astronaut": "astronaut.png",
+    "brick": "brick.png",
+    "cat": "chelsea.png",
+    "coffee": "coffee.png",
+    "grass": "grass.png",
+    "gravel": "gravel.png",
+    "tissue": "ihc.png",
+}
+_CROPS = {"train": 12, "test": 8}
+_CROP_SIZE = 128
+# Every other strip is for testing: no pixel is on both sides, and both sides span the photograph.
+_STRIPS = {"train": (0, 2), "test": (1, 3)}
+_N_STRIPS = 4
+
+
+def write_demo(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """Write the crops as <class>/<split>_<number>.png with a labels.csv, and return that table."""
+    folder = Path(folder)
+    rows = []
+    for label, file_name in _PHOTOGRAPHS.items():
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        with resources.files("skimage").joinpath(f"data/{file_name}").open("rb") as file:
+            photograph = Image.open(file).convert("RGB")
+        for split in _CROPS:
+            for number, box in enumerate(crop_boxes(photograph.width, photograph.height, split)):
+                crop = photograph.crop(box).resize((_CROP_SIZE, _CROP_SIZE), Image.Resampling.BICUBIC)
+                path = f"{label}/{split}_{number:02}.png"
+                crop.save(folder / path, compress_level=1, icc_profile=None)
+                rows.append((path, label, split))
+    table = pd.DataFrame(rows, columns=["path", "label", "split"])
+    table.to_csv(folder / "labels.csv", index=False, lineterminator="\n")
+    return table.assign(path=[str(folder / path) for path in table["path"]])
+
+
+def crop_boxes(width: int, height: int, split: str) -> Iterator[tuple[int, int, int, int]]:
+    """Squares (left, top, right, bottom) of varied sizes, spread down one side's vertical strips."""
+    strip_width = width // _N_STRIPS
+    strips = _STRIPS[split]
+    for number, down in enumerate(np.linspace(0, 1, _CROPS[split])):
+        side = round(strip_width * (1.0, 0.7, 0.85)[number % 3])
+        left = strips[number % len(strips)] * strip_width + round((strip_width - side) * (1 - down))
+        top = round((height - side) * down)
+        yield left, top, left + side, top + side
+
+
+def temporary_demo() -> pd.DataFrame:
+    """The demo set, in a temporary folder that lasts as long as this process."""
+    return _demo_of_process(os.getpid()).copy()
+
+
+@functools.cache
+def _demo_of_process(owner: int) -> pd.DataFrame:
+    folder = tempfile.mkdtemp(prefix="decompext-demo-")
+
+    def remove() -> None:
+        if os.getpid() == owner:  # a forked child inherits its parent's exit handlers
+            shutil.rmtree(folder, ignore_errors=True)
+
+    atexit.register(remove)
+    return write_demo(folder)
