@@ -112,7 +112,7 @@ def read_image(
     pixels = _resized(np.concatenate(bands), new_height, new_width)
     pixels = np.broadcast_to(pixels, (new_height, new_width, 3)) if color else pixels[..., 0]
     narrow_range = value_range is None and _has_narrow_range(raster)
-    return LoadedImage(np.require(pixels, np.float32, "CW"), (height, width), is_color, narrow_range)
+    return LoadedImage(np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color, narrow_range)
 
 
 def _checked_range(value_range: Any) -> ValueRange | None:

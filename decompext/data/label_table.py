@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from decompext.data.folders import composed, first_few
+from decompext.data.folders import composed, first_few, is_image_name
 from decompext.data.splits import SPLIT_NAMES
 
 _REQUIRED = ("path", "label")
@@ -16,7 +16,7 @@ _log = logging.getLogger("decompext")
 
 
 def read_label_table(file: str) -> pd.DataFrame:
-    """Columns path, label[, group][, split], all text, in the file's order. Paths are relative to the file."""
+    """Columns path, label[, group][, split], as text, in the file's order. Paths are relative to it."""
     rows = _rows_from_header(_read_lines(file), file)
     _, header = next(rows)
     positions = _column_positions(header, file)
@@ -66,7 +66,8 @@ def _rows_from_header(lines: list[str], file: str) -> Iterator[tuple[int, list[s
     try:
         for cells in reader:
             # A stray quote in any column would swallow the rows below it, as far as the next quote.
-            if any(separator in later for cell in cells for later in cell.split("\n")[1:]):
+            later_lines = [later for cell in cells for later in cell.split("\n")[1:]]
+            if any(is_image_name(part.strip('" ')) for part in separator.join(later_lines).split(separator)):
                 raise csv.Error("a quote is left open, so that one cell runs on into the rows below")
             yield line, [cell.strip() for cell in cells]
             line = skipped + reader.line_num + 1

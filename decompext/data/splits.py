@@ -146,7 +146,7 @@ def _column(values: ArrayLike, name: str, length: int | None = None) -> Array:
 
 
 def _encode(values: ArrayLike, name: str, length: int | None = None) -> tuple[Array, Array]:
-    """The distinct values and each one's number, in order of appearance, so that renaming changes no split."""
+    """The distinct values and each one's number, in order of appearance: renaming changes no split."""
     numbers, distinct = pd.factorize(_column(values, name, length))
     if numbers.min() < 0:
         raise ValueError(f"{name} has a missing value at position {numbers.argmin()}")
