@@ -1,0 +1,1 @@
+"""Codes for descriptors, and the dictionaries that they are made of."""

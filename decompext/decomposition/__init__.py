@@ -1,0 +1,1 @@
+"""Hierarchical TV-L1 decomposition (Fang, Sec. III)."""

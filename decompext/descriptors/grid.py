@@ -1,0 +1,49 @@
+"""Where the patches lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._validation import Array, check_count
+from ..parts import Descriptor, Descriptors, Rows
+
+
+def patch_grid(shape: tuple[int, ...], patch_size: int, step: int) -> tuple[Array, Array]:
+    """The top rows and left columns of as many patches as fit, centred in the image."""
+    check_count(patch_size, "patch_size")
+    check_count(step, "step")
+    if min(shape) < patch_size:
+        raise ValueError(f"the image, {shape[1]}x{shape[0]} pixels, is smaller than a patch of {patch_size}")
+    tops, lefts = (np.arange((side - patch_size) % step // 2, side - patch_size + 1, step) for side in shape)
+    return tops, lefts
+
+
+def on_grid(values: Rows, tops: Array, lefts: Array, patch_size: int, shape: tuple[int, ...]) -> Descriptors:
+    centers = np.empty((len(tops), len(lefts), 2))
+    centers[..., 0] = tops[:, None] + (patch_size - 1) / 2
+    centers[..., 1] = lefts + (patch_size - 1) / 2
+    return Descriptors(values, centers.reshape(-1, 2), (len(tops), len(lefts)), (shape[0], shape[1]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchDescriptor(Descriptor):
+    """A descriptor of square patches, `step` pixels apart."""
+
+    patch_size: int = 16
+    step: int = 4
+
+    def __post_init__(self) -> None:
+        check_count(self.patch_size, "patch_size")
+        check_count(self.step, "step")
+
+    @property
+    def label(self) -> str:
+        return f"{super().label}{self.patch_size}"
+
+    @property
+    def min_size(self) -> int:
+        return self.patch_size
+
+    def count(self, image_shape: tuple[int, int]) -> int:
+        tops, lefts = patch_grid(image_shape, self.min_size, self.step)
+        return len(tops) * len(lefts)

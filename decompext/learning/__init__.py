@@ -1,0 +1,1 @@
+"""Kernel weights, the classifier, and measures of how well it does."""
