@@ -112,7 +112,7 @@ def _parsed(cell: str, column: str, folder: Path, where: str) -> str:
         if cell.lower() not in SPLIT_NAMES:
             raise ValueError(f"{where}: the split must be train or test, not {cell!r}")
         return SPLIT_NAMES[cell.lower()]
-    return composed(cell)
+    return composed(cell).replace("\N{NO-BREAK SPACE}", " ")  # names that look alike are one name
 
 
 def _check_repeats(table: dict[int, dict[str, str]], file: str) -> None:

@@ -159,6 +159,11 @@ def test_an_ambiguous_table_is_refused_with_the_cause(text, cause):
         load_dataset(table(text))
 
 
+def test_labels_that_look_alike_are_one_class():
+    text = "path,label\na.png,caf\u00e9 noir\nb.png,cafe\u0301\u00a0noir\n"
+    assert set(load_dataset(table(text))["label"]) == {"caf\u00e9 noir"}
+
+
 def test_likely_slips_are_reported(caplog):
     load_dataset(table("path,label,Groups\na.png,cat,1\nb.png,Cat,2\na.png,cat,1\n"))
     for notice in ("not Groups", "cat and Cat", "counts twice, on line 4"):
