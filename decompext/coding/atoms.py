@@ -30,6 +30,10 @@ class Atoms:
         return columns
 
     @cached_property
+    def squares(self) -> Array:
+        return np.einsum("ij,ij->i", self.rows, self.rows)
+
+    @cached_property
     def gram(self) -> Array:
         return np.matmul(self.columns.T, self.columns, out=aligned_zeros((self.padded,) * 2, self.rows.dtype))
 

@@ -1,0 +1,101 @@
+"""A k-means codebook, and each descriptor's nearest words in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._jit import kernel
+from .._parallel import pinned
+from .._validation import Array, Engine, check_at_most, compiled
+from ..parts import Arrays, Coder, Rows, dense
+from .atoms import Atoms
+
+_LANES = 64
+
+
+def kmeans(X: Array, n_words: int, rng: np.random.Generator) -> Array:
+    """Up to 20 of Lloyd's rounds from random samples; k-means++ would cost as much as the rounds."""
+    from sklearn.cluster import KMeans
+
+    check_at_most(n_words, "n_atoms", len(X), "samples")
+    clusters = KMeans(n_words, init="random", n_init=1, max_iter=20, random_state=int(rng.integers(2**31)))
+    with pinned(openmp=True):
+        return np.asarray(clusters.fit(X).cluster_centers_)
+
+
+def nearest_words_numpy(X: Array, words: Array, k: int) -> Array:
+    return np.array([np.argsort(np.square(words - x).sum(axis=1), kind="stable")[:k] for x in X]).reshape(-1, k)
+
+
+def nearest_words(X: Rows, codebook: Atoms, k: int, *, engine: Engine = "numba") -> Array:
+    """(n, k) indices, nearest first. Ties go to the lowest index."""
+    check_at_most(k, "k", codebook.count, "words")
+    if not compiled(engine):
+        return nearest_words_numpy(dense(X), codebook.rows, k).astype(np.int32)
+    half_squares = np.full(codebook.padded, np.inf, codebook.rows.dtype)
+    half_squares[: codebook.count] = codebook.squares / 2
+    nearest = np.empty((X.shape[0], k), np.int32)
+    for rows, correlations in codebook.correlations(X):
+        _select(correlations, half_squares, nearest[rows])
+    return nearest
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodebookCoder(Coder):
+    """A coder whose learned array is a k-means codebook."""
+
+    @cached_property
+    def codebook(self) -> Atoms:
+        return Atoms(self.array("codebook"))
+
+    def check(self, n_features: int | None) -> None:
+        self.expect("codebook", self.n_atoms, n_features)
+
+    def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
+        return {"codebook": kmeans(dense(samples), self.n_atoms, rng)}
+
+
+@kernel
+def _select(correlations: Array, half_squares: Array, nearest: Array) -> None:
+    """The k least of |b|^2 / 2 - x.b in each row.
+
+    One vectorised pass finds the least in each of 64 interleaved lanes. The k-th least of those bounds
+    the answer, so only about k lanes need a second look.
+    """
+    k = nearest.shape[1]
+    lanes, best = np.empty(_LANES, correlations.dtype), np.empty(k, correlations.dtype)
+    ranks, open_lanes = np.empty(_LANES, np.int32), np.empty(_LANES + 1, np.uint32)
+    for i in range(len(correlations)):
+        row, chosen = correlations[i], nearest[i]
+        lanes[:] = np.inf
+        for first in range(0, len(row), _LANES):
+            squares, products = half_squares[first:], row[first:]
+            for lane in range(len(lanes)):
+                lanes[lane] = min(lanes[lane], squares[lane] - products[lane])
+        for lane in range(len(lanes)):
+            rank, least = np.int32(0), lanes[lane]
+            for other in range(len(lanes)):
+                rank = np.int32(rank + (lanes[other] < least))
+            ranks[lane] = rank
+        n_open, bound = 0, -np.inf
+        for lane in range(len(lanes)):
+            open_lanes[n_open] = lane
+            n_open += ranks[lane] < k
+        for lane in open_lanes[:n_open]:
+            bound = max(bound, lanes[lane])
+        if k > _LANES:
+            bound = np.inf
+        best[:], chosen[:] = np.inf, 0
+        for lane in open_lanes[:n_open]:
+            for word in range(lane, len(row), _LANES):
+                score = half_squares[word] - row[word]
+                if score > bound:
+                    continue
+                place = k
+                while place > 0 and (score, word) < (best[place - 1], chosen[place - 1]):
+                    if place < k:
+                        best[place], chosen[place] = best[place - 1], chosen[place - 1]
+                    place -= 1
+                if place < k:
+                    best[place], chosen[place] = score, word

@@ -1,0 +1,153 @@
+"""Stage 1 of the learned features (Fang, Sec. IV-B and Eq. 14), as a descriptor for stage 2 to code.
+
+Every patch, less its mean, is coded by OMP. The codes are max-pooled over 4x4 cells with their signs
+apart, and a descriptor is a square block of cells, divided by max(norm, 0.1). What the paper leaves
+out follows hierarchical matching pursuit. A 9x9 block has 48,600 entries, nearly all zero.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from .._jit import kernel
+from .._validation import Array, Engine, as_image, check_at_most, check_count, compiled
+from ..coding.atoms import Atoms
+from ..coding.ksvd import ksvd
+from ..coding.omp import omp_codes
+from ..parts import Arrays, Descriptors
+from ..pooling import max_pool
+from .grid import PatchDescriptor, on_grid, patch_grid
+
+CELL = 4
+NORM_FLOOR = 0.1
+FLAT = 1e-3  # a patch that varies less than this (a quarter of a grey level, RMS) gets no code
+_PATCHES_PER_LAYER = 1000
+_BAND = 4  # rows of cells coded at a time
+
+
+def centred(patches: Array) -> tuple[Array, Array]:
+    """Patches as rows, less their means, and which of them are not flat."""
+    rows = patches.reshape(-1, patches.shape[-1] ** 2)
+    rows = rows - rows @ np.full((rows.shape[1], 1), 1 / rows.shape[1], rows.dtype)
+    return rows, np.einsum("ij,ij->i", rows, rows) > FLAT**2 * rows.shape[1]
+
+
+def pooled_cells(image: Array, atoms: Atoms, patch_size: int, n_nonzero: int, engine: Engine) -> sparse.csr_array:
+    """(cells, 2 atoms), row by row, for an image that holds a whole number of cells."""
+    patches = sliding_window_view(image, (patch_size, patch_size))
+    columns = patches.shape[1] // CELL
+    cell_of = (np.arange(_BAND * CELL)[:, None] // CELL * columns + np.arange(columns * CELL) // CELL).reshape(-1, 1)
+    bands = []
+    for top in range(0, len(patches), _BAND * CELL):
+        rows, varied = centred(patches[top : top + _BAND * CELL])
+        codes = omp_codes(rows[varied], atoms, n_nonzero, engine=engine)
+        pooled = max_pool(codes, cell_of[: len(rows)][varied], len(rows) // CELL**2, "split", engine=engine)
+        if compiled(engine):
+            bands.append(sparse.csr_array(_compress(pooled), shape=pooled.shape))
+        else:
+            bands.append(sparse.csr_array(pooled))
+    return sparse.csr_array(sparse.vstack(bands, format="csr"))
+
+
+def blocks_numpy(cells: Array, members: Array) -> Array:
+    """Each row of `members` names the cells of one block."""
+    blocks = cells[members].reshape(len(members), -1)
+    return blocks / np.maximum(np.linalg.norm(blocks, axis=1, keepdims=True), NORM_FLOOR)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedPatches(PatchDescriptor):
+    """Blocks of `block_size` x `block_size` cells. `step` is in pixels, rounded to whole cells."""
+
+    patch_size: int = 10
+    block_size: int = 9
+    step: int = 8
+    n_atoms: int = 300
+    n_nonzero: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count(self.patch_size, "patch_size", 2)
+        check_count(self.block_size, "block_size")
+        check_count(self.n_atoms, "n_atoms")
+        check_at_most(self.n_nonzero, "n_nonzero", self.n_atoms, "atoms")
+        object.__setattr__(self, "step", max(1, round(self.step / CELL)) * CELL)
+
+    @property
+    def label(self) -> str:
+        return f"learned{self.patch_size}"
+
+    @property
+    def min_size(self) -> int:
+        return self.block_size * CELL + self.patch_size - 1
+
+    @cached_property
+    def atoms(self) -> Atoms:
+        return Atoms(self.array("dictionary"))
+
+    def sample(self, layer: Array, rng: np.random.Generator) -> Array:
+        patches = sliding_window_view(layer, (self.patch_size, self.patch_size))
+        top, left = (rng.integers(side, size=_PATCHES_PER_LAYER) for side in patches.shape[:2])
+        rows, varied = centred(patches[top, left])
+        return rows * varied[:, None]
+
+    def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
+        return {"dictionary": ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, random_state=rng).atoms}
+
+    def check(self) -> int:
+        self.expect("dictionary", self.n_atoms, self.patch_size**2)
+        return 2 * self.n_atoms * self.block_size**2
+
+    def describe(self, layer: Array, *, engine: Engine = "numba") -> Descriptors:
+        layer, length = as_image(layer), self.check()
+        tops, lefts = patch_grid(layer.shape, self.min_size, self.step)
+        covered = layer[tops[0] : tops[-1] + self.min_size, lefts[0] : lefts[-1] + self.min_size]
+        cells = pooled_cells(covered, self.atoms, self.patch_size, self.n_nonzero, engine)
+        numbers = np.arange(cells.shape[0]).reshape(-1, (lefts[-1] - lefts[0]) // CELL + self.block_size)
+        stride = self.step // CELL
+        members = sliding_window_view(numbers, (self.block_size,) * 2)[::stride, ::stride]
+        members = members.reshape(len(tops) * len(lefts), -1).copy()
+        if compiled(engine):
+            blocks = _blocks(cells.indptr, cells.indices, cells.data, cells.shape[1], members)
+            values = sparse.csr_array(blocks, shape=(len(members), length))
+        else:
+            values = sparse.csr_array(blocks_numpy(cells.toarray(), members))
+        return on_grid(values, tops, lefts, self.min_size, layer.shape)
+
+
+@kernel
+def _compress(pooled: Array) -> tuple[Array, Array, Array]:
+    """CSR's three arrays; SciPy's own conversion would cost as much as the coding."""
+    capacity = np.count_nonzero(pooled) + 1
+    values, indices = np.empty(capacity, pooled.dtype), np.empty(capacity, np.int32)
+    starts, stored = np.zeros(len(pooled) + 1, np.int32), np.uint32(0)
+    for i in range(len(pooled)):
+        for j in range(pooled.shape[1]):
+            values[stored], indices[stored] = pooled[i, j], j
+            stored = np.uint32(stored + np.uint32(pooled[i, j] != 0))
+        starts[i + 1] = stored
+    return values[:stored], indices[:stored], starts
+
+
+@kernel
+def _blocks(starts: Array, indices: Array, values: Array, cell_length: int, members: Array) -> tuple[Array, Array, Array]:
+    block_starts = np.zeros(len(members) + 1, np.int64)
+    for i in range(len(members)):
+        block_starts[i + 1] = block_starts[i] + (starts[members[i] + 1] - starts[members[i]]).sum()
+    block_values, features = np.empty(block_starts[-1], values.dtype), np.empty(block_starts[-1], np.int32)
+    for i in range(len(members)):
+        stored = block_starts[i]
+        for place, cell in enumerate(members[i]):
+            source, atoms = values[starts[cell] : starts[cell + 1]], indices[starts[cell] :]
+            target, target_features = block_values[stored:], features[stored:]
+            for e in range(len(source)):
+                target[e], target_features[e] = source[e], place * cell_length + atoms[e]
+            stored += len(source)
+        block = block_values[block_starts[i] : stored]
+        block /= values.dtype.type(max(np.sqrt(np.sum(block * block)), NORM_FLOOR))
+    if block_starts[-1] >= 2**31:
+        raise ValueError("the image is too large for learned features: lower max_size")
+    return block_values, features, block_starts.astype(np.int32)

@@ -1,0 +1,31 @@
+"""One-against-all LIBSVM on a precomputed kernel (Fang, Sec. V-B)."""
+
+import numpy as np
+import sklearn
+from sklearn.svm import SVC
+
+from .._parallel import thread_map
+from .._progress import track
+from .._validation import Array
+
+
+def train_one_against_all(
+    kernel: Array, targets: Array, C: float, *, n_jobs: int | None = None
+) -> tuple[Array, Array]:
+    """Dual coefficients (classes, n) and intercepts: the scores are kernel @ coefficients.T + intercepts.
+
+    scikit-learn's SVC would pit the classes against each other in pairs, so each is trained alone.
+    """
+
+    def train(members: Array) -> tuple[Array, float]:
+        counted = np.flatnonzero(np.isfinite(members))
+        seen = kernel if len(counted) == len(kernel) else kernel[np.ix_(counted, counted)]
+        with sklearn.config_context(assume_finite=True):
+            machine = SVC(C=C, kernel="precomputed", random_state=0).fit(seen, members[counted])
+        coefficients = np.zeros(len(kernel))
+        coefficients[counted[machine.support_]] = machine.dual_coef_[0]
+        return coefficients, machine.intercept_[0]
+
+    kernel = np.ascontiguousarray(kernel, np.float64)
+    trained = list(track(thread_map(train, targets.T, n_jobs), "Training SVMs", targets.shape[1]))
+    return np.array([coefficients for coefficients, _ in trained]), np.array([bias for _, bias in trained])

@@ -1,0 +1,1 @@
+"""Experiments: searches for settings, accuracy runs and speed benchmarks."""

@@ -1,0 +1,1 @@
+"""Searches for settings, which never leave the development sets."""
