@@ -85,6 +85,11 @@ class Descriptor(Part):
         """The shortest side that an image may have."""
         return 1
 
+    @property
+    def length(self) -> int | None:
+        """A descriptor's length, if that is known before fitting."""
+        return None
+
     def count(self, image_shape: tuple[int, int]) -> int | None:
         """How many descriptors such an image gives, if that is known in advance."""
         return None
@@ -96,9 +101,8 @@ class Descriptor(Part):
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
         return {}
 
-    def check(self) -> int | None:
-        """Refuse learned arrays that do not fit together; return a descriptor's length, if known."""
-        return None
+    def check(self) -> None:
+        """Refuse learned arrays that do not fit together."""
 
     def describe(self, layer: Array) -> Descriptors:
         raise NotImplementedError(f"{type(self).__name__} must define describe(layer)")

@@ -41,6 +41,14 @@ def nearest_words(X: Rows, codebook: Atoms, k: int, *, engine: Engine = "numba")
     return nearest
 
 
+def highest(scores: Array, k: int) -> Array:
+    """The columns of each row's k highest scores, best first."""
+    padded = np.pad(scores, ((0, 0), (0, -scores.shape[1] % _LANES)), constant_values=-np.inf)
+    chosen = np.empty((len(scores), k), np.int32)
+    _select(padded, np.zeros(padded.shape[1], padded.dtype), chosen)
+    return chosen
+
+
 @dataclass(frozen=True, kw_only=True)
 class CodebookCoder(Coder):
     """A coder whose learned array is a k-means codebook."""

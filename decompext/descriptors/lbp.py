@@ -75,7 +75,8 @@ class LBP(PatchDescriptor):
         super().__post_init__()
         check_number(self.dead_zone, "dead_zone", allow_zero=True)
 
-    def check(self) -> int:
+    @property
+    def length(self) -> int:
         return N_BINS
 
     def describe(self, layer: Array) -> Descriptors:

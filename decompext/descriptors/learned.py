@@ -97,12 +97,16 @@ class LearnedPatches(PatchDescriptor):
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
         return {"dictionary": ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, random_state=rng).atoms}
 
-    def check(self) -> int:
+    def check(self) -> None:
         self.expect("dictionary", self.n_atoms, self.patch_size**2)
+
+    @property
+    def length(self) -> int:
         return 2 * self.n_atoms * self.block_size**2
 
     def describe(self, layer: Array, *, engine: Engine = "numba") -> Descriptors:
-        layer, length = as_image(layer), self.check()
+        self.check()
+        layer = as_image(layer)
         tops, lefts = patch_grid(layer.shape, self.min_size, self.step)
         covered = layer[tops[0] : tops[-1] + self.min_size, lefts[0] : lefts[-1] + self.min_size]
         cells = pooled_cells(covered, self.atoms, self.patch_size, self.n_nonzero, engine)
@@ -112,7 +116,7 @@ class LearnedPatches(PatchDescriptor):
         members = members.reshape(len(tops) * len(lefts), -1).copy()
         if compiled(engine):
             blocks = _blocks(cells.indptr, cells.indices, cells.data, cells.shape[1], members)
-            values = sparse.csr_array(blocks, shape=(len(members), length))
+            values = sparse.csr_array(blocks, shape=(len(members), self.length))
         else:
             values = sparse.csr_array(blocks_numpy(cells.toarray(), members))
         return on_grid(values, tops, lefts, self.min_size, layer.shape)

@@ -111,10 +111,13 @@ class SIFT(PatchDescriptor):
         floor = np.median(contrasts) / 2 if len(contrasts) else 1
         return {"floor": np.array([np.clip(floor, LOWEST_FLOOR, 1)], np.float32)}
 
-    def check(self) -> int:
+    @property
+    def length(self) -> int:
+        return 128
+
+    def check(self) -> None:
         if self.floor is None:
             check_number(self.expect("floor", 1)[0], "SIFT's floor")
-        return 128
 
     def describe(self, layer: Array) -> Descriptors:
         floor = self.floor or float(self.arrays.get("floor", [1.0])[0])

@@ -37,3 +37,9 @@ def as_targets(labels: Any, name: str = "labels") -> tuple[Array, Array]:
     if len(classes) < 2:
         raise ValueError(f"there is only one class, {str(classes[0])!r}; classifying needs at least two")
     return classes, (members[:, None] == np.arange(len(classes))).astype(np.float64)
+
+
+def check_lengths(n_images: int, **columns: Any) -> None:
+    for name, column in columns.items():
+        if column is not None and len(column) != n_images:
+            raise ValueError(f"there are {n_images} images but {len(column)} {name}")

@@ -69,8 +69,8 @@ def constraint(grams: Sequence[Array], traces: Array, shares: Array, Z: Array) -
     A = worst_case(M, Z, shares[0] / n)
     A -= A.mean(axis=0)  # so that a^T G a needs no centred copy of G
     outer = A @ A.T
-    quadratic = [np.trace(outer) / n, *(np.einsum("ij,ij", gram, outer) for gram in grams) / traces]
-    return np.array(quadratic) / 4 - np.vdot(A, Z)
+    quadratic = np.array([np.trace(outer), *(np.einsum("ij,ij", gram, outer) for gram in grams)])
+    return quadratic / np.r_[n, traces] / 4 - np.vdot(A, Z)
 
 
 def best_shares(constraints: Array, least_ridge: float) -> tuple[Array, float]:

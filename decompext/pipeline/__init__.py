@@ -1,0 +1,1 @@
+"""Channels, presets, the estimators and their evaluation."""

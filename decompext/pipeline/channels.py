@@ -1,0 +1,114 @@
+"""An architecture is a list of channels."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from .._validation import check_at_most, check_count
+from ..decomposition.hierarchy import MAX_SCALES
+from ..parts import Coder, Descriptor, Encoder, Part
+from ..pooling import Pooled
+
+AnyPart = TypeVar("AnyPart", bound=Part)
+
+
+@dataclass(frozen=True, init=False)
+class Channel:
+    """One kernel: a component of the image, a descriptor and an encoder.
+
+    component is "original", or "structure1", "texture1", "structure2" and so on. A coder given as the
+    encoder is pooled as Fang pools it.
+    """
+
+    component: str
+    descriptor: Descriptor
+    encoder: Encoder
+
+    def __init__(self, component: str, descriptor: Descriptor, encoder: Encoder | Coder) -> None:
+        if not isinstance(component, str) or not re.fullmatch(r"original|(structure|texture)[1-9][0-9]*", component):
+            raise ValueError(f"component must be like 'original', 'structure1' or 'texture6', not {component!r}")
+        if not isinstance(descriptor, Descriptor):
+            raise ValueError(f"descriptor must be a Descriptor, such as SIFT(), not {descriptor!r}")
+        if not isinstance(encoder, Encoder | Coder):
+            raise ValueError(f"encoder must be a Coder or an Encoder, such as LLC(), not {encoder!r}")
+        object.__setattr__(self, "component", component)
+        object.__setattr__(self, "descriptor", descriptor)
+        object.__setattr__(self, "encoder", Pooled(encoder) if isinstance(encoder, Coder) else encoder)
+        if self.scale:
+            check_at_most(self.scale, "a component's scale", MAX_SCALES, "allowed")
+
+    @property
+    def side(self) -> str:
+        return self.component.rstrip("0123456789")
+
+    @property
+    def scale(self) -> int:
+        """0 for the original."""
+        return int(self.component.removeprefix(self.side) or 0)
+
+
+def channel_names(channels: Sequence[Channel]) -> list[str]:
+    """Such as texture3-sift12. A repeat gets #2, and so its own random draws."""
+    seen: Counter[str] = Counter()
+    names = []
+    for channel in channels:
+        name = f"{channel.component}-{channel.descriptor.label}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return names
+
+
+def parameters(part: Part) -> dict[str, Any]:
+    assert is_dataclass(part)
+    return {field.name: getattr(part, field.name) for field in fields(part) if field.name != "arrays"}
+
+
+def parameter_names(part: Part) -> set[str]:
+    """Its own, and those of the parts inside it."""
+    names: set[str] = set()
+    for name, value in parameters(part).items():
+        names |= parameter_names(value) if isinstance(value, Part) else {name}
+    return names
+
+
+def with_parameters(part: AnyPart, changes: dict[str, Any]) -> AnyPart:
+    """The part, changed wherever it or a part inside it has a parameter of that name."""
+    changed = {
+        name: with_parameters(value, changes) if isinstance(value, Part) else changes.get(name, value)
+        for name, value in parameters(part).items()
+    }
+    return replace(part, **changed)
+
+
+def with_changes(channels: Sequence[Channel], changes: dict[str, Any]) -> list[Channel]:
+    """Set parameters by name in every channel. Where both of a channel's parts have one, it is the encoder's.
+
+    n_atoms also caps a descriptor's own dictionary, so that one number makes a whole preset small.
+    """
+    changed = []
+    for channel in channels:
+        taken = parameter_names(channel.encoder)
+        own = {name: value for name, value in changes.items() if name not in taken}
+        if "n_atoms" in changes and "n_atoms" in (current := parameters(channel.descriptor)):
+            check_count(changes["n_atoms"], "n_atoms")
+            own["n_atoms"] = min(current["n_atoms"], changes["n_atoms"])
+        descriptor, encoder = with_parameters(channel.descriptor, own), with_parameters(channel.encoder, changes)
+        changed.append(Channel(channel.component, descriptor, encoder))
+    return changed
+
+
+def with_scales(channels: Sequence[Channel], n_scales: int) -> list[Channel]:
+    """Drop the channels of finer scales, or repeat the finest scale's down to n_scales."""
+    check_at_most(n_scales, "n_scales", MAX_SCALES, "allowed")
+    depth = max(channel.scale for channel in channels)
+    scaled = []
+    for channel in channels:
+        if channel.scale <= n_scales:
+            scaled.append(channel)
+        if 0 < channel.scale == depth:
+            scaled += [replace(channel, component=f"{channel.side}{k}") for k in range(depth + 1, n_scales + 1)]
+    if not scaled:
+        raise ValueError(f"n_scales={n_scales} leaves no channel")
+    return scaled

@@ -1,0 +1,124 @@
+"""From one image to its layers, descriptors and signatures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._validation import Array, as_floats
+from ..data.images import LoadedImage, read_image
+from ..decomposition import hierarchy
+from ..parts import Descriptors
+from ..store.cache import Cache, digest
+from .channels import Channel
+from .specs import cache_identity, channel_arrays, kind_of
+
+Decomposer = Callable[[Array], Any]
+
+# Stored in each model, so that a change of `decompose`'s defaults changes no model.
+HIERARCHY = {"lam0": 0.1, "tol": 1e-3}
+
+
+@dataclass(frozen=True, eq=False)
+class Extractor:
+    """All that a worker needs to turn an image into signatures."""
+
+    channels: tuple[Channel, ...]
+    max_size: int | None
+    value_range: tuple[float, float] | None = None
+    decomposer: Decomposer | None = None
+    hierarchy: dict[str, Any] = field(default_factory=HIERARCHY.copy)
+    cache: Cache = field(default_factory=lambda: Cache(None))
+
+    def read(self, image: Any, name: str = "image") -> LoadedImage:
+        return read_image(image, max_size=self.max_size, value_range=self.value_range, name=name)
+
+    @property
+    def depth(self) -> int:
+        return max(channel.scale for channel in self.channels)
+
+    @property
+    def layers_identity(self) -> list[Any] | None:
+        if self.decomposer is None:
+            return [hierarchy.VERSION, self.hierarchy]
+        key = getattr(self.decomposer, "cache_key", None)
+        return None if key is None else [kind_of(self.decomposer), key]
+
+    def identity(self, channel: Channel) -> list[Any] | None:
+        """What a channel's results depend on, besides the images and its arrays. None if it cannot be cached."""
+        source = self.layers_identity if channel.scale else []
+        identities = [source, cache_identity(channel.descriptor), cache_identity(channel.encoder)]
+        return None if self.cache.folder is None or None in identities else [channel.component, *identities]
+
+    @cached_property
+    def fingerprints(self) -> list[str | None]:
+        def fingerprint(channel: Channel) -> str | None:
+            identity, arrays = self.identity(channel), channel_arrays(channel)
+            return None if identity is None else digest(identity, list(arrays), *arrays.values())
+
+        return [fingerprint(channel) for channel in self.channels]
+
+    def signatures(self, image: Any) -> list[Array]:
+        """One float32 vector for each channel."""
+        layers, signatures = Layers(self, image), []
+        for channel, fingerprint in zip(self.channels, self.fingerprints, strict=True):
+            key = fingerprint and digest("signature", fingerprint, layers.digest)
+            if (entry := self.cache.get(key)) is None:
+                name = f"{type(channel.encoder).__name__}'s signature"
+                signature = as_floats(channel.encoder.encode(layers.describe(channel)), name, 1, dtype=np.float32)
+                self.cache.put(key, entry := {"signature": signature})
+            signatures.append(entry["signature"])
+        return signatures
+
+
+class Layers:
+    """One image, which is decomposed only if a channel asks for a layer."""
+
+    def __init__(self, extractor: Extractor, image: Any) -> None:
+        self.extractor, self.pixels = extractor, extractor.read(image).pixels
+        self.digest = digest(self.pixels) if extractor.cache.folder else ""
+        self._layers: dict[str, Array] | None = None
+
+    def of(self, channel: Channel) -> Array:
+        if not channel.scale:
+            return self.pixels
+        if self._layers is None:
+            identity = self.extractor.layers_identity
+            key = None if identity is None else digest("layers", identity, self.extractor.depth, self.digest)
+            self._layers = self.extractor.cache.get(key)
+            if self._layers is None:
+                self._layers = self._decompose()
+                self.extractor.cache.put(key, self._layers)
+        if channel.side in self._layers:
+            return self._layers[channel.side][channel.scale - 1]
+        return self.pixels - self._layers["texture"][channel.scale - 1]
+
+    def describe(self, channel: Channel) -> Descriptors:
+        descriptors = channel.descriptor.describe(self.of(channel))
+        if not isinstance(descriptors, Descriptors):
+            raise ValueError(f"{type(channel.descriptor).__name__}.describe must return Descriptors")
+        return descriptors
+
+    def _decompose(self) -> dict[str, Array]:
+        decomposer, depth = self.extractor.decomposer, self.extractor.depth
+        if decomposer is None:
+            solved = hierarchy.decompose(self.pixels, n_scales=depth, n_jobs=1, **self.extractor.hierarchy)
+            return {"texture": solved.textures}
+        layers = user_layers(decomposer, self.pixels)
+        if len(layers["texture"]) < depth:
+            raise ValueError(f"the decomposer gave {len(layers['texture'])} scales, but the channels use {depth}")
+        return layers
+
+
+def user_layers(decomposer: Decomposer, pixels: Array) -> dict[str, Array]:
+    """A decomposer returns (structures, textures), or an object with those attributes; each is (K, H, W)."""
+    result = decomposer(pixels.copy())
+    pair = (result.structures, result.textures) if hasattr(result, "textures") else result
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise ValueError("the decomposer must return (structures, textures), each of shape (scales, height, width)")
+    structures, textures = (as_floats(side, "the decomposer's layers", 3, dtype=np.float32) for side in pair)
+    if structures.shape != textures.shape or textures.shape[1:] != pixels.shape:
+        raise ValueError(f"the decomposer gave {structures.shape} and {textures.shape} for an image of {pixels.shape}")
+    return {"structure": structures, "texture": textures}

@@ -1,0 +1,104 @@
+"""Format 1 of a model, as docs/models.md describes it."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import __version__
+from .._validation import Array, check_count, check_number
+from ..decomposition import hierarchy
+from ..parts import Arrays
+from ..store.archive import read_archive, write_archive
+from ..store.atomic import PathLike
+from .channels import Channel
+from .extraction import HIERARCHY, Extractor
+from .head import Head
+from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
+
+KIND, FORMAT = "decompext model", 1
+
+
+class Model(NamedTuple):
+    extractor: Extractor
+    head: Head
+    classes: Array
+    multilabel: bool
+    C: float
+    seed: int
+
+
+def write_model(path: PathLike, model: Model) -> None:
+    extractor, classes = model.extractor, model.classes.tolist()
+    if not all(isinstance(label, str | int | float | np.number) for label in classes):
+        raise ValueError(f"a saved model's labels must be text or numbers, not {classes[0]!r}")
+    decomposition = {"kind": "TVL1", "version": hierarchy.VERSION, "parameters": extractor.hierarchy}
+    header = {
+        "written_by": __version__,
+        "classes": to_spec(classes),
+        "multilabel": model.multilabel,
+        "C": model.C,
+        "seed": model.seed,
+        "max_size": to_spec(extractor.max_size),
+        "value_range": None if extractor.value_range is None else [float(end) for end in extractor.value_range],
+        "decomposition": {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else decomposition,
+        "channels": to_spec(extractor.channels),
+    }
+    arrays = {f"head/{name}": array for name, array in model.head._asdict().items()}
+    for number, channel in enumerate(extractor.channels):
+        arrays |= {f"channel{number}/{name}": array for name, array in channel_arrays(channel).items()}
+    write_archive(path, KIND, FORMAT, header, arrays, durable=True)
+
+
+def read_model(path: PathLike, parts: Sequence[Any]) -> Model:
+    header, arrays = read_archive(path, KIND, FORMAT)
+    try:
+        return _checked_model(header, arrays, parts)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)} cannot be loaded: {error}") from error
+    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"{os.fspath(path)} is damaged: its header is not a model's ({error!r})") from error
+
+
+def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any]) -> Model:
+    """Kernels trust their arguments, so every shape is checked here."""
+    for name, array in arrays.items():
+        if array.size and not np.isfinite([array.min(), array.max()]).all():
+            raise ValueError(f"{name} contains NaN or infinity")
+    channels = []
+    for number, spec in enumerate(header["channels"]):
+        if not isinstance(channel := from_spec(spec, parts), Channel):
+            raise ValueError(f"channel {number} is not a channel")
+        channels.append(channel := with_channel_arrays(channel, under(f"channel{number}/", arrays)))
+        channel.descriptor.check()
+        channel.encoder.check(channel.descriptor.length)
+
+    labels = header["classes"]
+    if not isinstance(labels, list) or len(set(labels)) != len(labels) or len(labels) < 2 or not channels:
+        raise ValueError("it needs a channel, and two or more distinct classes")
+    if not any(all(isinstance(label, kind) for label in labels) for kind in (str, int | float)):
+        raise ValueError("its classes must be all text or all numbers")
+    head, lengths = Head(**under("head/", arrays)), [channel.encoder.length for channel in channels]
+    total = head.weights.shape[-1] if None in lengths else sum(length or 0 for length in lengths)
+    expected = [(len(labels), total), (len(labels),), (len(channels),), (2 * bool(head.calibration.size), len(labels))]
+    for name, array, shape in zip(Head._fields, head, expected, strict=True):
+        if array.shape != shape or array.dtype.kind != "f":
+            raise ValueError(f"head/{name} is {array.dtype} of shape {array.shape}; it should be floats of {shape}")
+
+    decomposition, decomposer, settings = header["decomposition"], None, HIERARCHY
+    if decomposition["kind"] != "TVL1":
+        decomposer = find_kind(decomposition["kind"], parts)
+        if decomposer not in parts:
+            raise ValueError(f"{decomposition['kind']!r} is not a decomposition")
+    elif decomposition["version"] != hierarchy.VERSION:
+        raise ValueError(f"it needs version {decomposition['version']} of TV-L1: upgrade decompext")
+    else:
+        settings = {name: decomposition["parameters"][name] for name in HIERARCHY}
+    for name, value in (settings | {"C": header["C"]}).items():
+        check_number(value, name)
+    check_count(header["seed"], "seed", 0)
+    extractor = Extractor(tuple(channels), header["max_size"], from_spec(header["value_range"], ()), decomposer, settings)
+    extractor.read([[0.0]])  # checks max_size and value_range
+    classes = np.array(labels, object if isinstance(labels[0], str) else None)
+    return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"])

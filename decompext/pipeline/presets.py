@@ -1,0 +1,80 @@
+"""The papers' architectures, by name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..coding.assignment import LSVQ, SVQ, VQ
+from ..coding.calc import CALC
+from ..coding.dictionary import SC
+from ..coding.fisher import Fisher
+from ..coding.ksvd import OMP
+from ..coding.lcsr import LCSR
+from ..coding.llc import LLC
+from ..coding.lsc import LSC
+from ..descriptors.lbp import LBP
+from ..descriptors.learned import LearnedPatches
+from ..descriptors.sift import SIFT
+from ..parts import Coder, Descriptor, Encoder
+from ..pooling import Pooled, Sign
+from .channels import Channel
+
+DEFAULT_PRESET = "arch4"
+
+
+class Preset(NamedTuple):
+    summary: str
+    build: Callable[[], list[Channel]]
+
+
+def _whole(encoder: Encoder | Coder, *descriptors: Descriptor) -> list[Channel]:
+    return [Channel("original", descriptor, encoder) for descriptor in descriptors]
+
+
+def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, *for_texture: Descriptor) -> list[Channel]:
+    pairs = [("structure", for_structure), *(("texture", descriptor) for descriptor in for_texture)]
+    return [Channel(f"{side}{k}", descriptor, encoder) for side, descriptor in pairs for k in range(1, 7)]
+
+
+def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 1.0) -> list[Channel]:
+    pooled = Pooled(encoder, sign=sign, power=power) if isinstance(encoder, Coder) else encoder
+    return _whole(pooled, SIFT(patch_size=16, step=8, floor=1.0))
+
+
+_SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))
+_LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(patch_size=5, block_size=4)
+_STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
+_CALC = CALC()
+
+PRESETS = {
+    "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(SC(), _SIFT16)),
+    "arch2": Preset("SIFT 12 and 24 on the image", lambda: _whole(SC(), _SIFT12, _SIFT24)),
+    "arch3": Preset("SIFT 24, SIFT 12 and LBP 12 on the image", lambda: _whole(SC(), _SIFT24, _SIFT12, LBP())),
+    "arch4": Preset("SIFT 24 on structures, SIFT 12 on textures", lambda: _decomposed(SC(), _SIFT24, _SIFT12)),
+    "arch5": Preset("arch4, and LBP 12 on textures", lambda: _decomposed(SC(), _SIFT24, _SIFT12, LBP())),
+    "arch1-learned": Preset("Two-stage features from large patches", lambda: _whole(_STAGE_2, _LARGE)),
+    "arch3-learned": Preset("Two-stage features of both sizes", lambda: _whole(_STAGE_2, _LARGE, _SMALL)),
+    "arch5-learned": Preset(
+        "Two-stage features: large on structures, small on textures", lambda: _decomposed(_STAGE_2, _LARGE, _SMALL)
+    ),
+    "fisher": Preset("Fisher vectors of SIFT 12 and 24", lambda: _whole(Fisher(), _SIFT12, _SIFT24)),
+    "fisher-decomposed": Preset("Fisher vectors on arch4's channels", lambda: _decomposed(Fisher(), _SIFT24, _SIFT12)),
+    "vq": Preset("Vector quantisation", lambda: _xiao(VQ())),
+    "svq": Preset("Soft assignment to all words", lambda: _xiao(SVQ())),
+    "lsvq": Preset("Soft assignment to the 5 nearest words", lambda: _xiao(LSVQ())),
+    "sc": Preset("Sparse coding", lambda: _xiao(SC(), "abs")),
+    "llc": Preset("Approximate locality-constrained linear coding", lambda: _xiao(LLC())),
+    "lsc": Preset("Laplacian sparse coding", lambda: _xiao(LSC(), "abs")),
+    "lcsr": Preset("Spatially regularised LLC (needs the lcsr extra)", lambda: _xiao(LCSR())),
+    "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(_CALC)),
+    "calc-control": Preset(
+        "calc without context: beta = 0, w = 1", lambda: _xiao(replace(_CALC, alpha=1.0, beta=0.0, weighting="one"))
+    ),
+}
+
+
+def get_preset(name: str) -> list[Channel]:
+    """A new list of the preset's channels, to use or to edit."""
+    if name not in PRESETS:
+        raise ValueError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name].build()

@@ -1,0 +1,103 @@
+"""A look at every image before long work starts."""
+
+import logging
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data.images import NARROW_RANGE_ADVICE, ImageFile
+from ..store.cache import digest
+from .extraction import Extractor
+from .workers import Workers
+
+_MANY_TIMES = 3  # shrinking by more than this throws away detail that the user may have counted on
+
+
+class Sighting(NamedTuple):
+    digest: str = ""
+    shape: tuple[int, int] = (0, 0)
+    shrunk: bool = False
+    narrow_range: bool = False
+    problem: str = ""
+
+
+def is_path(image: Any) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def as_image_list(images: Any) -> list[Any]:
+    """Paths or arrays, from a list, a column, a stack of arrays or `load_dataset`'s table."""
+    if isinstance(images, pd.DataFrame) and "path" in images:
+        images = images["path"]
+    elif isinstance(images, pd.DataFrame):
+        images = images.to_numpy()
+    if isinstance(images, np.ndarray) and images.ndim == 2:
+        if images.dtype.kind not in "OU" or images.shape[1] != 1:
+            raise ValueError(f"images has shape {images.shape}, but must be a sequence of images: for one, use [image]")
+        images = images[:, 0]
+    if is_path(images) or not np.iterable(images):
+        raise ValueError("images must be a sequence of paths or arrays: for one, use [image]; for a folder, load_dataset")
+    if not (listed := list(images)):
+        raise ValueError("images is empty")
+    return listed
+
+
+def for_workers(images: Sequence[Any], workers: Workers) -> Sequence[Any]:
+    """A cluster's workers have their own working folder, so they get whole paths."""
+    if workers.client is None:
+        return images
+    return [
+        ImageFile(os.path.abspath(image), getattr(image, "use_exif", True)) if is_path(image) else image
+        for image in images
+    ]
+
+
+@dataclass(frozen=True)
+class _Look:
+    extractor: Extractor
+    min_size: int
+
+    def __call__(self, numbered: tuple[int, Any]) -> Sighting:
+        number, image = numbered
+        name = os.fspath(image) if is_path(image) else f"images[{number}]"
+        try:
+            loaded = self.extractor.read(image, name)
+        except (ValueError, OSError) as error:
+            return Sighting(problem=str(error))
+        height, width = loaded.pixels.shape
+        ratio = max(loaded.original_shape) / max(height, width)
+        if min(height, width) < self.min_size:
+            size = f"{width}x{height} pixels{' once shrunk to max_size' if ratio > 1 else ''}"
+            return Sighting(problem=f"{name}: at {size}, it is smaller than a patch of {self.min_size}")
+        return Sighting(digest(loaded.pixels), (height, width), ratio > _MANY_TIMES, loaded.narrow_range)
+
+
+def look_at(images: Sequence[Any], extractor: Extractor, workers: Workers) -> list[Sighting]:
+    min_size = max(channel.descriptor.min_size for channel in extractor.channels)
+    look = _Look(Extractor((), extractor.max_size, extractor.value_range), min_size)
+    return list(workers.map(look, list(enumerate(for_workers(images, workers))), "Checking images"))
+
+
+def refuse_bad(sightings: Sequence[Sighting], advice: str = "") -> None:
+    if problems := [sighting.problem for sighting in sightings if sighting.problem]:
+        raise ValueError("\n  ".join([f"{len(problems)} of {len(sightings)} images cannot be used{advice}:", *problems]))
+
+
+def survey(images: Sequence[Any], extractor: Extractor, workers: Workers) -> list[Sighting]:
+    """Name every image that cannot be used, and say once what will happen to the others."""
+    sightings = look_at(images, extractor, workers)
+    refuse_bad(sightings)
+    if any(sighting.shrunk for sighting in sightings):
+        logging.getLogger("decompext").warning(
+            "Images many times larger than %d pixels a side are shrunk to that; to keep more detail, train with "
+            "a larger max_size (--set max_size=N)",
+            extractor.max_size,
+        )
+    if any(sighting.narrow_range for sighting in sightings):
+        warnings.warn(f"In some images {NARROW_RANGE_ADVICE}", stacklevel=2)
+    return sightings

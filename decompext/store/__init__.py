@@ -1,0 +1,1 @@
+"""What is kept on disk: models, the cache, and signatures too large for memory."""

@@ -1,0 +1,119 @@
+"""Finished work, kept on disk under a digest of everything that it depends on."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from .._validation import Array
+from .archive import read_archive, write_archive
+from .atomic import PathLike, check_writable
+
+_KIND, _VERSION = "decompext cache entry", 1
+_SHELF = re.compile(r"dx[0-9a-f]{2}")
+_ENTRY = re.compile(r"[0-9a-f]{40}\.dxc|\.[0-9a-f]{40}\.dxc\.[0-9a-f]{8}\.partial")
+
+
+def digest(*things: Any) -> str:
+    """A key for arrays and JSON-like values."""
+    hashed = hashlib.sha256()
+    for thing in things:
+        if isinstance(thing, np.ndarray):
+            hashed.update(f"{thing.dtype.str}{thing.shape}{thing.flags.f_contiguous}".encode())
+            hashed.update(thing.ravel("A").data)
+        else:
+            hashed.update(json.dumps(thing, sort_keys=True).encode() + b"\0")
+    return hashed.hexdigest()[:40]
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("DECOMPEXT_CACHE") or platformdirs.user_cache_dir("decompext", appauthor=False))
+
+
+def size_limit() -> int:
+    text = os.environ.get("DECOMPEXT_CACHE_GB") or "20"
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+        raise ValueError(f"DECOMPEXT_CACHE_GB must be a number of gigabytes, not {text!r}")
+    return int(float(text) * 1e9)
+
+
+class Cache:
+    """Many threads and processes may share one: the worst that a race does is to repeat work.
+
+    With no folder, or no key, nothing is found and nothing is kept.
+    """
+
+    def __init__(self, folder: PathLike | None, *, writable: bool = True) -> None:
+        self.folder = None if folder is None else Path(folder).expanduser().absolute()
+        self.limit = size_limit() if writable else 0
+        self._until_trim = 0
+
+    @classmethod
+    def open(cls, cache: PathLike | bool | None) -> "Cache":
+        """A folder, True for the system's, or False for none."""
+        if cache is None or cache is False:
+            return cls(None)
+        folder = default_folder() if cache is True else Path(cache).expanduser()
+        try:
+            check_writable(folder, folder=True)
+        except (ValueError, OSError):
+            if cache is not True:
+                raise
+            logging.getLogger("decompext").info("Working without a cache, since %s cannot be written", folder)
+            return cls(None)
+        return cls(folder)
+
+    def _path(self, key: str | None) -> Path | None:
+        return None if self.folder is None or key is None else self.folder / f"dx{key[:2]}" / f"{key}.dxc"
+
+    def get(self, key: str | None) -> dict[str, Array] | None:
+        """None if the entry is absent or damaged."""
+        if (path := self._path(key)) is None:
+            return None
+        try:
+            header, arrays = read_archive(path, _KIND, _VERSION)
+        except (OSError, ValueError):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return arrays if header.get("key") == key and header.get("names") == list(arrays) else None
+
+    def put(self, key: str | None, arrays: Mapping[str, Array]) -> None:
+        size = sum(np.asarray(array).nbytes for array in arrays.values())
+        if (path := self._path(key)) is None or size >= self.limit / 2:
+            return
+        # Checksums catch what a power cut leaves, so there is no waiting for the disk.
+        with contextlib.suppress(FileNotFoundError):  # someone cleared the cache just now
+            write_archive(path, _KIND, _VERSION, {"key": key, "names": list(arrays)}, arrays, durable=False)
+        self._until_trim -= size
+        if self._until_trim <= 0:
+            self._until_trim = self.limit // 20
+            self.trim(self.limit - self._until_trim)
+
+    def entries(self) -> Iterator[tuple[float, int, str]]:
+        """(last use, bytes, path) of each file that a cache wrote, and of no other."""
+        if self.folder is None or not self.folder.is_dir():
+            return
+        for shelf in os.scandir(self.folder):
+            if _SHELF.fullmatch(shelf.name) and shelf.is_dir(follow_symlinks=False):
+                for entry in os.scandir(shelf):
+                    if _ENTRY.fullmatch(entry.name):
+                        with contextlib.suppress(FileNotFoundError):
+                            yield entry.stat().st_mtime, entry.stat().st_size, entry.path
+
+    def trim(self, size: int) -> None:
+        """Drop the entries used longest ago, until at most this many bytes are left."""
+        kept = 0
+        for _, entry_size, path in sorted(self.entries(), reverse=True):
+            kept += max(entry_size, 1)
+            if kept > size:
+                with contextlib.suppress(FileNotFoundError, PermissionError):  # on Windows, if it is being read
+                    os.unlink(path)
