@@ -1,4 +1,4 @@
-"""Image classification by hierarchical TV-L1 decomposition (Fang et al. 2014) and context-aware coding (Xiao et al. 2014).
+"""Image classification by TV-L1 decomposition (Fang et al. 2014) and context-aware coding (Xiao et al. 2014).
 
 Names resolve on first use, so importing the package loads and compiles nothing.
 """

@@ -113,9 +113,7 @@ class Pooled(Encoder):
         codes = self.coder.transform(descriptors)
         expected = (len(descriptors.centers), self.coder.n_atoms)
         if codes.shape != expected:
-            raise ValueError(
-                f"{type(self.coder).__name__} gave codes of shape {codes.shape}, not (descriptors, n_atoms) = {expected}"
-            )
+            raise ValueError(f"{type(self.coder).__name__} gave codes of shape {codes.shape}, not {expected}")
         if codes.dtype.kind != "f":
             codes = codes.astype(np.float32)
         codes.check_format()

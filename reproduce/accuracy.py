@@ -45,7 +45,11 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
     benchmark, train_per_class, test_per_class = STUDIES[study]
     table = dx.load_benchmark(benchmark)
     train, test = per_class_splits(
-        table.label, train_per_class, test_per_class=test_per_class, trials=trial, never_test=table.development
+        table.label,
+        train_per_class,
+        test_per_class=test_per_class,
+        trials=trial,
+        never_test=table.development,
     )[-1]
     preset, changes = VARIANTS.get(method, (method, {}))
     channels = with_changes(dx.get_preset(preset), changes)

@@ -1,8 +1,8 @@
 """Hard and soft assignment to words (CALC, Sec. 2, Eq. 1-2, reconstructed).
 
-    VQ:   c_j = 1 at the nearest word
-    SVQ:  c_j = exp(-beta |x - b_j|^2), scaled to sum to 1 over all words
-    LSVQ: the same over the k nearest
+VQ:   c_j = 1 at the nearest word
+SVQ:  c_j = exp(-beta |x - b_j|^2), scaled to sum to 1 over all words
+LSVQ: the same over the k nearest
 """
 
 from dataclasses import dataclass

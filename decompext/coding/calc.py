@@ -17,7 +17,14 @@ from .codebook import kmeans, nearest_words
 from .context import WEIGHTINGS, Weighting, context_penalty, match_weights, strongest_codes
 from .llc import local_covariances, locality_adaptor
 from .refinement import refine_codebook
-from .templates import MAX_WORDS, as_templates, build_templates, context_match, neighbour_offsets, neighbour_words
+from .templates import (
+    MAX_WORDS,
+    as_templates,
+    build_templates,
+    context_match,
+    neighbour_offsets,
+    neighbour_words,
+)
 
 
 def _fingerprint(words: Array) -> Array:
@@ -74,7 +81,10 @@ class CALC(Encoder, Learner):
         if not np.array_equal(self.array("counted_with"), _fingerprint(self.codebook.rows)):
             raise ValueError("CALC's templates were counted with another codebook: fit them again")
         values = self.expect("strengths", None)
-        pairs, starts = self.expect("pairs", len(values), kind="i"), self.expect("class_starts", None, kind="i")
+        pairs, starts = (
+            self.expect("pairs", len(values), kind="i"),
+            self.expect("class_starts", None, kind="i"),
+        )
         sound = len(starts) > 1 and starts[0] == 0 and starts[-1] == len(pairs) and (np.diff(starts) > 0).all()
         if not (sound and pairs.min() >= 0 and pairs.max() < self.n_atoms**2 and values.min() >= 0):
             raise ValueError("CALC's templates are damaged: their pairs and class_starts do not agree")

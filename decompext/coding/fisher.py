@@ -88,7 +88,10 @@ class Fisher(Encoder, Learner):
     def check(self, n_features: int | None) -> None:
         self.expect("centre", self.expect("projection", self.n_components, n_features).shape[1])
         self.expect("means", self.n_atoms, self.n_components)
-        spreads = self.expect("variances", self.n_atoms, self.n_components), self.expect("weights", self.n_atoms)
+        spreads = (
+            self.expect("variances", self.n_atoms, self.n_components),
+            self.expect("weights", self.n_atoms),
+        )
         if min(array.min() for array in spreads) <= 0:
             raise ValueError("Fisher's weights and variances must be positive")
 
@@ -139,7 +142,12 @@ def _powers(X: Array, centre: Array, out: Array) -> None:
 
 @kernel
 def _accumulate(
-    powers: Array, logits: Array, mixture: tuple[Array, Array, Array], cutoff: float, cells: Array, sums: Array
+    powers: Array,
+    logits: Array,
+    mixture: tuple[Array, Array, Array],
+    cutoff: float,
+    cells: Array,
+    sums: Array,
 ) -> None:
     constant, means, per_sigma = mixture
     real, n_gaussians = means.dtype.type, len(means)
@@ -166,7 +174,12 @@ def _accumulate(
         for e in range(n_likely):
             k, q = likely[e], posteriors[e] / total
             for level in range(cells.shape[1]):
-                u, v, mean, scale = sums[cells[i, level], 0, k], sums[cells[i, level], 1, k], means[k], per_sigma[k]
+                u, v, mean, scale = (
+                    sums[cells[i, level], 0, k],
+                    sums[cells[i, level], 1, k],
+                    means[k],
+                    per_sigma[k],
+                )
                 for d in range(len(u)):
                     t = (x[d] - mean[d]) * scale[d]
                     u[d] += q * t

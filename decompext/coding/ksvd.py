@@ -111,7 +111,9 @@ def _explained(starts: Array, used: Array, values: Array, gram: Array) -> Array:
 
 
 @kernel
-def _sweep(X: tuple[Array, Array, Array], codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array) -> None:
+def _sweep(
+    X: tuple[Array, Array, Array], codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array
+) -> None:
     """`sweep_numpy` on sparse rows. `index` lists, atom by atom, the code entries that use it."""
     (sample_starts, features, samples), (code_starts, used, values) = X, codes
     atom_starts, by_atom, owners = index

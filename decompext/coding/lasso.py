@@ -93,7 +93,15 @@ def lasso_codes(
             correlations[:, : atoms.count] += pull[rows].toarray()
         if compiled(engine):
             chunk = _lasso(
-                correlations, atoms.gram, ridges[rows], gamma / 2, slack, capacity, magnitudes, bits, counts[rows]
+                correlations,
+                atoms.gram,
+                ridges[rows],
+                gamma / 2,
+                slack,
+                capacity,
+                magnitudes,
+                bits,
+                counts[rows],
             )
             unfinished += chunk[2]
         else:
@@ -116,7 +124,14 @@ def lasso_codes(
 
 @inline
 def _worst_atom(
-    correlation: Array, gram: Array, active: Array, code: Array, size: int, g: Array, magnitudes: Array, bits: Array
+    correlation: Array,
+    gram: Array,
+    active: Array,
+    code: Array,
+    size: int,
+    g: Array,
+    magnitudes: Array,
+    bits: Array,
 ) -> int:
     """Fill in g, and return the inactive atom with the largest |g|."""
     real = g.dtype.type

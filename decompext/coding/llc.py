@@ -68,7 +68,13 @@ def codes_on_words(
 
 
 def llc(
-    X: ArrayLike, codebook: ArrayLike, *, k: int = 5, lam: float = 0.0, sigma: float = 1.0, engine: Engine = "numba"
+    X: ArrayLike,
+    codebook: ArrayLike,
+    *,
+    k: int = 5,
+    lam: float = 0.0,
+    sigma: float = 1.0,
+    engine: Engine = "numba",
 ) -> sparse.csr_array:
     """Codes (n, words) that sum to 1 over each row's k nearest words. lam > 0 gives the penalised form."""
     X, words = as_samples_and_atoms(X, codebook, "codebook")

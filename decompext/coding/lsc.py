@@ -30,7 +30,13 @@ def similarity_graph(histograms: Array, k: int, *, engine: Engine = "numba") -> 
 
 
 def pulled_codes(
-    X: Rows, atoms: Atoms, links: sparse.csr_array, linked_codes: Rows, gamma: float, beta: float, engine: Engine
+    X: Rows,
+    atoms: Atoms,
+    links: sparse.csr_array,
+    linked_codes: Rows,
+    gamma: float,
+    beta: float,
+    engine: Engine,
 ) -> sparse.csr_array:
     """Each row's best code, given the codes that it is linked to."""
     pull = beta * sparse.csr_array(links @ linked_codes)

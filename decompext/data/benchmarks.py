@@ -77,9 +77,7 @@ BENCHMARKS = {
         n_images=29780,
         n_classes=256,
         archives=(
-            Archive(
-                f"{_CALTECH}/nyy15-4j048/files/256_ObjectCategories.tar", "67b4f42ca05d46448c6bb8ecd2220f6d"
-            ),
+            Archive(f"{_CALTECH}/nyy15-4j048/files/256_ObjectCategories.tar", "67b4f42ca05d46448c6bb8ecd2220f6d"),
         ),
         train_per_class=30,
         test_per_class=25,
@@ -121,9 +119,7 @@ def benchmark_status(name: str, root: Root = None) -> BenchmarkStatus:
     return _survey(name, _folder_of(name, root))[0]
 
 
-def load_benchmark(
-    name: str, *, download: bool = False, partial: bool = False, root: Root = None
-) -> pd.DataFrame:
+def load_benchmark(name: str, *, download: bool = False, partial: bool = False, root: Root = None) -> pd.DataFrame:
     """A benchmark's table: path, label[, development], or for VOC path, split and a column for each class.
 
     `download` fetches a set that is not complete. `partial` accepts one, and sets `attrs["partial"]`.
@@ -214,9 +210,7 @@ def _install(name: str, root: Path) -> None:
             unpack_into(archive, unpacked, scratch=Path(scratch), root=root)
         status, _ = _survey(name, unpacked)
         if status.state != "complete":
-            raise ValueError(
-                f"the download of {name} is incomplete: {status.found}. Unpack a copy into {root / name}"
-            )
+            raise ValueError(f"the download of {name} is incomplete: {status.found}. Unpack a copy into {root / name}")
         if os.path.lexists(root / name):
             spare_names = (root / f"{name}-incomplete-{number}" for number in itertools.count(1))
             kept = (root / name).rename(next(path for path in spare_names if not os.path.lexists(path)))

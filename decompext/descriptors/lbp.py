@@ -49,7 +49,12 @@ def lbp_numpy(image: Array, tops: Array, lefts: Array, patch_size: int, dead_zon
 
 
 def dense_lbp(
-    image: ArrayLike, *, patch_size: int = 12, step: int = 4, dead_zone: float = DEAD_ZONE, engine: Engine = "numba"
+    image: ArrayLike,
+    *,
+    patch_size: int = 12,
+    step: int = 4,
+    dead_zone: float = DEAD_ZONE,
+    engine: Engine = "numba",
 ) -> Descriptors:
     """59 numbers for each patch. A neighbour is brighter only by more than `dead_zone`."""
     image = as_image(image)
@@ -97,9 +102,7 @@ def _patterns(padded: Array, dead_zone: float) -> Array:
 
 
 @kernel
-def _histograms(
-    codes: Array, bins: Array, tops: Array, lefts: Array, patch_size: int, cell: int, out: Array
-) -> None:
+def _histograms(codes: Array, bins: Array, tops: Array, lefts: Array, patch_size: int, cell: int, out: Array) -> None:
     """Count each pixel once, in its cell; patches are then sums of whole cells."""
     width, cells_a_side = lefts[-1] + patch_size - lefts[0], patch_size // cell
     length = width // cell * N_BINS

@@ -137,7 +137,9 @@ def _compress(pooled: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _blocks(starts: Array, indices: Array, values: Array, cell_length: int, members: Array) -> tuple[Array, Array, Array]:
+def _blocks(
+    starts: Array, indices: Array, values: Array, cell_length: int, members: Array
+) -> tuple[Array, Array, Array]:
     block_starts = np.zeros(len(members) + 1, np.int64)
     for i in range(len(members)):
         block_starts[i + 1] = block_starts[i] + (starts[members[i] + 1] - starts[members[i]]).sum()

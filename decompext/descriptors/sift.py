@@ -172,7 +172,14 @@ def _normalise(histogram: Array, floor: float, out: Array) -> None:
 
 @kernel
 def _sift(
-    columns: Array, filters: Array, weights: Array, tops: Array, lefts: Array, floor: float, ring: Array, out: Array
+    columns: Array,
+    filters: Array,
+    weights: Array,
+    tops: Array,
+    lefts: Array,
+    floor: float,
+    ring: Array,
+    out: Array,
 ) -> None:
     """A column of patches at a time: sum the maps across into 4 cells, then down into 4.
 

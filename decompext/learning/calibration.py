@@ -33,7 +33,9 @@ def _sigmoid(scores: Array, members: Array) -> tuple[float, float]:
     n_members = members.sum()
     smoothed = np.where(members, (n_members + 1) / (n_members + 2), 1 / (len(members) - n_members + 2))
     fitted = LogisticRegression(C=1e6).fit(
-        np.tile(scores, 2)[:, None], np.repeat([1, 0], len(scores)), sample_weight=np.r_[smoothed, 1 - smoothed]
+        np.tile(scores, 2)[:, None],
+        np.repeat([1, 0], len(scores)),
+        sample_weight=np.r_[smoothed, 1 - smoothed],
     )
     return fitted.coef_[0, 0], fitted.intercept_[0]
 

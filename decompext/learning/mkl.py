@@ -165,5 +165,12 @@ def learn_kernel_weights(
     thetas[live] = shares[live] / traces[live]
     scales = thetas * np.median(traces[live])
     return KernelWeights(
-        thetas / thetas.sum(), shares, scales, float(best[0]), objective, len(history), converged, tuple(history)
+        thetas / thetas.sum(),
+        shares,
+        scales,
+        float(best[0]),
+        objective,
+        len(history),
+        converged,
+        tuple(history),
     )

@@ -9,9 +9,7 @@ from .._progress import track
 from .._validation import Array
 
 
-def train_one_against_all(
-    kernel: Array, targets: Array, C: float, *, n_jobs: int | None = None
-) -> tuple[Array, Array]:
+def train_one_against_all(kernel: Array, targets: Array, C: float, *, n_jobs: int | None = None) -> tuple[Array, Array]:
     """Dual coefficients (classes, n) and intercepts: the scores are kernel @ coefficients.T + intercepts.
 
     scikit-learn's SVC would pit the classes against each other in pairs, so each is trained alone.

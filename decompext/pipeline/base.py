@@ -81,7 +81,12 @@ class ChannelEstimator(BaseEstimator):
 
     @contextmanager
     def _fitted_channels(
-        self, images: Sequence[Any], targets: Array | None, seed: int, workers: Workers, needs: dict[str, float]
+        self,
+        images: Sequence[Any],
+        targets: Array | None,
+        seed: int,
+        workers: Workers,
+        needs: dict[str, float],
     ) -> Iterator[tuple[Extractor, list[Sighting]]]:
         """`needs` is the memory that the caller will take afterwards."""
         extractor = self._plan(images[0])

@@ -50,7 +50,9 @@ def extraction_needs(channels: Sequence[Channel], shape: tuple[int, int], n_work
     return {"lower max_size, raise step, or use fewer jobs": n_workers * (layers + descriptors)}
 
 
-def fitting_needs(channels: Sequence[Channel], shape: tuple[int, int], n_images: int, n_workers: int) -> dict[str, float]:
+def fitting_needs(
+    channels: Sequence[Channel], shape: tuple[int, int], n_images: int, n_workers: int
+) -> dict[str, float]:
     dictionaries, samples = [0], 0
     for channel in channels:
         if (learner := channel.encoder.learner) is not None:
@@ -67,7 +69,9 @@ def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copie
     """`copies` counts the kernel and the parts of it that folds or ignored labels cut out."""
     weighing = 48 * min(n_images, KERNEL_SUBSET) ** 2 * (len(channels) > 1)
     return {
-        "train on fewer images": max(8 * copies * n_images**2, weighing) + 8 * n_images * BLOCK + 24 * n_images * n_classes,
+        "train on fewer images": max(8 * copies * n_images**2, weighing)
+        + 8 * n_images * BLOCK
+        + 24 * n_images * n_classes,
         "use fewer channels, or lower n_atoms": 4 * n_classes * signature_length(channels),
     }
 

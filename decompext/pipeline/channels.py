@@ -94,7 +94,10 @@ def with_changes(channels: Sequence[Channel], changes: dict[str, Any]) -> list[C
         if "n_atoms" in changes and "n_atoms" in (current := parameters(channel.descriptor)):
             check_count(changes["n_atoms"], "n_atoms")
             own["n_atoms"] = min(current["n_atoms"], changes["n_atoms"])
-        descriptor, encoder = with_parameters(channel.descriptor, own), with_parameters(channel.encoder, changes)
+        descriptor, encoder = (
+            with_parameters(channel.descriptor, own),
+            with_parameters(channel.encoder, changes),
+        )
         changed.append(Channel(channel.component, descriptor, encoder))
     return changed
 

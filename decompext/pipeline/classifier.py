@@ -84,7 +84,11 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
 
     def fit(self, images: Any, labels: Any, groups: Any = None) -> Self:
         """`groups` keeps the images of one specimen together in the folds that calibrate probabilities."""
-        images, (classes, targets), multilabel = as_image_list(images), as_targets(labels), is_multilabel(labels)
+        images, (classes, targets), multilabel = (
+            as_image_list(images),
+            as_targets(labels),
+            is_multilabel(labels),
+        )
         check_lengths(len(images), labels=targets, groups=groups)
         channels, seed, folds = self._plan().channels, self._seed(), None
         if self.probability:
@@ -105,7 +109,13 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
                         for row, signatures in enumerate(workers.map(extractor.signatures, images, "Coding images")):
                             spilled.write(row, signatures)
                         entry = head.train_head(
-                            spilled, targets, C=self.C, seed=seed, folds=folds, multilabel=multilabel, n_jobs=self.n_jobs
+                            spilled,
+                            targets,
+                            C=self.C,
+                            seed=seed,
+                            folds=folds,
+                            multilabel=multilabel,
+                            n_jobs=self.n_jobs,
                         )._asdict()
                     extractor.cache.put(key, entry)
         self._adopt(Model(extractor, head.Head(**entry), classes, multilabel, float(self.C), seed))

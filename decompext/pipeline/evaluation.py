@@ -56,7 +56,9 @@ def compare(scores: pd.DataFrame, metric: str, test_to_train: float, baseline: s
     differences = [corrected_difference(table[name] - table[baseline], test_to_train) for name in table]
     summary = pd.DataFrame(differences, index=table.columns).rename(columns={"mean": "difference"})
     summary.loc[baseline, ["low", "high", "p_value"]] = np.nan
-    return pd.concat([table.agg(["mean", "std"]).T, summary], axis=1)
+    summary = pd.concat([table.agg(["mean", "std"]).T, summary], axis=1)
+    summary.attrs["baseline"] = baseline
+    return summary
 
 
 def _as_splits(cv: Any, labels: Any, groups: Any, random_state: int) -> list[Split]:
@@ -115,7 +117,12 @@ def evaluate(
         methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
     if not methods:
         raise ValueError("methods is empty")
-    settings: dict[str, Any] = {"n_jobs": n_jobs, "random_state": random_state, "cache": cache, "scheduler": scheduler}
+    settings: dict[str, Any] = {
+        "n_jobs": n_jobs,
+        "random_state": random_state,
+        "cache": cache,
+        "scheduler": scheduler,
+    }
     models = {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
     splits = _as_splits(cv, labels, groups, random_state)
     paths = np.array([os.fspath(image) if is_path(image) else "" for image in images], object)

@@ -51,7 +51,9 @@ def gram_matrix(blocks: Iterable[tuple[float, Array]], n: int, dtype: type, n_jo
     return gram
 
 
-def calibration_splits(classes: Array, targets: Array, multilabel: bool, groups: Array | None, seed: int) -> list[Split]:
+def calibration_splits(
+    classes: Array, targets: Array, multilabel: bool, groups: Array | None, seed: int
+) -> list[Split]:
     """Up to 5 folds that keep groups together, each of which trains on both sides of every class."""
     units = np.arange(len(targets)) if groups is None else groups
     spread = [min(len(set(units[column == value])) for value in (0, 1)) for column in targets.T]

@@ -81,7 +81,12 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
         raise ValueError("its classes must be all text or all numbers")
     head, lengths = Head(**under("head/", arrays)), [channel.encoder.length for channel in channels]
     total = head.weights.shape[-1] if None in lengths else sum(length or 0 for length in lengths)
-    expected = [(len(labels), total), (len(labels),), (len(channels),), (2 * bool(head.calibration.size), len(labels))]
+    expected = [
+        (len(labels), total),
+        (len(labels),),
+        (len(channels),),
+        (2 * bool(head.calibration.size), len(labels)),
+    ]
     for name, array, shape in zip(Head._fields, head, expected, strict=True):
         if array.shape != shape or array.dtype.kind != "f":
             raise ValueError(f"head/{name} is {array.dtype} of shape {array.shape}; it should be floats of {shape}")
@@ -98,7 +103,9 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     for name, value in (settings | {"C": header["C"]}).items():
         check_number(value, name)
     check_count(header["seed"], "seed", 0)
-    extractor = Extractor(tuple(channels), header["max_size"], from_spec(header["value_range"], ()), decomposer, settings)
+    extractor = Extractor(
+        tuple(channels), header["max_size"], from_spec(header["value_range"], ()), decomposer, settings
+    )
     extractor.read([[0.0]])  # checks max_size and value_range
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"])

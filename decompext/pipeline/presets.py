@@ -55,7 +55,8 @@ PRESETS = {
     "arch1-learned": Preset("Two-stage features from large patches", lambda: _whole(_STAGE_2, _LARGE)),
     "arch3-learned": Preset("Two-stage features of both sizes", lambda: _whole(_STAGE_2, _LARGE, _SMALL)),
     "arch5-learned": Preset(
-        "Two-stage features: large on structures, small on textures", lambda: _decomposed(_STAGE_2, _LARGE, _SMALL)
+        "Two-stage features: large on structures, small on textures",
+        lambda: _decomposed(_STAGE_2, _LARGE, _SMALL),
     ),
     "fisher": Preset("Fisher vectors of SIFT 12 and 24", lambda: _whole(Fisher(), _SIFT12, _SIFT24)),
     "fisher-decomposed": Preset("Fisher vectors on arch4's channels", lambda: _decomposed(Fisher(), _SIFT24, _SIFT12)),
@@ -68,7 +69,8 @@ PRESETS = {
     "lcsr": Preset("Spatially regularised LLC (needs the lcsr extra)", lambda: _xiao(LCSR())),
     "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(_CALC)),
     "calc-control": Preset(
-        "calc without context: beta = 0, w = 1", lambda: _xiao(replace(_CALC, alpha=1.0, beta=0.0, weighting="one"))
+        "calc without context: beta = 0, w = 1",
+        lambda: _xiao(replace(_CALC, alpha=1.0, beta=0.0, weighting="one")),
     ),
 }
 

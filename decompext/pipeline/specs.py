@@ -33,7 +33,10 @@ def kind_of(thing: Any) -> str:
 
 def to_spec(value: Any) -> Any:
     if isinstance(value, Channel):
-        return {"component": value.component, **{key: to_spec(getattr(value, key)) for key in ("descriptor", "encoder")}}
+        return {
+            "component": value.component,
+            **{key: to_spec(getattr(value, key)) for key in ("descriptor", "encoder")},
+        }
     if isinstance(value, Part):
         values = {name: to_spec(each) for name, each in parameters(value).items()}
         return {"kind": kind_of(value), "version": value.version, "parameters": values}

@@ -41,7 +41,9 @@ def as_image_list(images: Any) -> list[Any]:
             raise ValueError(f"images has shape {images.shape}, but must be a sequence of images: for one, use [image]")
         images = images[:, 0]
     if is_path(images) or not np.iterable(images):
-        raise ValueError("images must be a sequence of paths or arrays: for one, use [image]; for a folder, load_dataset")
+        raise ValueError(
+            "images must be a sequence of paths or arrays: for one, use [image]; for a folder, load_dataset"
+        )
     if not (listed := list(images)):
         raise ValueError("images is empty")
     return listed
@@ -85,7 +87,9 @@ def look_at(images: Sequence[Any], extractor: Extractor, workers: Workers) -> li
 
 def refuse_bad(sightings: Sequence[Sighting], advice: str = "") -> None:
     if problems := [sighting.problem for sighting in sightings if sighting.problem]:
-        raise ValueError("\n  ".join([f"{len(problems)} of {len(sightings)} images cannot be used{advice}:", *problems]))
+        raise ValueError(
+            "\n  ".join([f"{len(problems)} of {len(sightings)} images cannot be used{advice}:", *problems])
+        )
 
 
 def survey(images: Sequence[Any], extractor: Extractor, workers: Workers) -> list[Sighting]:

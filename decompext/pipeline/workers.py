@@ -40,7 +40,9 @@ def open_workers(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
         try:
             client = Client(scheduler, timeout=5, set_as_default=False)
         except OSError as error:
-            raise ConnectionError(f"no Dask scheduler answers at {scheduler}: start one with `dask scheduler`") from error
+            raise ConnectionError(
+                f"no Dask scheduler answers at {scheduler}: start one with `dask scheduler`"
+            ) from error
         with client:
             yield Workers(n_jobs, client)
 

@@ -25,7 +25,13 @@ def _storable(dtype: np.dtype) -> bool:
 
 
 def write_archive(
-    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Array], *, durable: bool
+    path: PathLike,
+    kind: str,
+    version: int,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    *,
+    durable: bool,
 ) -> None:
     text = json.dumps({"format": kind, "version": version, **header}, indent=1, allow_nan=False)
     with atomic_file(path, durable=durable) as file, zipfile.ZipFile(file, "w") as archive:

@@ -73,12 +73,8 @@ def serve():
 
     def publish(content, name="set.tar", inner=None, **fault):
         reply.update({"status": 200, "body": content, "length": len(fault.get("body", content))} | fault)
-        archive = Archive(
-            f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(content).hexdigest(), inner
-        )
-        BENCHMARKS["caltech101"] = replace(
-            BENCHMARKS["caltech101"], archives=(archive,), n_images=4, n_classes=2
-        )
+        archive = Archive(f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(content).hexdigest(), inner)
+        BENCHMARKS["caltech101"] = replace(BENCHMARKS["caltech101"], archives=(archive,), n_images=4, n_classes=2)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))

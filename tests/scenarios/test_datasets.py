@@ -193,9 +193,7 @@ def test_any_label_survives_a_round_trip(labels, separator, quoting):
 
 
 @QUICK
-@given(
-    st.integers(0, len(CLEAN)), st.integers(0, 6), st.lists(st.sampled_from(b',;"\n\r\0\xff a\\')).map(bytes)
-)
+@given(st.integers(0, len(CLEAN)), st.integers(0, 6), st.lists(st.sampled_from(b',;"\n\r\0\xff a\\')).map(bytes))
 def test_a_mangled_table_is_read_in_full_or_refused_by_name(start, length, insert):
     content = CLEAN.encode()[:start] + insert + CLEAN.encode()[start + length :]
     try:

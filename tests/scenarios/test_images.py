@@ -218,9 +218,7 @@ def test_damaged_exif_neither_warns_nor_loses_the_orientation(tmp_path):
 
 
 def test_a_phone_jpeg_with_a_second_picture_is_not_a_stack(tmp_path):
-    Image.fromarray(RGB).save(
-        tmp_path / "a.jpg", "mpo", save_all=True, append_images=[Image.new("RGB", (4, 4))]
-    )
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", "mpo", save_all=True, append_images=[Image.new("RGB", (4, 4))])
     assert load_image(tmp_path / "a.jpg").shape == (20, 30)
 
 

@@ -1,0 +1,55 @@
+"""The `decompext` command. Commands import inside their bodies, so that --help is instant."""
+
+import errno
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from .classify import predict, train
+from .console import reporting, say
+from .decompose import decompose
+from .demo import demo
+from .evaluate import evaluate
+from .listings import cache, datasets, presets
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo, decompose, train, predict, evaluate, presets, datasets, cache):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"decompext {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Classify images by TV-L1 decomposition and context-aware coding. Start with `decompext demo`."""
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        advice = "; free some space and run the same command again" if error.errno == errno.ENOSPC else ""
+        return f"{error.filename}: {error.strerror}{advice}"
+    return str(error) or "there is not enough memory for this job"
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the code page, every path and label can be written
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    try:
+        with reporting():
+            app(arguments, prog_name="decompext")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        say(f"Error: {_explain(error)}")
+        sys.exit(1)

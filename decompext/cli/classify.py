@@ -1,0 +1,99 @@
+"""`train` and `predict`."""
+
+import csv
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+from .console import set_quiet
+from .tables import as_text
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    preset: Annotated[str | None, typer.Option(help="See `decompext presets`.")] = None,
+    settings: options.Settings = None,
+    probability: Annotated[bool, typer.Option("--probability", help="Also calibrate probabilities.")] = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    skip_bad: options.SkipBad = False,
+    partial: options.Partial = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train a model. If the data has a split, only its training side is used."""
+    from ..learning.labels import as_targets
+    from ..store.atomic import check_writable
+
+    set_quiet(quiet)
+    check_writable(out)
+    if out.exists() and Path(data).exists() and out.samefile(data):
+        raise ValueError(f"--out would overwrite {data}")
+    (classifier,) = options.build_classifiers(
+        [preset] if preset else None,
+        settings,
+        probability=probability,
+        random_state=seed,
+        n_jobs=jobs,
+        cache=options.cache_choice(cache, no_cache),
+        scheduler=scheduler,
+    ).values()
+    table, log = options.load_table(data, partial), logging.getLogger("decompext")
+    if "split" in table and (held_out := table["split"] != "train").any():
+        if held_out.all():
+            raise ValueError("the split column marks no image as train")
+        log.info("Leaving out the %d images of the test split", held_out.sum())
+        table = table[~held_out]
+    as_targets(options.labels_of(table))
+    table = options.without_rows(table, options.unusable(list(table["path"]), [classifier], skip_bad))
+    classifier.fit(table["path"], options.labels_of(table), table.get("group")).save(out)
+    log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(table))
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file that `train` wrote.")],
+    paths: Annotated[list[str], typer.Argument(help="Images, folders or patterns such as *.jpg.")],
+    probability: Annotated[bool, typer.Option("--probability", help="Add the label's probability.")] = False,
+    jobs: options.Jobs = -1,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    skip_bad: options.SkipBad = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
+    import numpy as np
+
+    from ..data.datasets import find_images
+    from ..learning.calibration import probabilities
+    from ..pipeline.classifier import ImageClassifier
+
+    set_quiet(quiet)
+    classifier = ImageClassifier.load(model)
+    classifier.set_params(n_jobs=jobs, cache=options.cache_choice(cache, no_cache, default=False), scheduler=scheduler)
+    if probability and not classifier.probability:
+        raise ValueError(f"{model} has no probabilities: train it with --probability")
+    images = find_images(paths)
+    skipped = options.unusable(images, [classifier], skip_bad)
+    images = [image for i, image in enumerate(images) if i not in skipped]
+    classes, multilabel = classifier.classes_, classifier._model.multilabel
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
+    for scores, image in zip(classifier._scores(images), images, strict=True):
+        ranking = np.argsort(-scores, kind="stable")
+        # With many labels, each class that scores above zero gets a row; the best gets one in any case.
+        n_rows = max(1, np.count_nonzero(scores > 0)) if multilabel else 1
+        for best, second in zip(ranking[:n_rows], [*ranking[1:], None], strict=False):
+            rival = ["", ""] if second is None else [classes[second], f"{scores[best] - scores[second]:.6f}"]
+            row = [image, classes[best], f"{scores[best]:.6f}", *rival]
+            if probability:
+                row.append(f"{probabilities(scores, classifier._model.head.calibration, multilabel)[best]:.6f}")
+            writer.writerow(map(as_text, row))
+        sys.stdout.flush()

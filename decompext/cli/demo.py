@@ -1,0 +1,65 @@
+"""`demo`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+from .console import set_quiet
+from .decompose import Format, solve_with_progress, write_layers
+from .tables import plain_table, summary_cells
+
+_ATOMS = 256  # plenty for 84 small crops
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")] = Path("decompext-demo"),
+    jobs: options.Jobs = -1,
+    quiet: options.Quiet = False,
+) -> None:
+    """Decompose, train and score on crops of the photographs that ship with scikit-image."""
+    import tempfile
+
+    import skimage.data
+
+    from ..data.demo import write_demo
+    from ..data.images import read_image
+    from ..data.splits import fixed_split
+    from ..pipeline.evaluation import evaluate
+    from ..pipeline.presets import DEFAULT_PRESET
+    from ..store.atomic import check_writable
+    from .report import write_report
+
+    set_quiet(quiet)
+    check_writable(out, folder=True)
+    log = logging.getLogger("decompext")
+    log.info("Decomposing a photograph. The first run also compiles the kernels.")
+    image = read_image(skimage.data.astronaut(), max_size=300, color=True).pixels
+    write_layers(
+        out / "layers",
+        "astronaut",
+        image,
+        solve_with_progress("Decomposing", image, 6, 0.1, jobs),
+        Format.png,
+    )
+
+    table = write_demo(out / "data")
+    ((train, test),) = splits = fixed_split(table["split"])
+    log.info("Training on %d crops, and testing on %d from other regions.", len(train), len(test))
+    with tempfile.TemporaryDirectory(prefix="decompext-") as cache:  # so that the model to keep costs nothing more
+        classifiers = options.build_classifiers([DEFAULT_PRESET], [f"n_atoms={_ATOMS}"], n_jobs=jobs, cache=cache)
+        result = evaluate(classifiers, table["path"], table["label"], cv=splits)
+        classifiers[DEFAULT_PRESET].fit(table["path"].iloc[train], table["label"].iloc[train]).save(out / "model.dxm")
+    write_report(out / "results", result, result.summary(), table)
+
+    print(plain_table([row[:2] for row in summary_cells(result.summary(), result.metric)], numbers=True))
+    places = {
+        "The layers": out / "layers" / "astronaut_sheet.png",
+        "The confusion matrix": out / "results" / "confusion.png",
+        "The kernel weights": out / "results" / "kernel_weights.png",
+        "The mistakes": out / "results" / "mistakes.png",
+        "Try next": f"decompext predict {out / 'model.dxm'} {table['path'].iloc[test[0]]}",
+    }
+    print("\n" + plain_table([[f"{what}:", str(place)] for what, place in places.items()]))

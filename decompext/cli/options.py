@@ -1,0 +1,114 @@
+"""The options that several commands share, and what they build."""
+
+import ast
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..pipeline.classifier import ImageClassifier
+
+Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels CSV, or a benchmark.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Change n_atoms, n_scales, step, max_size, C or a part's parameter.",
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the splits and the dictionaries.")]
+Jobs = Annotated[int, typer.Option(help="Worker threads; -1 for all cores.")]
+CacheFolder = Annotated[Path | None, typer.Option("--cache", metavar="DIR", help="Keep finished work in this folder.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write a cache.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the images over this Dask cluster.")]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Name the images that cannot be used, and go on.")]
+Partial = Annotated[bool, typer.Option("--partial", help="Accept a benchmark that is incomplete.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show only results, warnings and errors.")]
+
+_OVERRIDES = ("n_atoms", "n_scales", "step", "max_size", "value_range", "C")
+
+
+def cache_choice(folder: Path | None, no_cache: bool, *, default: bool = True) -> Path | bool:
+    if folder and no_cache:
+        raise ValueError("give --cache or --no-cache, not both")
+    return folder or (default and not no_cache)
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    name, equals, text = (piece.strip() for piece in setting.partition("="))
+    if not equals or not text:
+        raise ValueError(f"--set takes NAME=VALUE, such as n_atoms=256; not {setting!r}")
+    try:
+        return name, ast.literal_eval(text.title() if text.lower() in ("none", "true", "false") else text)
+    except (ValueError, SyntaxError):
+        return name, text
+
+
+def build_classifiers(
+    presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
+) -> "dict[str, ImageClassifier]":
+    """A part's parameter is changed in each preset that has it."""
+    from ..pipeline.channels import parameter_names, with_changes
+    from ..pipeline.classifier import ImageClassifier
+    from ..pipeline.presets import DEFAULT_PRESET, get_preset
+
+    changes = dict(map(parse_setting, settings or ()))
+    overrides = {name: changes.pop(name) for name in _OVERRIDES if name in changes}
+    channels = {name: get_preset(name) for name in presets or [DEFAULT_PRESET]}
+    parts = [part for listed in channels.values() for c in listed for part in (c.descriptor, c.encoder)]
+    known = set(_OVERRIDES).union(*map(parameter_names, parts))
+    if unknown := sorted(changes.keys() - known):
+        raise ValueError(f"--set has no {unknown[0]!r} for this preset; choose from {', '.join(sorted(known))}")
+    # n_atoms goes in with the rest, since it is checked against n_samples, k and n_nonzero.
+    changes |= {"n_atoms": overrides["n_atoms"]} if overrides.get("n_atoms") is not None else {}
+    built = {name: ImageClassifier(with_changes(c, changes), **overrides, **parameters) for name, c in channels.items()}
+    for classifier in built.values():
+        classifier._plan()
+    return built
+
+
+def load_table(data: str, partial: bool) -> "pd.DataFrame":
+    from ..data.benchmarks import BENCHMARKS, load_benchmark
+    from ..data.datasets import load_dataset
+
+    if partial and (data not in BENCHMARKS or Path(data).exists()):
+        raise ValueError(f"--partial goes with a benchmark's name: {', '.join(BENCHMARKS)}")
+    return load_benchmark(data, partial=True) if partial else load_dataset(data)
+
+
+def labels_of(table: "pd.DataFrame") -> Any:
+    return table["label"] if "label" in table else table[list(table.attrs["classes"])]
+
+
+def unusable(paths: Sequence[Any], classifiers: "Sequence[ImageClassifier]", skip_bad: bool) -> dict[int, str]:
+    """What is wrong with each image that one of the classifiers cannot use. Without skip_bad, an error."""
+    from dataclasses import replace
+
+    from ..pipeline.survey import look_at, refuse_bad
+    from ..pipeline.workers import open_workers
+
+    plans = [getattr(classifier, "_extractor", None) or classifier._plan() for classifier in classifiers]
+    together = replace(plans[0], channels=tuple(channel for plan in plans for channel in plan.channels))
+    with open_workers(classifiers[0].n_jobs, classifiers[0].scheduler) as workers:
+        sightings = look_at(paths, together, workers)
+    problems = {i: sighting.problem for i, sighting in enumerate(sightings) if sighting.problem}
+    if len(problems) == len(paths):
+        refuse_bad(sightings)
+    if not skip_bad:
+        refuse_bad(sightings, " (--skip-bad goes on without them)")
+    for problem in problems.values():
+        logging.getLogger("decompext").warning("Skipped %s", problem)
+    return problems
+
+
+def without_rows(table: "pd.DataFrame", rows: Any) -> "pd.DataFrame":
+    kept = table.drop(table.index[list(rows)]).reset_index(drop=True)
+    if "label" in table and (lost := sorted(set(table["label"]) - set(kept["label"]))):
+        raise ValueError(f"class {lost[0]!r} has no usable image: mend its files, or remove it")
+    return kept

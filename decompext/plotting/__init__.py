@@ -1,0 +1,1 @@
+"""Pictures. Figures are made without pyplot, so no window or global state is involved."""
