@@ -14,25 +14,35 @@ from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered and fused, but nothing assumes away NaN or infinity.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "nsz"},
-}
+
+def _compile(function: Function, fastmath: set[str], **options: Any) -> Function:
+    """Compile on first use, and keep the machine code where a cache can be written.
+
+    No flag here assumes away NaN or infinity.
+    """
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # a read-only install with no writable home
+        return cast(Function, numba.njit(**options)(function))
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the machine code where a cache can be written."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # a read-only install with no writable home
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function, {"contract", "nsz"})
 
 
 def inline(function: Function) -> Function:
     """A helper that is pasted into the kernels that call it, so that a call costs nothing."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return _compile(function, {"contract", "nsz"}, inline="always")
+
+
+def summing(function: Function) -> Function:
+    """A kernel that may reorder its sums, which vectorises them. Its loops must write to no array.
+
+    A loop that writes is compiled twice, and its scalar form is taken when its arrays happen to lie close
+    in memory. Were the two free to order a sum differently, results could change from run to run.
+    """
+    return _compile(function, {"contract", "nsz", "reassoc"})
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:

@@ -1,58 +1,81 @@
 """Threads whose results do not depend on how many there are."""
 
+import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is pinned along with numpy's)
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_lock = threading.Lock()
-_holders = 0
-_limits: Any = None
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.Lock()
+class _SharedPin:
+    """Holds a process-wide BLAS at one thread from the first holder's arrival until the last one leaves.
+
+    threadpoolctl lets only the thread that set such a limit change it, and the first holder may leave
+    first. So a thread of its own sets the limit, waits, and restores it.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock, self.holders = threading.Lock(), 0
+
+    @staticmethod
+    def _hold(held: threading.Event, released: threading.Event) -> None:
+        try:
+            with _blas().limit(limits=1):
+                held.set()
+                released.wait()
+        finally:
+            held.set()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if self.holders == 0:
+                held, self.released = threading.Event(), threading.Event()
+                self.keeper = threading.Thread(target=self._hold, args=(held, self.released), daemon=True)
+                self.keeper.start()
+                held.wait()
+            self.holders += 1
+
+    def __exit__(self, *details: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if self.holders == 0:
+                self.released.set()
+                self.keeper.join()
 
 
-if hasattr(os, "register_at_fork"):  # another thread may hold the lock at the moment of a fork
-    os.register_at_fork(after_in_child=_renew_lock)
+_shared_pin = _SharedPin()
+if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
+    os.register_at_fork(after_in_child=_shared_pin.reset)
 
 
 @contextmanager
 def pinned(*, openmp: bool = False) -> Iterator[None]:
     """Hold BLAS to one thread, since its thread count changes the order of sums.
 
-    BLAS's limit is process-wide, so the last holder to leave restores it. OpenMP's limit belongs
-    to the calling thread, so code that uses OpenMP (k-means) asks for it where it runs.
+    Some limits belong to the calling thread (MKL's, OpenMP's), so every thread that computes enters
+    this. Code that uses OpenMP, as k-means does, asks for that too.
     """
-    global _holders, _limits
-    with _lock:
-        if _holders == 0:
-            _limits = threadpool_limits(1, user_api="blas")
-        _holders += 1
-    try:
-        if openmp:
-            with threadpool_limits(1, user_api="openmp"):
-                yield
-        else:
-            yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _limits.restore_original_limits()
+    with _shared_pin, _blas().limit(limits=1), threadpool_limits(1, "openmp") if openmp else nullcontext():
+        yield
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -85,10 +108,14 @@ def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Generator[Result, None, None]:
     """A lazy `map` over worker threads, with BLAS pinned."""
+
+    def call(item: Item) -> Result:
+        with pinned():  # not around the loop: a generator that is dropped half-way would never let go
+            return function(item)
+
     workers = count_workers(n_jobs)
-    with pinned():
-        if workers == 1:
-            yield from map(function, items)
-        else:
-            with ThreadPoolExecutor(workers) as pool:
-                yield from in_order(lambda item: pool.submit(function, item), items, lambda: 3 * workers)
+    if workers == 1:
+        yield from map(call, items)
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            yield from in_order(lambda item: pool.submit(call, item), items, lambda: 3 * workers)

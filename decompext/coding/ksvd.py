@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .._jit import kernel
+from .._jit import kernel, summing
 from .._validation import Array, Engine, check_at_most, check_count, compiled
 from ..parts import Arrays, Descriptors, Rows, dense
 from .atoms import Atoms
@@ -110,6 +110,14 @@ def _explained(starts: Array, used: Array, values: Array, gram: Array) -> Array:
     return squares
 
 
+@summing
+def _dot(first: Array, second: Array) -> float:
+    total = first.dtype.type(0)
+    for f in range(len(first)):
+        total += first[f] * second[f]
+    return total
+
+
 @kernel
 def _sweep(
     X: tuple[Array, Array, Array], codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array
@@ -133,17 +141,14 @@ def _sweep(
             weight, partner = shared[k], atoms[k]
             for f in range(len(direction)):
                 direction[f] -= weight * partner[f]
-        length = np.sqrt(np.sum(direction.astype(np.float64) ** 2))
+        length = np.sqrt(_dot(direction, direction))
         if length == 0:
             continue
         atom = atoms[j]
         for f in range(len(atom)):
             atom[f] = direction[f] / length
         for k in partners:  # from here on, `shared` holds each partner's overlap with the new atom
-            overlap, partner = atoms.dtype.type(0), atoms[k]
-            for f in range(len(atom)):
-                overlap += atom[f] * partner[f]
-            shared[k] = overlap
+            shared[k] = _dot(atom, atoms[k])
         for entry in entries:
             i, total = owners[entry], 0.0
             for e in range(sample_starts[i], sample_starts[i + 1]):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._jit import kernel
+from .._jit import kernel, summing
 from .._validation import Array, Engine, as_samples_and_atoms, check_at_most, check_number, compiled
 from ..parts import Descriptors, dense
 from .atoms import Atoms, as_codes, canonical
@@ -103,6 +103,14 @@ class LLC(CodebookCoder):
         return codes_on_words(dense(descriptors.values), self.codebook, near, self.lam, self.sigma)
 
 
+@summing
+def _dot_rows(rows: Array, a: int, b: int) -> float:
+    total = rows.dtype.type(0)
+    for f in range(rows.shape[1]):
+        total += rows[a, f] * rows[b, f]
+    return total
+
+
 @kernel
 def _covariances(X: Array, words: Array, near: Array, ridge: float) -> tuple[Array, Array]:
     n, k = near.shape
@@ -115,10 +123,7 @@ def _covariances(X: Array, words: Array, near: Array, ridge: float) -> tuple[Arr
             for f in range(len(x)):
                 shifted[a, f] = word[f] - x[f]
             for b in range(a + 1):
-                total = words.dtype.type(0)
-                for f in range(len(x)):
-                    total += shifted[a, f] * shifted[b, f]
-                covariances[i, a, b] = covariances[i, b, a] = total
+                covariances[i, a, b] = covariances[i, b, a] = _dot_rows(shifted, a, b)
             distances[i, a] = np.sqrt(covariances[i, a, a])
             trace += covariances[i, a, a]
         for a in range(k):

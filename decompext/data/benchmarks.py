@@ -12,11 +12,11 @@ from typing import Literal
 import pandas as pd
 import platformdirs
 
-from decompext._validation import check_choice
-from decompext.data.download import Archive, unpack_into
-from decompext.data.folders import list_folder
-from decompext.data.images import ImageFile
-from decompext.data.voc import read_voc_lists
+from .._validation import check_choice
+from .download import Archive, unpack_into
+from .folders import list_folder
+from .images import ImageFile
+from .voc import read_voc_lists
 
 Root = str | os.PathLike[str] | None
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from decompext.data.benchmarks import BENCHMARKS, load_benchmark
-from decompext.data.demo import temporary_demo
-from decompext.data.folders import (
+from .benchmarks import BENCHMARKS, load_benchmark
+from .demo import temporary_demo
+from .folders import (
     composed,
     first_few,
     images_under,
@@ -19,8 +19,8 @@ from decompext.data.folders import (
     list_folder,
     report_passed_over,
 )
-from decompext.data.label_table import read_label_table
-from decompext.data.splits import SPLIT_NAMES
+from .label_table import read_label_table
+from .splits import SPLIT_NAMES
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
 _VALIDATION_NAMES = {"val", "valid", "validation"}

@@ -16,8 +16,8 @@ from PIL import (
     WebPImagePlugin,
 )
 
-from decompext._validation import Array
-from decompext.data.raster import MAX_PIXELS, Raster, UnsupportedImage, check_size, split_alpha, stack_error
+from .._validation import Array
+from .raster import MAX_PIXELS, Raster, UnsupportedImage, check_size, split_alpha, stack_error
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ORIENTATION_TAG = 0x0112
@@ -70,7 +70,7 @@ def _decode(file: BinaryIO) -> Raster:
     if not signature:
         raise UnsupportedImage("the file is empty")
     if signature.startswith(_TIFF_SIGNATURES):
-        from decompext.data.tiff import decode_tiff
+        from .tiff import decode_tiff
 
         return decode_tiff(file)
     reader = next((reader for start, reader in _READERS.items() if signature.startswith(start)), None)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from decompext._validation import Array, as_floats, as_image, check_count
-from decompext.data.decoding import decode_file, from_pillow
-from decompext.data.raster import Raster, split_alpha
+from .._validation import Array, as_floats, as_image, check_count
+from .decoding import decode_file, from_pillow
+from .raster import Raster, split_alpha
 
 ValueRange = tuple[float, float]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from decompext.data.folders import composed, first_few, is_image_name
-from decompext.data.splits import SPLIT_NAMES
+from .folders import composed, first_few, is_image_name
+from .splits import SPLIT_NAMES
 
 _REQUIRED = ("path", "label")
 _COLUMNS = (*_REQUIRED, "group", "split")

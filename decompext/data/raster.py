@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from decompext._validation import Array
+from .._validation import Array
 
 MAX_PIXELS = 150_000_000
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from decompext._validation import Array, check_count
-from decompext.data.folders import first_few
+from .._validation import Array, check_count
+from .folders import first_few
 
 Split = tuple[Array, Array]
 

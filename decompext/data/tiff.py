@@ -7,8 +7,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from decompext._validation import Array
-from decompext.data.raster import Raster, UnsupportedImage, check_size, stack_error
+from .._validation import Array
+from .raster import Raster, UnsupportedImage, check_size, stack_error
 
 _COLOR_PLANES = {
     PHOTOMETRIC.MINISBLACK: 1,

@@ -10,7 +10,7 @@ value below 2, and 1.9 needs 40% fewer iterations. A run's last step is plain, w
 
 import numpy as np
 
-from .._jit import aligned_zeros, inline, kernel, whole_vectors
+from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
 from .._validation import Array
 from .operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
 
@@ -145,7 +145,7 @@ def _sweep(f: Array, state: Array, across: Array, steps: Array, rho: Array, extr
                     _dual_row(state, i - 1, previous, newest, sigma_down, sigma_across, rho[t])
 
 
-@inline
+@kernel
 def _divergence_row(state: Array, i: int, div: Array) -> None:
     down, above = state[1, i, _MARGIN:], state[1, i - 1, _MARGIN:]
     right, left = state[2, i, _MARGIN:], state[2, i, _MARGIN - 1 :]
@@ -153,7 +153,7 @@ def _divergence_row(state: Array, i: int, div: Array) -> None:
         div[j] = down[j] - above[j] + right[j] - left[j]
 
 
-@kernel
+@summing
 def _measure(
     f: Array, state: Array, change: Array, across: Array, constants: Array
 ) -> tuple[float, float, float, float]:

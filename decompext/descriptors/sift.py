@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from .._jit import aligned_zeros, inline, kernel, whole_vectors
+from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
 from .._validation import Array, Engine, as_image, check_count, check_number, compiled
 from ..parts import Arrays, Descriptors
 from .grid import PatchDescriptor, on_grid, patch_grid
@@ -155,17 +155,20 @@ def _orient(columns: Array, x: int, filters: Array, work: Array, maps: Array) ->
             away[y] = max(-response, zero)
 
 
+@summing
+def _clamped_length(histogram: Array, limit: float) -> float:
+    squares = histogram.dtype.type(0)
+    for i in range(len(histogram)):
+        squares += min(histogram[i], limit) * min(histogram[i], limit)
+    return np.sqrt(squares)
+
+
 @inline
 def _normalise(histogram: Array, floor: float, out: Array) -> None:
     real = out.dtype.type
-    squares = clamped_squares = real(0)
-    for i in range(len(out)):
-        squares += histogram[i] * histogram[i]
-    norm = np.sqrt(squares)
+    norm = _clamped_length(histogram, real(np.inf))
     limit = real(CLAMP) * norm
-    for i in range(len(out)):
-        clamped_squares += min(histogram[i], limit) * min(histogram[i], limit)
-    scale = min(norm / floor, real(1)) / np.sqrt(clamped_squares) if norm > NOISE else real(0)
+    scale = min(norm / floor, real(1)) / _clamped_length(histogram, limit) if norm > NOISE else real(0)
     for i in range(len(out)):
         out[i] = min(histogram[i], limit) * scale
 

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from samples import textured_images
+
+settings.register_profile(
+    "quick", max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("DECOMPEXT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def training():
+    return textured_images(seed=0)
+
+
+@pytest.fixture(scope="session")
+def testing():
+    return textured_images(seed=1, counts=(3, 4, 2))
+
+
+@pytest.fixture
+def folder(tmp_path, training):
+    """The training images as files, in a folder for each class."""
+    from PIL import Image
+
+    for number, (image, label) in enumerate(zip(*training, strict=True)):
+        (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(tmp_path / "data" / label / f"{number:02}.png")
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and returns its exit code, output and messages."""
+    from decompext.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import grid_of, photograph, seeds, unit_rows
+from scipy import sparse
+
+import decompext as dx
+from decompext.coding.dictionary import learn_dictionary
+from decompext.coding.ksvd import ksvd
+from decompext.coding.lasso import lasso_objective, lasso_violation
+from decompext.coding.similarity import as_histograms
+
+
+@given(seeds, st.integers(2, 20), st.integers(1, 90), st.floats(1e-3, 1))
+def test_the_lasso_meets_its_optimality_conditions(seed, length, n_atoms, gamma):
+    rng = np.random.default_rng(seed)
+    X, atoms = 2 * unit_rows(rng, 20, length), unit_rows(rng, n_atoms, length) * rng.uniform(0.2, 2, (n_atoms, 1))
+    assert lasso_violation(X, atoms, dx.lasso(X, atoms, gamma=gamma).toarray(), gamma) < 1e-6
+
+
+@pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 1e-4), (np.float32, 1e-3)])
+@pytest.mark.parametrize("gamma", [0.3, 0.01])
+@pytest.mark.parametrize("nudge", [0, 1e-7, 1e-4])
+def test_the_lasso_is_optimal_on_real_descriptors_with_twin_atoms(rng, dtype, limit, gamma, nudge):
+    X, atoms = dx.dense_sift(photograph(60, 70)).values, dx.dense_sift(photograph(110, 100).T).values
+    atoms = np.vstack([atoms, atoms[:99] + nudge * rng.standard_normal((99, 128)), np.zeros(128)]).astype(dtype)
+    codes = dx.lasso(X.astype(dtype), atoms, gamma=gamma)
+    assert codes.dtype == dtype and isinstance(codes, sparse.csr_array)
+    assert lasso_violation(X, atoms.astype(float), codes.toarray(), gamma) < limit
+
+
+def test_eq_13_has_no_factor_of_one_half():
+    np.testing.assert_allclose(dx.lasso([[1, -0.5, 0.1]], np.eye(3), gamma=0.3).toarray(), [[0.85, -0.35, 0]])
+    assert lasso_violation(np.array([[1.0]]), np.eye(1), np.array([[0.7]]), 0.3) == pytest.approx(0.3)
+
+
+def planted(rng, n=1500):
+    atoms = unit_rows(rng, 20, 16)
+    codes = np.zeros((n, 20))
+    for code in codes:
+        code[rng.choice(20, 2, replace=False)] = rng.uniform(0.5, 1.5, 2) * rng.choice([-1, 1], 2)
+    return codes @ atoms + 0.005 * rng.standard_normal((n, 16)), atoms
+
+
+def test_dictionary_learning_nears_a_planted_dictionarys_objective(rng):
+    X, atoms = planted(rng)
+    learned = learn_dictionary(X[:1000], 24, n_iter=80)
+    ours, theirs = (lasso_objective(X[1000:], D, dx.lasso(X[1000:], D), 0.3) for D in (learned.atoms, atoms))
+    assert ours < 1.02 * theirs and learned.converged
+    assert np.linalg.norm(learned.atoms, axis=1).max() <= 1 + 1e-12
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_ksvd_recovers_a_planted_dictionary(rng, form):
+    X, atoms = planted(rng)
+    learned = ksvd(form(X), 20, n_nonzero=2, n_iter=50)
+    assert np.abs(atoms @ learned.atoms.T).max(axis=1).min() > 0.99
+    error = np.square(X - dx.omp(X, learned.atoms, n_nonzero=2) @ learned.atoms).sum(axis=1).mean()
+    assert learned.history[-1] == pytest.approx(error, rel=0.1)
+
+
+@given(seeds, st.integers(1, 6))
+def test_omps_residual_is_orthogonal_to_its_atoms(seed, n_nonzero):
+    rng = np.random.default_rng(seed)
+    X, atoms = unit_rows(rng, 9, 8), unit_rows(rng, 70, 8) * rng.uniform(0.1, 5, (70, 1))
+    codes = dx.omp(X, atoms, n_nonzero=n_nonzero).toarray()
+    assert (np.count_nonzero(codes, axis=1) == n_nonzero).all()
+    assert np.abs((X - codes @ atoms) @ atoms.T)[codes != 0].max() < 1e-9
+
+
+def test_omp_stops_once_nothing_is_left(rng):
+    atoms = unit_rows(rng, 5, 7)
+    codes = dx.omp([2 * atoms[3], np.zeros(7)], np.vstack([atoms, atoms]), n_nonzero=4)
+    assert codes.indices.tolist() == [3] and codes.data == pytest.approx([2])
+
+
+def test_assignments_of_a_worked_example():
+    words, x = {"codebook": np.array([[0.0, 0], [1, 0], [0, 3]])}, [[0.75, 0]]
+    soft = np.exp(-2 * np.array([0.5625, 0.0625, 9.5625]))
+    assert dx.VQ(n_atoms=3, arrays=words).transform(x).toarray().tolist() == [[0, 1, 0]]
+    np.testing.assert_allclose(dx.SVQ(n_atoms=3, beta=2, arrays=words).transform(x).toarray()[0], soft / soft.sum())
+    local = dx.LSVQ(n_atoms=3, beta=2, k=2, arrays=words).transform(x).toarray()[0]
+    np.testing.assert_allclose(local, [*soft[:2] / soft[:2].sum(), 0])
+
+
+@given(seeds, st.sampled_from([0, 0.3]))
+def test_llc_sums_to_one_on_the_nearest_words_and_ignores_a_shift(seed, lam):
+    rng = np.random.default_rng(seed)
+    X, words = unit_rows(rng, 9, 7), unit_rows(rng, 30, 7)
+    codes = dx.llc(X, words, k=4, lam=lam)
+    np.testing.assert_allclose(codes.sum(axis=1), 1)
+    nearest = np.argsort(np.square(X[:, None] - words).sum(axis=2))[:, :4]
+    np.testing.assert_array_equal(codes.indices.reshape(9, 4), np.sort(nearest))
+    np.testing.assert_allclose(dx.llc(X + 3, words + 3, k=4, lam=lam).toarray(), codes.toarray(), atol=1e-8)
+
+
+def test_without_their_extra_terms_lsc_is_sc_and_lcsr_is_llc(rng):
+    pytest.importorskip("maxflow")
+    X = unit_rows(rng, 63, 8, positive=True)
+    sc, lsc = dx.SC(n_atoms=12).fit(X), dx.LSC(n_atoms=12, beta=0).fit(X)
+    np.testing.assert_allclose(lsc.transform(X).toarray(), sc.transform(X).toarray(), atol=1e-7)
+    llc, lcsr = dx.LLC(n_atoms=12, k=3).fit(X), dx.LCSR(n_atoms=12, k=6, m=3, beta=0).fit(X)
+    np.testing.assert_allclose(lcsr.transform(grid_of(X, 7, 9)).toarray(), llc.transform(X).toarray(), atol=1e-9)
+
+
+def test_lcsr_makes_neighbours_share_words(rng):
+    pytest.importorskip("maxflow")
+    grid = grid_of(unit_rows(rng, 63, 8, positive=True), 7, 9)
+
+    def shared(beta):
+        used = (
+            dx.LCSR(n_atoms=12, k=8, m=2, beta=beta).fit(grid.values).transform(grid).toarray().reshape(7, 9, 12) != 0
+        )
+        assert (used.sum(axis=2) == 2).all()
+        return (used[1:] & used[:-1]).sum()
+
+    assert shared(2.0) > 2 * shared(0.0)
+
+
+def test_histograms_refuse_negative_numbers():
+    with pytest.raises(ValueError, match="negative"):
+        as_histograms(np.array([[1.0, -1]]))
+
+
+@given(seeds)
+def test_a_fisher_vector_ignores_order_and_repetition(seed):
+    rng = np.random.default_rng(seed)
+    X, mixture = rng.standard_normal((30, 3)), ([0.2, 0.8], rng.standard_normal((2, 3)), rng.uniform(0.3, 3, (2, 3)))
+    vector = dx.fisher_vector(X, *mixture)
+    np.testing.assert_allclose(dx.fisher_vector(rng.permutation(np.vstack([X, X])), *mixture), vector, atol=1e-7)
+    assert np.linalg.norm(vector) == pytest.approx(1)
+
+
+def test_the_fisher_encoder_normalises_each_band_alone(rng):
+    grid = grid_of(unit_rows(rng, 54, 9), 6, 9)
+    encoder = dx.Fisher(n_atoms=3, n_components=4).fit(grid.values)
+    learned, cells = encoder.arrays, encoder.encode(grid).reshape(4, -1)
+    reduced = (grid.values - learned["centre"]) @ learned["projection"].T
+    for cell, rows in zip(cells, (reduced, *np.split(reduced, 3)), strict=True):
+        expected = dx.fisher_vector(rows, learned["weights"], learned["means"], learned["variances"])
+        np.testing.assert_allclose(2 * cell, expected, atol=1e-7)
+    assert dx.Fisher().length == 163_840

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import photograph, seeds
+from sklearn.exceptions import ConvergenceWarning
+
+import decompext as dx
+from decompext.decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
+from decompext.decomposition.pdhg import pdhg_step
+from decompext.decomposition.tvl1 import balance
+
+lams = st.floats(0.1, 3)
+
+
+def test_gradient_and_energy_of_a_worked_example():
+    u = np.array([[0.0, 3, 3], [4, 3, 1]])
+    assert gradient(u).tolist() == [[[4, 0, -2], [0, 0, 0]], [[3, 0, 0], [-1, -2, 0]]]
+    assert energy(u, u + 1, 0.5) == (5 + 2 + 1 + 2) + 0.5 * 6
+
+
+@given(seeds, st.integers(1, 7), st.integers(1, 9))
+def test_divergence_is_minus_the_adjoint_of_the_gradient(seed, height, width):
+    u, *xi = np.random.default_rng(seed).standard_normal((3, height, width))
+    assert np.vdot(gradient(u), xi) == pytest.approx(-np.vdot(u, divergence(np.array(xi))), abs=1e-10)
+
+
+@given(seeds, lams)
+def test_the_proximal_maps_minimise_eq_12(seed, lam):
+    rng = np.random.default_rng(seed)
+    u_hat, f = rng.standard_normal((2, 4, 5))
+    trials = np.linspace(-6, 6, 12001)[:, None, None]
+    best = trials[((trials - u_hat) ** 2 / (2 * 0.3) + lam * np.abs(trials - f)).argmin(axis=0), 0, 0]
+    np.testing.assert_allclose(prox_data(u_hat, f, 0.3, lam), best, atol=1e-3)
+    xi_hat, other = rng.standard_normal((2, 4, 5)), rng.uniform(-0.7, 0.7, (2, 4, 5))
+    xi = prox_dual(xi_hat)
+    np.testing.assert_allclose(np.hypot(*xi), np.minimum(1, np.hypot(*xi_hat)))
+    assert (((xi_hat - xi) * (other - xi)).sum(axis=0) <= 1e-12).all()
+
+
+@given(seeds, lams)
+def test_no_feasible_dual_bounds_the_energy_from_above(seed, lam):
+    rng = np.random.default_rng(seed)
+    f = rng.random((6, 9)) * 5 - 2
+    solved = dx.tvl1(f, lam)
+    assert lower_bound(prox_dual(solved.dual + 0.01 * rng.standard_normal((2, 6, 9))), f, lam) <= solved.energy
+    assert np.hypot(*solved.dual).max() <= 1 + 1e-12
+    assert solved.energy == pytest.approx(energy(solved.structure, f, lam))
+    assert solved.gap == pytest.approx(1 - lower_bound(solved.dual, f, lam) / solved.energy, abs=1e-10)
+
+
+def test_eq_11_as_printed_diverges_and_corrected_converges():
+    f, lam, tau, sigma = photograph(), 0.5, 0.05, 2.4
+
+    def as_printed(u, xi, f, lam, tau, sigma):
+        u_next = prox_data(u - tau * divergence(xi), f, tau, lam)
+        return u_next, prox_dual(xi + sigma * gradient(2 * u_next - u))
+
+    def energy_after(step):
+        u, xi = f, np.zeros((2, *f.shape))
+        for _ in range(1500):
+            u, xi = step(u, xi, f, lam, tau, sigma)
+        return energy(u, f, lam)
+
+    optimum = dx.tvl1(f, lam, tol=1e-5).energy
+    assert energy_after(pdhg_step) == pytest.approx(optimum, rel=1e-3)
+    assert energy_after(as_printed) > 1000 * optimum
+
+
+@given(st.floats(1e-3, 1e3), st.floats(-50, 50), lams)
+def test_energy_scales_with_contrast_and_ignores_a_constant_and_transposition(contrast, constant, lam):
+    f = photograph(12, 17)
+    assert dx.tvl1(contrast * f.T + constant, lam).energy == pytest.approx(contrast * dx.tvl1(f, lam).energy, rel=2e-3)
+
+
+@pytest.mark.parametrize("radius", [5, 10])
+def test_a_disc_goes_to_the_texture_below_lam_two_over_its_radius(radius):
+    y, x = np.mgrid[-22:23, -30:31]
+    disc = 0.2 * (np.hypot(y, x) <= radius)
+    assert dx.tvl1(disc, 1.7 / radius).structure[22, 30] == pytest.approx(0, abs=0.005)
+    assert dx.tvl1(disc, 2.7 / radius).structure[22, 30] == pytest.approx(0.2, abs=0.005)
+
+
+def test_nothing_is_left_for_a_seventh_scale():
+    assert np.abs(dx.tvl1(photograph(), 2 + 2**0.5 + 0.01, tol=1e-7).texture).max() < 1e-5
+    assert np.abs(dx.tvl1(photograph(), 3.2, tol=1e-7).texture).max() > 1e-3
+
+
+def test_each_scale_decomposes_the_texture_before_it():
+    f = photograph()
+    layers = dx.decompose(f)
+    np.testing.assert_allclose(layers.lambdas, [0.1, 0.2, 0.4, 0.8, 1.6, 3.2])
+    np.testing.assert_allclose(layers.structures + layers.textures, [f] * 6, atol=1e-12)
+    np.testing.assert_array_equal(layers.textures[2], dx.tvl1(layers.textures[1], 0.4).texture)
+    assert layers.converged and layers.textures.min() < 0
+    assert layers.history[5][-1].gap <= 1e-4
+
+
+def test_residual_balancing_lengthens_the_step_that_lags():
+    assert balance(1.0, 0.5, primal=2, dual=1) == (2.0, 0.475)
+    assert balance(1.0, 0.5, primal=1, dual=2) == (0.5, 0.475)
+    assert balance(1.0, 0.5, primal=1.4, dual=1) == (1.0, 0.5)
+
+
+def test_adaptive_steps_recover_from_a_poor_first_step():
+    fixed, adaptive = (dx.tvl1(photograph(), 0.3, tau=2.0, adaptive=choice) for choice in (False, True))
+    assert {checkpoint.tau for checkpoint in fixed.history} == {2.0}
+    assert adaptive.n_iter < fixed.n_iter / 2
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_colours_are_solved_alone(axis):
+    planes = [photograph(), photograph()[::-1] ** 2, np.full((23, 37), 0.5)]
+    solved = dx.tvl1(np.stack(planes, axis), 0.4, channel_axis=axis)
+    alone = [dx.tvl1(plane, 0.4) for plane in planes]
+    np.testing.assert_array_equal(solved.structure, np.stack([each.structure for each in alone], axis))
+    assert solved.energy == sum(each.energy for each in alone)
+    assert (
+        dx.decompose(np.stack(planes, axis), n_scales=2, channel_axis=axis).textures.shape[1:] == solved.texture.shape
+    )
+
+
+def test_stopping_early_is_reported():
+    seen = []
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        solved = dx.tvl1(photograph(), 0.1, max_iter=3, check_every=1, callback=lambda step, u: seen.append(u))
+    assert not solved.converged and solved.n_iter == len(seen) == 3
+    np.testing.assert_array_equal(seen[-1], solved.structure)
+
+
+def test_the_default_iterations_certify_1e_4_in_float32():
+    solved = dx.tvl1(photograph(100, 110).astype(np.float32), 0.1, tol=1e-4)
+    assert solved.converged and solved.structure.dtype == np.float32

@@ -1,0 +1,45 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import decompext as dx
+
+PACKAGE = Path(dx.__file__).parent
+LAYERS = [
+    {"__main__", "cli"},
+    {"plotting"},
+    {"pipeline"},
+    {"data", "store"},
+    {"descriptors"},
+    {"decomposition", "coding", "learning"},
+    {"pooling"},
+    {"parts"},
+    {"_jit", "_parallel", "_progress", "_validation", "__init__"},
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
+
+
+def top_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+@pytest.mark.parametrize("path", MODULES, ids=lambda path: path.relative_to(PACKAGE).as_posix())
+def test_imports_point_down_and_only_the_top_prints(path):
+    source = path.read_text(encoding="utf-8")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.level == len(path.relative_to(PACKAGE).parts):
+            assert DEPTH[(node.module or "__init__").split(".")[0]] >= DEPTH[top_of(path)]
+    assert not re.search(r"^\s*(from|import) decompext", source, re.MULTILINE)
+    if top_of(path) not in ("cli", "plotting"):
+        assert not re.search(r"\bprint\(|matplotlib", source)
+    if top_of(path) != "_jit":
+        assert not re.search(r"^\s*(from|import) numba", source, re.MULTILINE)
+
+
+def test_every_public_name_resolves_and_is_known_to_type_checkers():
+    declared = re.findall(r"import \w+ as (\w+)", (PACKAGE / "__init__.py").read_text(encoding="utf-8"))
+    assert sorted(declared) == dx.__all__
+    assert [getattr(dx, name).__name__ for name in dx.__all__] == dx.__all__
