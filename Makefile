@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -16,10 +16,6 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-
-bench: $(VENV)/.has-bench
-	$(BIN)/python -m reproduce.benchmarks.install_vlfeat
-	$(BIN)/python -m reproduce.benchmarks
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

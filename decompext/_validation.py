@@ -35,7 +35,7 @@ def as_floats(
     if dtype is None:
         dtype = np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
     with np.errstate(over="ignore"):
-        array = np.require(array, dtype, "CAE")
+        array = np.require(array, dtype, ["C", "A", "E"])
     if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
         raise ValueError(f"{name} contains NaN or infinity")
     return array

@@ -6,7 +6,7 @@ a copy that holds them: the original never changes, so threads and presets can s
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from scipy import sparse
 from ._validation import Array, as_floats, check_count
 
 Arrays = Mapping[str, Array]
-Rows = Array | sparse.csr_array
+Rows: TypeAlias = Array | sparse.csr_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,10 @@ STUDIES = {
     "caltech101-30": Study("caltech101", 30, 30),
 }
 # Methods that are not presets: a preset, and what is changed in it.
-VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {}
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "arch1-gamma0.3": ("arch1", {"gamma": 0.3}),
+    "arch4-gamma0.3": ("arch4", {"gamma": 0.3}),
+}
 
 
 def peak_gigabytes() -> float:

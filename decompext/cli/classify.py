@@ -3,14 +3,19 @@
 import csv
 import logging
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options
 from .console import set_quiet
 from .tables import as_text
+
+if TYPE_CHECKING:
+    from .._validation import Array
+    from ..pipeline.model_file import Model
 
 
 def train(
@@ -30,6 +35,7 @@ def train(
 ) -> None:
     """Train a model. If the data has a split, only its training side is used."""
     from ..learning.labels import as_targets
+    from ..pipeline.survey import looking_once
     from ..store.atomic import check_writable
 
     set_quiet(quiet)
@@ -52,8 +58,9 @@ def train(
         log.info("Leaving out the %d images of the test split", held_out.sum())
         table = table[~held_out]
     as_targets(options.labels_of(table))
-    table = options.without_rows(table, options.unusable(list(table["path"]), [classifier], skip_bad))
-    classifier.fit(table["path"], options.labels_of(table), table.get("group")).save(out)
+    with looking_once():
+        table = options.without_rows(table, options.unusable(list(table["path"]), [classifier], skip_bad))
+        classifier.fit(table["path"], options.labels_of(table), table.get("group")).save(out)
     log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(table))
 
 
@@ -69,31 +76,34 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
-    import numpy as np
-
     from ..data.datasets import find_images
-    from ..learning.calibration import probabilities
     from ..pipeline.classifier import ImageClassifier
+    from ..pipeline.survey import looking_once
 
     set_quiet(quiet)
     classifier = ImageClassifier.load(model)
     classifier.set_params(n_jobs=jobs, cache=options.cache_choice(cache, no_cache, default=False), scheduler=scheduler)
     if probability and not classifier.probability:
         raise ValueError(f"{model} has no probabilities: train it with --probability")
-    images = find_images(paths)
-    skipped = options.unusable(images, [classifier], skip_bad)
-    images = [image for i, image in enumerate(images) if i not in skipped]
-    classes, multilabel = classifier.classes_, classifier._model.multilabel
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
-    for scores, image in zip(classifier._scores(images), images, strict=True):
-        ranking = np.argsort(-scores, kind="stable")
-        # With many labels, each class that scores above zero gets a row; the best gets one in any case.
-        n_rows = max(1, np.count_nonzero(scores > 0)) if multilabel else 1
-        for best, second in zip(ranking[:n_rows], [*ranking[1:], None], strict=False):
-            rival = ["", ""] if second is None else [classes[second], f"{scores[best] - scores[second]:.6f}"]
-            row = [image, classes[best], f"{scores[best]:.6f}", *rival]
-            if probability:
-                row.append(f"{probabilities(scores, classifier._model.head.calibration, multilabel)[best]:.6f}")
-            writer.writerow(map(as_text, row))
-        sys.stdout.flush()
+    images, writer = find_images(paths), csv.writer(sys.stdout, lineterminator="\n")
+    with looking_once():
+        skipped = options.unusable(images, [classifier], skip_bad)
+        images = [image for i, image in enumerate(images) if i not in skipped]
+        writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
+        for scores, image in zip(classifier._scores(images), images, strict=True):
+            writer.writerows(map(as_text, [image, *row]) for row in _rows(classifier._model, scores, probability))
+            sys.stdout.flush()
+
+
+def _rows(model: "Model", scores: "Array", probability: bool) -> Iterator[list[Any]]:
+    """With many labels, each class that scores above zero gets a row; the best gets one in any case."""
+    from ..learning.calibration import probabilities
+
+    ranking = (-scores).argsort(kind="stable")
+    n_rows = max(1, (scores > 0).sum()) if model.multilabel else 1
+    for best, second in zip(ranking[:n_rows], [*ranking[1:], None], strict=False):
+        rival = ["", ""] if second is None else [model.classes[second], f"{scores[best] - scores[second]:.6f}"]
+        row = [model.classes[best], f"{scores[best]:.6f}", *rival]
+        if probability:
+            row.append(f"{probabilities(scores, model.head.calibration, model.multilabel)[best]:.6f}")
+        yield row

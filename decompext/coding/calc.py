@@ -117,6 +117,10 @@ class CALC(Encoder, Learner):
         if not classes:
             raise ValueError("CALC learns from labels, and there are no labelled images")
         templates = build_templates(list(classes.values()), self.n_atoms, temperature=self.temperature)
+        return self.learned_arrays(words, templates)
+
+    @staticmethod
+    def learned_arrays(words: Array, templates: sparse.csc_array) -> Arrays:
         return {
             "codebook": words,
             "counted_with": _fingerprint(words),

@@ -75,7 +75,7 @@ def parameter_names(part: Part) -> set[str]:
 
 def with_parameters(part: AnyPart, changes: dict[str, Any]) -> AnyPart:
     """The part, changed wherever it or a part inside it has a parameter of that name."""
-    changed = {
+    changed: dict[str, Any] = {
         name: with_parameters(value, changes) if isinstance(value, Part) else changes.get(name, value)
         for name, value in parameters(part).items()
     }

@@ -20,7 +20,7 @@ from ..data.splits import Split, fold_splits
 from ..learning.labels import as_targets, check_lengths, is_multilabel
 from ..learning.metrics import average_precision, class_accuracies, corrected_difference
 from .classifier import ImageClassifier
-from .survey import as_image_list, is_path, survey
+from .survey import as_image_list, is_path, looking_once, survey
 from .workers import open_workers
 
 
@@ -91,6 +91,7 @@ def _predict(model: Any, images: list[Any]) -> tuple[Array, Array]:
     return model.classes_[scores.argmax(axis=1)], np.diff(np.sort(scores)[:, -2:])[:, 0]
 
 
+@looking_once()
 def evaluate(
     methods: Mapping[str, Any] | Sequence[str],
     images: Any,

@@ -107,7 +107,7 @@ def train_head(
         del gram
     else:
         grams.clear()
-        used = track(np.flatnonzero(scales), "Building the kernel", np.count_nonzero(scales))
+        used = track(channels, "Building the kernel", len(channels))
         kernel = gram_matrix(((scales[c], X) for c in used for X in signatures.blocks(c)), n, np.float64, n_jobs)
     grams.clear()
 

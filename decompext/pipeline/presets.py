@@ -31,9 +31,12 @@ def _whole(encoder: Encoder | Coder, *descriptors: Descriptor) -> list[Channel]:
     return [Channel("original", descriptor, encoder) for descriptor in descriptors]
 
 
-def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, *for_texture: Descriptor) -> list[Channel]:
-    pairs = [("structure", for_structure), *(("texture", descriptor) for descriptor in for_texture)]
-    return [Channel(f"{side}{k}", descriptor, encoder) for side, descriptor in pairs for k in range(1, 7)]
+def _scales(side: str, encoder: Encoder | Coder, descriptor: Descriptor) -> list[Channel]:
+    return [Channel(f"{side}{k}", descriptor, encoder) for k in range(1, 7)]
+
+
+def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, for_texture: Descriptor) -> list[Channel]:
+    return _scales("structure", encoder, for_structure) + _scales("texture", encoder, for_texture)
 
 
 def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 1.0) -> list[Channel]:
@@ -43,15 +46,20 @@ def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 1.0)
 
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))
 _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(patch_size=5, block_size=4)
+# At a step of 4, SIFT codes with the usual gamma of 0.3 reach most atoms in most cells, and the square
+# root then evens them out. reproduce/searches/sparsity.py chose this one.
+_SC = SC(gamma=0.8)
 _STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
 _CALC = CALC()
 
 PRESETS = {
-    "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(SC(), _SIFT16)),
-    "arch2": Preset("SIFT 12 and 24 on the image", lambda: _whole(SC(), _SIFT12, _SIFT24)),
-    "arch3": Preset("SIFT 24, SIFT 12 and LBP 12 on the image", lambda: _whole(SC(), _SIFT24, _SIFT12, LBP())),
-    "arch4": Preset("SIFT 24 on structures, SIFT 12 on textures", lambda: _decomposed(SC(), _SIFT24, _SIFT12)),
-    "arch5": Preset("arch4, and LBP 12 on textures", lambda: _decomposed(SC(), _SIFT24, _SIFT12, LBP())),
+    "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(_SC, _SIFT16)),
+    "arch2": Preset("SIFT 12 and 24 on the image", lambda: _whole(_SC, _SIFT12, _SIFT24)),
+    "arch3": Preset(
+        "SIFT 24, SIFT 12 and LBP 12 on the image", lambda: _whole(_SC, _SIFT24, _SIFT12) + _whole(SC(), LBP())
+    ),
+    "arch4": Preset("SIFT 24 on structures, SIFT 12 on textures", lambda: _decomposed(_SC, _SIFT24, _SIFT12)),
+    "arch5": Preset("arch4, and LBP 12 on textures", lambda: get_preset("arch4") + _scales("texture", SC(), LBP())),
     "arch1-learned": Preset("Two-stage features from large patches", lambda: _whole(_STAGE_2, _LARGE)),
     "arch3-learned": Preset("Two-stage features of both sizes", lambda: _whole(_STAGE_2, _LARGE, _SMALL)),
     "arch5-learned": Preset(

@@ -67,7 +67,7 @@ def from_spec(spec: Any, parts: Iterable[Any]) -> Any:
     if "component" in spec:
         return Channel(spec["component"], from_spec(spec["descriptor"], parts), from_spec(spec["encoder"], parts))
     found = find_kind(spec["kind"], parts)
-    part_type = found if isinstance(found, type) else type(found)
+    part_type: Any = found if isinstance(found, type) else type(found)
     if spec["version"] != part_type.version:
         raise ValueError(f"it needs version {spec['version']} of {part_type.__name__}, not {part_type.version}")
     return part_type(**{name: from_spec(value, parts) for name, value in spec["parameters"].items()})

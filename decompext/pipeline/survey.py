@@ -3,7 +3,9 @@
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -79,10 +81,31 @@ class _Look:
         return Sighting(digest(loaded.pixels), (height, width), ratio > _MANY_TIMES, loaded.narrow_range)
 
 
+_memory: ContextVar[dict[Hashable, Sighting] | None] = ContextVar("sightings", default=None)
+
+
+@contextmanager
+def looking_once() -> Iterator[None]:
+    """Within one job, a file is checked once, however many trials and methods use it."""
+    token = _memory.set({} if (outer := _memory.get()) is None else outer)
+    try:
+        yield
+    finally:
+        _memory.reset(token)
+
+
 def look_at(images: Sequence[Any], extractor: Extractor, workers: Workers) -> list[Sighting]:
     min_size = max(channel.descriptor.min_size for channel in extractor.channels)
     look = _Look(Extractor((), extractor.max_size, extractor.value_range), min_size)
-    return list(workers.map(look, list(enumerate(for_workers(images, workers))), "Checking images"))
+    seen, settings = _memory.get(), f"{extractor.max_size} {extractor.value_range} {min_size}"
+    seen, images = {} if seen is None else seen, for_workers(images, workers)
+    keys = [
+        (settings, os.fspath(image), getattr(image, "use_exif", True)) if is_path(image) else object()
+        for image in images
+    ]
+    new = [(number, image) for number, image in enumerate(images) if keys[number] not in seen]
+    seen.update(zip((keys[number] for number, _ in new), workers.map(look, new, "Checking images"), strict=True))
+    return [seen[key] if isinstance(key, tuple) else seen.pop(key) for key in keys]
 
 
 def refuse_bad(sightings: Sequence[Sighting], advice: str = "") -> None:

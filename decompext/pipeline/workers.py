@@ -75,4 +75,5 @@ def _run_plugin(name: str, item: Any) -> Any:
     from distributed import get_worker
 
     with pinned():
-        return get_worker().plugins[name].run(item)
+        job: Any = get_worker().plugins[name]
+        return job.run(item)

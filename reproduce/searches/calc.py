@@ -86,8 +86,7 @@ def probes(winner: Settings) -> dict[str, Settings]:
     changed: dict[str, Settings] = {f"weighting={name}": {"weighting": name} for name in WEIGHTINGS}
     changed |= {f"beta={beta}": {"beta": beta} for beta in (0.0, 1.0)}
     changed["shuffled labels in the templates"] = {"templates": "shuffled"}
-    for name in ("descriptor", "image"):
-        changed[f"weighting={name}, held-out templates"] = {"weighting": name, "templates": "held out"}
+    changed["weighting=image, held-out templates"] = {"weighting": "image", "templates": "held out"}
     return {name: winner | change for name, change in changed.items() if winner | change != winner}
 
 

@@ -25,8 +25,8 @@ from decompext.store import spill
 def test_every_preset_learns_and_scores_the_same_after_loading(preset, training, testing, tmp_path):
     if preset == "lcsr":
         pytest.importorskip("maxflow")
-    # Cut from images this small, the learned features' blocks are few.
-    classifier = small(preset, step=4, n_atoms=12).fit(*training)
+    # With Gaussians enough for each class to own some, Fisher vectors of such plain images are only noise.
+    classifier = small(preset, step=4, n_atoms=2 if "fisher" in preset else 12).fit(*training)
     scores = classifier.decision_function(testing[0])
     assert np.mean(classifier.classes_[scores.argmax(axis=1)] == testing[1]) > 0.75
     classifier.save(tmp_path / "model")
@@ -146,7 +146,7 @@ def test_a_preset_takes_as_many_scales_as_a_users_decomposition_has(training):
 def test_any_encoder_takes_any_descriptor_on_any_layer(encoder, training, testing):
     descriptors = {"texture1": dx.LBP(), "structure2": dx.LearnedPatches(patch_size=4, block_size=2)}
     channels = [dx.Channel(component, descriptor, encoder) for component, descriptor in descriptors.items()]
-    assert small(channels, n_atoms=12).fit(*training).score(*testing) > 0.6
+    assert small(channels, n_atoms=2 if isinstance(encoder, dx.Fisher) else 12).fit(*training).score(*testing) > 0.6
 
 
 def test_an_empty_channel_gets_no_weight(training):

@@ -55,8 +55,9 @@ def test_the_cache_gives_the_same_scores_and_redoes_only_what_changed(training, 
     assert redone([testing[0][0][::-1], *testing[0][1:]]) == ([1, 0, 4], False)
     assert redone(n_atoms=15) == redone(random_state=1) == redone(step=5) == ([0, 4, 96], False)
     for number, entry in enumerate(sorted(tmp_path.rglob("*.dxc"))):
-        content = entry.read_bytes()
-        entry.write_bytes(content[:-50] if number % 2 else content[:400] + bytes(len(content) - 700) + content[-300:])
+        content = bytearray(entry.read_bytes())
+        content[content.index(b"NUMPY") + 128] ^= 1
+        entry.write_bytes(content[:-50] if number % 2 else content)
     assert redone() == ([24, 4, 96], True)
 
 
@@ -193,7 +194,8 @@ def test_help_and_import_load_no_heavy_library():
 
 POOL = (
     "import numpy as np, scipy.sparse as sp, decompext.pooling as p\n"
-    "print(p.max_pool(sp.csr_array([[2.0], [3.0]]), np.zeros((2, 1), int), 1, 'abs')[0, 0], len(p._max_pool.stats.cache_misses))"
+    "pooled = p.max_pool(sp.csr_array([[2.0], [3.0]]), np.zeros((2, 1), int), 1, 'abs')\n"
+    "print(pooled[0, 0], len(p._max_pool.stats.cache_misses))"
 )
 
 
