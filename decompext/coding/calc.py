@@ -37,6 +37,7 @@ class CALC(Encoder, Learner):
 
     beta=0 with weighting="one" is penalised LLC, and alpha=0 keeps locality in context alone (Sec. 5).
     temperature=None leaves out the entropy reweighting; refine=True learns the words by Algorithm 2.
+    The defaults let context act in full; the `calc` preset has the values that validation chose.
     """
 
     supervised = True

@@ -50,7 +50,8 @@ _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(pat
 # root then evens them out. reproduce/searches/sparsity.py chose this one.
 _SC = SC(gamma=0.8)
 _STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
-_CALC = CALC()
+# Chosen by reproduce/searches/calc.py. Context plays little part at these values, and did no better at others.
+_CALC = CALC(lam=0.48, alpha=0.43, beta=0.57, sigma=0.43, sigma_c=0.93, temperature=2.0, weighting="one")
 
 PRESETS = {
     "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(_SC, _SIFT16)),
