@@ -36,8 +36,6 @@ STUDIES = {
 # Methods that are not presets: a preset, and what is changed in it.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "llc-penalised": ("llc", {"k": 10, "lam": 0.66, "sigma": 0.81, "power": 1.0}),  # from searches/calc.py
-    "arch1-gamma0.3": ("arch1", {"gamma": 0.3}),
-    "arch4-gamma0.3": ("arch4", {"gamma": 0.3}),
 }
 
 

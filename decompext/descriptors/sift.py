@@ -6,30 +6,39 @@ orientation t, where t = 0 points right and t = 2 down.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
-from .._validation import Array, Engine, as_image, check_count, check_number, compiled
+from .._validation import Array, Engine, as_image, check_choice, check_count, check_number, compiled
 from ..parts import Arrays, Descriptors
 from .grid import PatchDescriptor, on_grid, patch_grid
+
+Gradient = Literal["derivative", "difference"]
 
 CLAMP = 0.2
 NOISE = 1e-4  # a histogram this short is rounding error, and becomes zero
 LOWEST_FLOOR = 0.02  # keeps the TV-L1 solver's error from being stretched into features
 
 
-def gradient_filters() -> tuple[Array, Array]:
-    """A 5-tap Gaussian of sigma 0.8, and its derivative scaled so that a unit step gives 1."""
-    smooth = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 0.8**2))
-    derivative = -np.gradient(smooth)
+def gradient_filters(gradient: Gradient) -> tuple[Array, Array]:
+    """A 5-tap Gaussian of sigma 0.8, and its derivative scaled so that a unit step gives 1.
+
+    "difference" takes finite differences of those five taps, as the ScSPM code does. The one-sided
+    differences at the ends make that filter nearly a box, which blurs fine texture away.
+    """
+    check_choice(gradient, "gradient", ("derivative", "difference"))
+    taps = np.arange(-2, 3)
+    smooth = np.exp(-(taps**2) / (2 * 0.8**2))
+    derivative = taps * smooth if gradient == "derivative" else -np.gradient(smooth)
     return smooth / smooth.sum(), 2 * derivative / np.abs(derivative).sum()
 
 
-def orientation_maps(image: Array) -> Array:
-    smooth, derivative = gradient_filters()
+def orientation_maps(image: Array, gradient: Gradient) -> Array:
+    smooth, derivative = gradient_filters(gradient)
     windows = sliding_window_view(np.pad(image, 2, mode="edge"), (5, 5))
     down = np.einsum("yxij,i,j->yx", windows, derivative, smooth)
     right = np.einsum("yxij,i,j->yx", windows, smooth, derivative)
@@ -51,15 +60,15 @@ def normalise(histograms: Array, floor: float) -> Array:
     return clamped * length / np.maximum(np.linalg.norm(clamped, axis=1, keepdims=True), NOISE * CLAMP)
 
 
-def sift_numpy(image: Array, tops: Array, lefts: Array, patch_size: int, floor: float) -> Array:
+def sift_numpy(image: Array, tops: Array, lefts: Array, patch_size: int, floor: float, gradient: Gradient) -> Array:
     weights = cell_weights(patch_size)
-    patches = sliding_window_view(orientation_maps(image), (patch_size, patch_size), axis=(1, 2))
+    patches = sliding_window_view(orientation_maps(image, gradient), (patch_size, patch_size), axis=(1, 2))
     rows = [np.einsum("tcij,yi,xj->cyxt", patches[:, top, lefts], weights, weights, optimize=True) for top in tops]
     return normalise(np.reshape(rows, (-1, 128)), floor).astype(image.dtype)
 
 
 def dense_sift(
-    image: ArrayLike, *, patch_size: int = 16, step: int = 4, floor: float = 1.0, engine: Engine = "numba"
+    image: ArrayLike, *, patch_size: int = 16, step: int = 4, floor: float = 1.0, gradient: Gradient = "derivative", engine: Engine = "numba"
 ) -> Descriptors:
     """128 numbers for each patch. `floor` is the contrast below which a descriptor stays short."""
     image = as_image(image)
@@ -67,13 +76,13 @@ def dense_sift(
     check_number(floor, "floor")
     tops, lefts = patch_grid(image.shape, patch_size, step)
     if not compiled(engine):
-        return on_grid(sift_numpy(image, tops, lefts, patch_size, floor), tops, lefts, patch_size, image.shape)
+        return on_grid(sift_numpy(image, tops, lefts, patch_size, floor, gradient), tops, lefts, patch_size, image.shape)
     real, rows = image.dtype, whole_vectors(image.shape[0])
     columns = np.pad(image.T, ((2, 2), (2, 2 + rows - image.shape[0])), mode="edge")
     values = np.empty((len(tops), len(lefts), 128), real)
     _sift(
         np.ascontiguousarray(columns),
-        np.array(gradient_filters(), real),
+        np.array(gradient_filters(gradient), real),
         cell_weights(patch_size).astype(real),
         tops,
         lefts,
@@ -92,10 +101,12 @@ class SIFT(PatchDescriptor):
     """
 
     floor: float | None = None
+    gradient: Gradient = "derivative"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count(self.patch_size, "patch_size", 4)
+        gradient_filters(self.gradient)
         if self.floor is not None:
             check_number(self.floor, "floor")
 
@@ -103,7 +114,7 @@ class SIFT(PatchDescriptor):
         if self.floor is not None:
             return None
         far_above = 1e4  # under such a floor, a descriptor's length is proportional to its contrast
-        values = dense_sift(layer, patch_size=self.patch_size, step=self.patch_size, floor=far_above).values
+        values = dense_sift(layer, patch_size=self.patch_size, step=self.patch_size, floor=far_above, gradient=self.gradient).values
         return far_above * np.linalg.norm(values, axis=1)
 
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
@@ -121,7 +132,7 @@ class SIFT(PatchDescriptor):
 
     def describe(self, layer: Array) -> Descriptors:
         floor = self.floor or float(self.arrays.get("floor", [1.0])[0])
-        return dense_sift(layer, patch_size=self.patch_size, step=self.step, floor=floor)
+        return dense_sift(layer, patch_size=self.patch_size, step=self.step, floor=floor, gradient=self.gradient)
 
 
 @kernel

@@ -41,7 +41,7 @@ def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, for_texture
 
 def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 1.0) -> list[Channel]:
     pooled = Pooled(encoder, sign=sign, power=power) if isinstance(encoder, Coder) else encoder
-    return _whole(pooled, SIFT(patch_size=16, step=8, floor=1.0))
+    return _whole(pooled, SIFT(patch_size=16, step=8, floor=1.0, gradient="difference"))
 
 
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))
