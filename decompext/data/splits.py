@@ -44,11 +44,16 @@ def per_class_splits(
     if (untestable := _counts(class_of[testable], classes) == 0).any():
         raise ValueError(f"no image may be tested on in class {_names(classes[untestable])}")
 
+    reserved = np.ones(len(classes), int)
+    if never_test is not None and groups is None and test_per_class is not None:
+        # Otherwise training would use up the few images of a small class that may be tested on.
+        reserved = np.minimum(test_per_class, _counts(class_of, classes) - train_per_class)
+
     splits = []
     for trial in range(trials):
         rng = np.random.default_rng([random_state, trial])
         for _ in range(_ATTEMPTS):
-            train = _draw_training_side(class_of, group_of, testable, train_per_class, rng)
+            train = _draw_training_side(class_of, group_of, testable, train_per_class, reserved, rng)
             short = _counts(class_of[train], classes) < train_per_class
             if not short.any():
                 break
@@ -65,11 +70,12 @@ def per_class_splits(
 
 
 def _draw_training_side(
-    class_of: Array, group_of: Array, testable: Array, per_class: int, rng: np.random.Generator
+    class_of: Array, group_of: Array, testable: Array, per_class: int, reserved: Array, rng: np.random.Generator
 ) -> Array:
-    """Take groups in a random order, after setting one aside for each class to be tested on."""
+    """Take groups in a random order, after setting aside `reserved[k]` images of class k to be tested on."""
     order = _shuffled_by_group(group_of, rng)
-    set_aside = group_of[_first_of_each_class(order[testable[order]], class_of, 1)]
+    order = order[testable[order]]
+    set_aside = group_of[_first_of_each_class(order, class_of, reserved[class_of[order]])]
     # A fresh order: in the first one, the images that may not be tested on now come early.
     order = _shuffled_by_group(group_of, rng)
     return _first_of_each_class(order[~np.isin(group_of[order], set_aside)], class_of, per_class)
@@ -189,5 +195,5 @@ def _place_in_class(class_of: Array) -> Array:
     return pd.Series(class_of).groupby(class_of).cumcount().to_numpy()
 
 
-def _first_of_each_class(indices: Array, class_of: Array, count: int) -> Array:
+def _first_of_each_class(indices: Array, class_of: Array, count: int | Array) -> Array:
     return indices[_place_in_class(class_of[indices]) < count]

@@ -94,3 +94,12 @@ def test_a_subset_keeps_proportions_and_two_of_each():
     assert sizes(stratified_subset(LABELS, 6, 0)) == [2, 2, 2]
     assert sizes(stratified_subset(LABELS, 3, 0)) == [1, 1, 1]
     assert_array_equal(stratified_subset(LABELS, 500, 0), np.arange(72))
+
+
+def test_training_does_not_use_up_the_images_that_may_be_tested_on():
+    labels = np.repeat(["small", "large"], [12, 40])
+    development = np.r_[np.arange(12) < 5, np.arange(40) < 5]
+    for train, test in per_class_splits(labels, 7, test_per_class=6, trials=5, never_test=development):
+        assert not development[test].any()
+        assert [(labels[test] == name).sum() for name in ("small", "large")] == [5, 6]
+        assert len(train) == 14
