@@ -68,7 +68,13 @@ def sift_numpy(image: Array, tops: Array, lefts: Array, patch_size: int, floor: 
 
 
 def dense_sift(
-    image: ArrayLike, *, patch_size: int = 16, step: int = 4, floor: float = 1.0, gradient: Gradient = "derivative", engine: Engine = "numba"
+    image: ArrayLike,
+    *,
+    patch_size: int = 16,
+    step: int = 4,
+    floor: float = 1.0,
+    gradient: Gradient = "derivative",
+    engine: Engine = "numba",
 ) -> Descriptors:
     """128 numbers for each patch. `floor` is the contrast below which a descriptor stays short."""
     image = as_image(image)
@@ -76,7 +82,9 @@ def dense_sift(
     check_number(floor, "floor")
     tops, lefts = patch_grid(image.shape, patch_size, step)
     if not compiled(engine):
-        return on_grid(sift_numpy(image, tops, lefts, patch_size, floor, gradient), tops, lefts, patch_size, image.shape)
+        return on_grid(
+            sift_numpy(image, tops, lefts, patch_size, floor, gradient), tops, lefts, patch_size, image.shape
+        )
     real, rows = image.dtype, whole_vectors(image.shape[0])
     columns = np.pad(image.T, ((2, 2), (2, 2 + rows - image.shape[0])), mode="edge")
     values = np.empty((len(tops), len(lefts), 128), real)
@@ -114,7 +122,9 @@ class SIFT(PatchDescriptor):
         if self.floor is not None:
             return None
         far_above = 1e4  # under such a floor, a descriptor's length is proportional to its contrast
-        values = dense_sift(layer, patch_size=self.patch_size, step=self.patch_size, floor=far_above, gradient=self.gradient).values
+        values = dense_sift(
+            layer, patch_size=self.patch_size, step=self.patch_size, floor=far_above, gradient=self.gradient
+        ).values
         return far_above * np.linalg.norm(values, axis=1)
 
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:

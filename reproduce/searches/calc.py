@@ -95,7 +95,11 @@ class Search:
         table = load_benchmark("caltech101").query("development")
         self.targets = as_targets(table.label)[1]
         self.labels = self.targets.argmax(axis=1)
-        described = list(thread_map(lambda path: dense_sift(load_image(path, max_size=300), step=8, gradient="difference"), table.path, JOBS))
+        described = list(
+            thread_map(
+                lambda path: dense_sift(load_image(path, max_size=300), step=8, gradient="difference"), table.path, JOBS
+            )
+        )
         rng = np.random.default_rng(0)
         sample = np.vstack([rng.permutation(dense(each.values))[:49] for each in described])
         codebook = Atoms(kmeans(sample, WORDS, rng))

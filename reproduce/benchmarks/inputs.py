@@ -1,0 +1,50 @@
+"""Real input that needs no download: the photographs that ship with scikit-image."""
+
+from functools import cache
+
+import numpy as np
+import skimage.data
+from PIL import Image
+
+import decompext as dx
+from decompext._validation import Array
+from decompext.data.images import read_image
+from decompext.parts import dense
+
+_OTHERS = ("astronaut", "brick", "chelsea", "coffee", "grass", "gravel", "immunohistochemistry", "rocket")
+
+
+@cache
+def photograph() -> Array:
+    """300x300, grey, in whole grey levels so that OpenCV sees the same image."""
+    return np.round(255 * read_image(skimage.data.camera(), max_size=300).pixels) / np.float32(255)
+
+
+def enlarged(height: int, width: int) -> Array:
+    """A colour photograph at any size, with a sensor's noise in place of the detail that it lacks."""
+    pixels = np.asarray(Image.fromarray(skimage.data.coffee()).resize((width, height), Image.Resampling.BICUBIC))
+    noise = np.random.default_rng(0).integers(-3, 4, pixels.shape, np.int16)
+    return np.clip(pixels + noise, 0, 255).astype(np.uint8)
+
+
+@cache
+def other_photographs() -> list[Array]:
+    return [read_image(getattr(skimage.data, name)(), max_size=300).pixels for name in _OTHERS]
+
+
+@cache
+def descriptors() -> Array:
+    """The photograph's 5,184 SIFTs."""
+    return dense(dx.dense_sift(photograph()).values)
+
+
+@cache
+def training_descriptors() -> Array:
+    """105,000 SIFTs of the other photographs, in a random order."""
+    rows = np.vstack([dx.dense_sift(image, step=2).values for image in other_photographs()])
+    return np.random.default_rng(0).permutation(rows)[:105_000]
+
+
+@cache
+def codebook() -> Array:
+    return dx.LLC().fit(training_descriptors()[:30_000]).arrays["codebook"]

@@ -1,0 +1,292 @@
+"""Each kernel against its fastest peer."""
+
+import contextlib
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.exceptions import ConvergenceWarning
+
+import decompext as dx
+from decompext._validation import Array
+from decompext.coding.atoms import Atoms
+from decompext.coding.dictionary import learn_dictionary
+from decompext.coding.ksvd import ksvd
+from decompext.coding.lasso import lasso_objective, lasso_violation
+from decompext.decomposition.operators import energy
+from decompext.descriptors.grid import on_grid, patch_grid
+from decompext.descriptors.learned import centred
+from decompext.parts import dense
+from decompext.pooling import power_normalise, pyramid_signature
+
+from . import inputs, peers
+from .timing import Call, Race
+
+GAMMA, TWIN_ROWS = 0.3, 100
+
+
+def cosine(first: Array, second: Array) -> float:
+    return float(np.mean((power_normalise(first, 1) * power_normalise(second, 1)).sum(axis=-1)))
+
+
+def product_floor(X: Array, atoms: Array) -> Call:
+    prepared = Atoms(atoms)
+    return lambda: [None for _ in prepared.correlations(X)]
+
+
+def copy_floor(n_floats: int, times: int = 1) -> Call:
+    source, target = np.ones((2, n_floats), np.float32)
+    return lambda: [np.copyto(target, source) for _ in range(times)]
+
+
+def iterations(image: Array, lam: float, n_iter: int, **options: Any) -> Array:
+    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+        return dx.tvl1(image, lam, tol=0, max_iter=n_iter, **options).structure
+
+
+def tvl1_iteration() -> Race:
+    image, lam, n_iter = inputs.photograph(), 0.4, 200
+
+    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
+        ratio = energy(ours, image, lam) / energy(theirs, image, lam)
+        return ratio <= 1, f"our energy is {ratio:.3f} of theirs after {n_iter}"
+
+    ours = partial(iterations, image, lam, n_iter)
+    return Race(
+        ours,
+        partial(peers.opencv_tvl1, image, lam, n_iter),
+        judge,
+        floor=copy_floor(7 * image.size // 2, n_iter),  # an iteration reads four planes and writes three
+        twin=partial(ours, engine="numpy"),
+        per=n_iter,
+    )
+
+
+def peer_iterations(image: Array, lam: float, tau: float, goal: float, limit: int) -> int:
+    """How many pyproximal needs to reach this energy, or the limit."""
+    count = 0
+
+    def watch(u: Array) -> None:
+        nonlocal count
+        count += 1
+        if count % 5 == 0 and energy(u.reshape(image.shape), image, lam) <= goal:
+            raise StopIteration
+
+    with contextlib.suppress(StopIteration):
+        peers.pyproximal_tvl1(image, lam, tau, limit, watch)
+    return count
+
+
+def tvl1_solve(lam: float) -> Race:
+    image = inputs.photograph()
+    tight = dx.tvl1(image.astype(np.float64), lam, tol=1e-5)
+    goal = 1.001 * tight.energy
+    our_count = next(point.iteration for point in dx.tvl1(image, lam, tol=1e-4).history if point.energy <= goal)
+    their_count, their_tau = 20_000, 0.0
+    for tau in (0.02, 0.01, 0.04, 0.005, 0.08):
+        if (count := peer_iterations(image, lam, tau, goal, their_count)) < their_count:
+            their_count, their_tau = count, tau
+
+    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
+        reached = max(energy(u, image, lam) for u in (ours, theirs)) <= goal * (1 + 1e-6)
+        return reached, f"{our_count} iterations; theirs {their_count}, at tau = {their_tau}"
+
+    ours = partial(iterations, image, lam, our_count)
+    peer = partial(peers.pyproximal_tvl1, image, lam, their_tau, their_count)
+    return Race(ours, peer, judge, copy_floor(7 * image.size // 2, our_count), partial(ours, engine="numpy"), rounds=5)
+
+
+def sift() -> Race:
+    image = inputs.photograph()
+
+    def judge(ours: dx.Descriptors, theirs: Array) -> tuple[bool, str]:
+        strong = np.linalg.norm(dense(ours.values), axis=1) > 0.99
+        alike = cosine(ours.values[strong], theirs[strong])
+        return alike > 0.9, f"mean cosine {alike:.2f}"
+
+    ours = partial(dx.dense_sift, image)
+    floor = copy_floor((image.size + inputs.descriptors().size) // 2)
+    return Race(ours, partial(peers.vlfeat_sift, image, 16, 4), judge, floor, partial(ours, engine="numpy"), rounds=51)
+
+
+def lbp() -> Race:
+    image = inputs.photograph()
+
+    def judge(ours: dx.Descriptors, theirs: Array) -> tuple[bool, str]:
+        counts = np.square(dense(ours.values)).sum(axis=0)
+        counts = np.r_[counts[0] + counts[57], counts[1:57], counts[58]]  # VLFeat has one bin for the two flat patterns
+        alike = cosine(np.sort(counts), np.sort(np.square(theirs).sum(axis=(1, 2))))
+        return alike > 0.99, f"cosine {alike:.3f} between sorted counts"
+
+    ours = partial(dx.dense_lbp, image)
+    floor = copy_floor((image.size + dense(ours().values).size) // 2)
+    return Race(ours, partial(peers.vlfeat_lbp, image, 4), judge, floor, partial(ours, engine="numpy"), rounds=51)
+
+
+@cache
+def _dictionary() -> Array:
+    return learn_dictionary(inputs.training_descriptors()[:50_000], 1024, gamma=GAMMA).atoms
+
+
+def lasso() -> Race:
+    X, atoms = inputs.descriptors(), _dictionary()
+
+    def judge(*codes: Any) -> tuple[bool, str]:
+        ours, theirs = (lasso_violation(X, atoms, each.toarray(), GAMMA) for each in codes)
+        return ours <= 1e-3, f"conditions met to {ours:.0e}; theirs {theirs:.0e}"
+
+    few = X[:: len(X) // TWIN_ROWS]
+    ours, peer = partial(dx.lasso, X, atoms, gamma=GAMMA), partial(peers.spams_lasso, X, atoms, GAMMA)
+    twin = partial(dx.lasso, few, atoms, gamma=GAMMA, engine="numpy")
+    return Race(ours, peer, judge, product_floor(X, atoms), twin, len(few) / len(X), rounds=9)
+
+
+def dictionary() -> Race:
+    X, held_out = np.split(inputs.training_descriptors(), [100_000])
+
+    def objective(atoms: Array) -> float:
+        return lasso_objective(held_out, atoms, dx.lasso(held_out, atoms, gamma=GAMMA), GAMMA)
+
+    def watch(step: int, atoms: Array) -> None:
+        if step % 5 == 0 and objective(atoms) <= goal:
+            raise StopIteration(step)
+
+    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
+        reached, rival = objective(ours), objective(theirs)
+        return reached <= 1.0005 * rival, f"held-out objective {reached:.4f}; theirs {rival:.4f}"
+
+    peer = partial(peers.spams_dictionary, X, 1024, GAMMA)
+    goal, n_iter = objective(peer()), 400
+    try:
+        learn_dictionary(X, 1024, gamma=GAMMA, n_iter=n_iter, callback=watch)
+    except StopIteration as reached:
+        n_iter = reached.value
+    floor = product_floor(X.take(range(1024 * n_iter), axis=0, mode="wrap"), _dictionary())
+    return Race(lambda: learn_dictionary(X, 1024, gamma=GAMMA, n_iter=n_iter).atoms, peer, judge, floor, rounds=3)
+
+
+def omp() -> Race:
+    patches, varied = centred(sliding_window_view(inputs.photograph(), (10, 10)))
+    X = patches[varied]
+    atoms = ksvd(X[::8], 300, n_iter=5).atoms
+
+    def judge(ours: Any, theirs: Any) -> tuple[bool, str]:
+        left, rival = (np.square(X - codes @ atoms).sum() / np.square(X).sum() for codes in (ours, theirs))
+        full = min(ours.nnz, theirs.nnz) > 4.9 * len(X)
+        return full and left < rival + 0.01, f"{1 - left:.1%} of the variance explained; theirs {1 - rival:.1%}"
+
+    few = X[:: len(X) // 2000]
+    ours, peer = partial(dx.omp, X, atoms, n_nonzero=5), partial(peers.spams_omp, X, atoms, 5)
+    twin = partial(dx.omp, few, atoms, n_nonzero=5, engine="numpy")
+    return Race(ours, peer, judge, product_floor(X, atoms), twin, len(few) / len(X), rounds=9)
+
+
+def llc() -> Race:
+    X, words = inputs.descriptors(), inputs.codebook()
+
+    def judge(ours: Any, theirs: Any) -> tuple[bool, str]:
+        same = np.mean(np.abs((ours - theirs).toarray()).max(axis=1) < 1e-2)
+        return same > 0.99, f"{same:.1%} of the codes agree"
+
+    ours = partial(dx.llc, X, words, k=5)
+    peer = partial(peers.faiss_llc, X, words, 5)
+    return Race(ours, peer, judge, product_floor(X, words), partial(ours, engine="numpy"), rounds=31)
+
+
+def calc() -> Race:
+    """Context acts in full. The classes are crops of the other photographs."""
+    descriptors, words, rng = dx.dense_sift(inputs.photograph()), inputs.codebook(), np.random.default_rng(0)
+    photographs, encoder = inputs.other_photographs(), dx.CALC(radius=8.5)  # 13 points, as at the paper's step
+
+    def crop(label: int) -> dx.Descriptors:
+        top, left = rng.integers(48, size=2)
+        return dx.dense_sift(photographs[(label + rng.integers(3)) % 8][top : top + 152, left : left + 152])
+
+    labelled = ((crop(label), label) for label in range(102) for _ in range(30))
+    encoder = encoder.with_arrays(encoder.count_templates(words, labelled))
+
+    def judge(ours: Any, theirs: Any) -> tuple[bool, str]:
+        same = np.mean((ours != 0).multiply(theirs != 0).sum(axis=1) == 10)
+        return same > 0.99, f"{same:.1%} use the same words"
+
+    X, ours = dense(descriptors.values), partial(encoder.transform, descriptors)
+    return Race(
+        ours, partial(peers.faiss_llc, X, words, 10), judge, product_floor(X, words), partial(ours, engine="numpy")
+    )
+
+
+def fisher() -> Race:
+    learned = dx.Fisher().fit(inputs.training_descriptors()[:20_000]).arrays
+    X = (inputs.descriptors() - learned["centre"]) @ learned["projection"].T
+    mixture = [learned[name] for name in ("weights", "means", "variances")]
+
+    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
+        alike = cosine(ours, (theirs[256:].reshape(2, -1) * [[1], [-1]]).ravel())
+        return alike > 0.99, f"cosine {alike:.3f}"
+
+    floor = product_floor(np.hstack([X, X]), np.hstack(mixture[1:]))
+    twin = partial(dx.fisher_vector, X[::8], *mixture, engine="numpy")
+    return Race(
+        partial(dx.fisher_vector, X, *mixture),
+        partial(peers.skimage_fisher(*mixture), X),
+        judge,
+        floor,
+        twin,
+        1 / 8,
+        rounds=31,
+    )
+
+
+def arch4() -> Race:
+    """OpenCV is given only the iterations that its step needs to come within 1e-3; ours must also prove it."""
+    image = inputs.photograph()
+    extractor = dx.SignatureExtractor("arch4", n_jobs=1).fit(inputs.other_photographs())._extractor
+    layers, counts = dx.decompose(image, tol=1e-4), []
+    for source, lam, history in zip([image, *layers.textures], layers.lambdas, layers.history, strict=False):
+        plain = dx.tvl1(source, lam, adaptive=False, tau=0.02 * float(np.ptp(source)), relaxation=1, check_every=10)
+        counts.append(next(p.iteration for p in plain.history if p.energy <= 1.0011 * history[-1].energy))
+
+    def peer() -> list[Array]:
+        textures, signatures = [image], []
+        for lam, count in zip(layers.lambdas, counts, strict=True):
+            textures.append(textures[-1] - peers.opencv_tvl1(textures[-1], lam, count))
+        for channel in extractor.channels:
+            size, coder = channel.descriptor.min_size, channel.encoder.learner
+            assert isinstance(coder, dx.SC)
+            layer = textures[channel.scale] if channel.side == "texture" else image - textures[channel.scale]
+            codes = peers.spams_lasso(peers.vlfeat_sift(layer, size, 4), coder.atoms.rows, coder.gamma)
+            described = on_grid(codes, *patch_grid(image.shape, size, 4), size, image.shape)
+            signatures.append(pyramid_signature(codes, described, (1, 2, 4), "abs", 0.5))
+        return signatures
+
+    def judge(ours: list[Array], theirs: list[Array]) -> tuple[bool, str]:
+        alike = cosine(np.array(ours), np.array(theirs))
+        return alike > 0.5, f"mean cosine {alike:.2f}, with another SIFT"
+
+    return Race(partial(extractor.signatures, image), peer, judge, rounds=3)
+
+
+class Entry(NamedTuple):
+    job: str
+    peer: str
+    target: float
+    prepare: Callable[[], Race]
+
+
+RACES = {
+    "iteration": Entry("TV-L1, one iteration", "OpenCV", 10, tvl1_iteration),
+    "coarse": Entry("TV-L1 to 1e-3, lam 0.1", "pyproximal", 40, partial(tvl1_solve, 0.1)),
+    "fine": Entry("TV-L1 to 1e-3, lam 0.8", "pyproximal", 40, partial(tvl1_solve, 0.8)),
+    "sift": Entry("Dense SIFT", "VLFeat", 3, sift),
+    "lbp": Entry("LBP histograms", "VLFeat", 1.5, lbp),
+    "lasso": Entry("Lasso", "SPAMS", 5, lasso),
+    "dictionary": Entry("Dictionary learning", "SPAMS", 4, dictionary),
+    "omp": Entry("OMP", "SPAMS", 2, omp),
+    "llc": Entry("LLC, with its search", "faiss and numpy", 1.5, llc),
+    "fisher": Entry("Fisher vector", "scikit-image", 2.5, fisher),
+    "arch4": Entry("arch4, image to signature", "OpenCV, VLFeat and SPAMS", 5, arch4),
+    "calc": Entry("CALC, 102 classes", "plain LLC by faiss and numpy", 1 / 3, calc),
+}
