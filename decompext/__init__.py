@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "checks": "kernel_weights_gap lasso_violation llc_violation omp_violation tvl1_gap",
     "coding.assignment": "LSVQ SVQ VQ",
     "coding.calc": "CALC",
     "coding.dictionary": "SC",
@@ -24,8 +25,10 @@ _HOMES = {
     "data.images": "load_image",
     "decomposition.hierarchy": "decompose",
     "decomposition.tvl1": "tvl1",
+    "descriptors.color": "ColorStatistics",
     "descriptors.lbp": "LBP dense_lbp",
     "descriptors.learned": "LearnedPatches",
+    "descriptors.located": "Located",
     "descriptors.sift": "SIFT dense_sift",
     "learning.mkl": "learn_kernel_weights",
     "parts": "Coder Descriptor Descriptors Encoder",
@@ -40,6 +43,11 @@ _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.s
 __all__ = sorted(_HOME_OF)
 
 if TYPE_CHECKING:  # for editors and type checkers; a test holds this list to the one above
+    from .checks import kernel_weights_gap as kernel_weights_gap
+    from .checks import lasso_violation as lasso_violation
+    from .checks import llc_violation as llc_violation
+    from .checks import omp_violation as omp_violation
+    from .checks import tvl1_gap as tvl1_gap
     from .coding.assignment import LSVQ as LSVQ
     from .coding.assignment import SVQ as SVQ
     from .coding.assignment import VQ as VQ
@@ -59,9 +67,11 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this list to th
     from .data.images import load_image as load_image
     from .decomposition.hierarchy import decompose as decompose
     from .decomposition.tvl1 import tvl1 as tvl1
+    from .descriptors.color import ColorStatistics as ColorStatistics
     from .descriptors.lbp import LBP as LBP
     from .descriptors.lbp import dense_lbp as dense_lbp
     from .descriptors.learned import LearnedPatches as LearnedPatches
+    from .descriptors.located import Located as Located
     from .descriptors.sift import SIFT as SIFT
     from .descriptors.sift import dense_sift as dense_sift
     from .learning.mkl import learn_kernel_weights as learn_kernel_weights

@@ -185,6 +185,10 @@ class Encoder(Part):
     def encode(self, descriptors: Descriptors) -> Array:
         raise NotImplementedError(f"{type(self).__name__} must define encode(descriptors)")
 
+    def evidence(self, descriptors: Descriptors, weights: Array) -> Array | None:
+        """Each descriptor's part of weights @ signature, or None if that has no meaning."""
+        return None
+
     def fit(self, samples: Any, labelled: Labelled | None = None, *, random_state: Any = 0) -> Self:
         """`labelled` holds (descriptors, label) for each training image, and can be read more than once."""
         if self.supervised and labelled is None:

@@ -75,6 +75,22 @@ def pyramid_signature(
     return power_normalise(pooled.ravel(), power)
 
 
+def pooled_evidence(
+    codes: sparse.csr_array, descriptors: Descriptors, levels: Levels, sign: Sign, terms: Array
+) -> Array:
+    """Each entry of a signature is one descriptor's doing, so its term goes to that one. Ties share it."""
+    cells, entries = pyramid_cells(descriptors, levels), codes.tocoo()
+    pooled = max_pool(codes, cells, count_cells(levels), sign)
+    responses = entries.data if sign == "positive" else np.abs(entries.data)
+    places = (
+        cells[entries.row] * pooled.shape[1]
+        + (entries.col + (sign == "split") * (entries.data < 0) * codes.shape[1])[:, None]
+    )
+    winners, level = np.nonzero(pooled.ravel()[places] == responses[:, None])
+    won = places[winners, level]
+    return np.bincount(entries.row[winners], terms[won] / np.bincount(won)[won], len(cells))
+
+
 @dataclass(frozen=True)
 class Pooled(Encoder):
     """A coder, then max pooling over a spatial pyramid, then power normalisation (1 for none)."""
@@ -118,6 +134,10 @@ class Pooled(Encoder):
             codes = codes.astype(np.float32)
         codes.check_format()
         return pyramid_signature(codes, descriptors, self.levels, self.sign, self.power)
+
+    def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
+        codes = self.coder.transform(descriptors).astype(np.float64)
+        return pooled_evidence(codes, descriptors, self.levels, self.sign, weights * self.encode(descriptors))
 
 
 @kernel

@@ -6,12 +6,28 @@ from samples import textured_images
 settings.register_profile(
     "quick", max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("long", settings.get_profile("quick"), max_examples=500)
 settings.load_profile("quick")
+_layers = {}
 
 
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DECOMPEXT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def remembered_layers(monkeypatch):
+    """For tests of what comes after the decomposition, which would spend their time repeating it."""
+    from decompext.decomposition import hierarchy
+
+    solve = hierarchy.decompose
+
+    def remembering(image, **options):
+        key = np.asarray(image).tobytes(), np.shape(image), repr(options)
+        return _layers[key] if key in _layers else _layers.setdefault(key, solve(image, **options))
+
+    monkeypatch.setattr(hierarchy, "decompose", remembering)
 
 
 @pytest.fixture

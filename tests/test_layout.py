@@ -10,7 +10,7 @@ PACKAGE = Path(dx.__file__).parent
 LAYERS = [
     {"__main__", "cli"},
     {"plotting"},
-    {"pipeline"},
+    {"pipeline", "checks"},
     {"data", "store"},
     {"descriptors"},
     {"decomposition", "coding", "learning"},

@@ -14,10 +14,12 @@ from .console import reporting, say
 from .decompose import decompose
 from .demo import demo
 from .evaluate import evaluate
+from .explain import explain
+from .lessons import lessons
 from .listings import cache, datasets, presets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, decompose, train, predict, evaluate, presets, datasets, cache):
+for command in (demo, decompose, train, predict, evaluate, explain, presets, datasets, cache, lessons):
     app.command()(command)
 
 
@@ -42,11 +44,16 @@ def _explain(error: Exception) -> str:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    run_program(app, "decompext", arguments)
+
+
+def run_program(program: typer.Typer, name: str, arguments: list[str] | None = None) -> None:
+    """A user's mistake ends in a short message, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the code page, every path and label can be written
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         with reporting():
-            app(arguments, prog_name="decompext")
+            program(arguments, prog_name=name)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._validation import Array, Engine, check_at_most, check_choice, check_number
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
-from ..pooling import Levels, count_cells, level_shapes, pyramid_signature
+from ..pooling import Levels, count_cells, level_shapes, pooled_evidence, pyramid_signature
 from .atoms import Atoms, as_codes
 from .codebook import kmeans, nearest_words
 from .context import WEIGHTINGS, Weighting, context_penalty, match_weights, strongest_codes
@@ -183,3 +183,7 @@ class CALC(Encoder, Learner):
 
     def encode(self, descriptors: Descriptors) -> Array:
         return pyramid_signature(self.transform(descriptors), descriptors, self.levels, "positive", self.power)
+
+    def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
+        terms = weights * self.encode(descriptors)
+        return pooled_evidence(self.transform(descriptors), descriptors, self.levels, "positive", terms)

@@ -55,6 +55,28 @@ def cell_vectors(
     return power_normalise(sums.reshape(n_cells, -1))
 
 
+def divide_terms(X: Array, weights: Array, means: Array, variances: Array, terms: Array) -> Array:
+    """Give each row its part of `terms`, (2, K, D), in proportion to what it added to each sum.
+
+    A sum near zero would give its rows large parts of opposite signs, so such terms are spread evenly.
+    """
+    q = softmax(
+        np.log(weights)
+        - ((means**2 / variances + np.log(variances)).sum(axis=1) + X**2 @ (1 / variances).T) / 2
+        + X @ (means / variances).T,
+        axis=1,
+    )
+    n, first, second = q.sum(axis=0)[:, None], q.T @ X, q.T @ X**2
+    sums = np.array(
+        [(first - n * means) / np.sqrt(variances), (second - 2 * means * first + n * means**2) / variances - n]
+    )
+    per_u, per_v = terms * sums / (sums**2 + 1)
+    linear, square = per_u / np.sqrt(variances), per_v / variances
+    constant = (square * means**2 - linear * means - per_v).sum(axis=1)
+    parts = (q * (X @ (linear - 2 * square * means).T + X**2 @ square.T + constant)).sum(axis=1)
+    return parts + (terms.sum() - parts.sum()) / len(X)
+
+
 def fisher_vector(
     X: ArrayLike, weights: ArrayLike, means: ArrayLike, variances: ArrayLike, *, engine: Engine = "numba"
 ) -> Array:
@@ -120,14 +142,29 @@ class Fisher(Encoder, Learner):
         learned |= {"means": mixture.means_, "variances": mixture.covariances_}
         return {name: np.ascontiguousarray(array, X.dtype) for name, array in learned.items()}
 
-    def encode(self, descriptors: Descriptors) -> Array:
+    @property
+    def _mixture(self) -> tuple[Array, Array, Array]:
+        return self.array("weights"), self.array("means"), self.array("variances")
+
+    def _reduced(self, descriptors: Descriptors) -> Array:
         X = dense(as_rows(descriptors))
         self.check(X.shape[1])
-        means = self.array("means")
-        reduced = ((X - self.array("centre")) @ self.array("projection").T).astype(means.dtype, copy=False)
+        return ((X - self.array("centre")) @ self.array("projection").T).astype(self.array("means").dtype, copy=False)
+
+    def encode(self, descriptors: Descriptors) -> Array:
         cells, n_cells = pyramid_cells(descriptors, self.levels), count_cells(self.levels)
-        vectors = cell_vectors(reduced, cells, n_cells, self.array("weights"), means, self.array("variances"), "numba")
-        return power_normalise(vectors.ravel(), 1)
+        return power_normalise(
+            cell_vectors(self._reduced(descriptors), cells, n_cells, *self._mixture, "numba").ravel(), 1
+        )
+
+    def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
+        X, cells = self._reduced(descriptors), pyramid_cells(descriptors, self.levels)
+        terms = (weights * self.encode(descriptors)).reshape(-1, 2, self.n_atoms, self.n_components)
+        evidence = np.zeros(len(X))
+        for cell in np.unique(cells):
+            inside = (cells == cell).any(axis=1)
+            evidence[inside] += divide_terms(X[inside].astype(np.float64), *self._mixture, terms[cell])
+        return evidence
 
 
 @kernel

@@ -28,7 +28,7 @@ def lasso_objective(X: Array, dictionary: Array, codes: Rows, gamma: float) -> f
     return float((np.square(X - codes @ dictionary).sum(dtype=np.float64) + gamma * abs(codes).sum()) / len(X))
 
 
-def lasso_violation(X: Array, dictionary: Array, codes: Array, gamma: float) -> float:
+def optimality_violation(X: Array, dictionary: Array, codes: Array, gamma: float) -> float:
     """The furthest that any entry of the gradient is from the optimality conditions."""
     pull = 2 * (X - codes @ dictionary) @ dictionary.T
     return float(np.where(codes != 0, np.abs(pull - gamma * np.sign(codes)), np.abs(pull) - gamma).max(initial=0))

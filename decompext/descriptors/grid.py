@@ -12,6 +12,7 @@ def patch_grid(shape: tuple[int, ...], patch_size: int, step: int) -> tuple[Arra
     """The top rows and left columns of as many patches as fit, centred in the image."""
     check_count(patch_size, "patch_size")
     check_count(step, "step")
+    step = min(step, max(shape))  # any longer step gives the same one patch
     if min(shape) < patch_size:
         raise ValueError(f"the image, {shape[1]}x{shape[0]} pixels, is smaller than a patch of {patch_size}")
     tops, lefts = (np.arange((side - patch_size) % step // 2, side - patch_size + 1, step) for side in shape)

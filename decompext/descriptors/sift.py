@@ -5,7 +5,7 @@ summed over 4x4 cells with triangular weights. Entry (y * 4 + x) * 8 + t is cell
 orientation t, where t = 0 points right and t = 2 down.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
 from .._validation import Array, Engine, as_image, check_choice, check_count, check_number, compiled
-from ..parts import Arrays, Descriptors
+from ..parts import Arrays, Descriptors, dense
 from .grid import PatchDescriptor, on_grid, patch_grid
 
 Gradient = Literal["derivative", "difference"]
@@ -58,6 +58,12 @@ def normalise(histograms: Array, floor: float) -> Array:
     clamped = np.minimum(histograms, CLAMP * norm)
     length = np.where(norm > NOISE, np.minimum(norm / floor, 1), 0)
     return clamped * length / np.maximum(np.linalg.norm(clamped, axis=1, keepdims=True), NOISE * CLAMP)
+
+
+def square_rooted(values: Array) -> Array:
+    """RootSIFT, with each row at the length that it had, so that faint patches stay short."""
+    squares, sums = np.einsum("ij,ij->i", values, values), values @ np.ones(values.shape[1], values.dtype)
+    return np.sqrt(values * (squares / np.maximum(sums, NOISE))[:, None])
 
 
 def sift_numpy(image: Array, tops: Array, lefts: Array, patch_size: int, floor: float, gradient: Gradient) -> Array:
@@ -106,10 +112,12 @@ class SIFT(PatchDescriptor):
     """Dense SIFT. With floor=None the floor is learned: half the median contrast, at most 1.
 
     The finest textures have a thirtieth of an image's contrast, and under a floor of 1 would get no codes.
+    `root` gives RootSIFT, which is in neither paper.
     """
 
     floor: float | None = None
     gradient: Gradient = "derivative"
+    root: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,7 +150,8 @@ class SIFT(PatchDescriptor):
 
     def describe(self, layer: Array) -> Descriptors:
         floor = self.floor or float(self.arrays.get("floor", [1.0])[0])
-        return dense_sift(layer, patch_size=self.patch_size, step=self.step, floor=floor, gradient=self.gradient)
+        plain = dense_sift(layer, patch_size=self.patch_size, step=self.step, floor=floor, gradient=self.gradient)
+        return replace(plain, values=square_rooted(dense(plain.values))) if self.root else plain
 
 
 @kernel

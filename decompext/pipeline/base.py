@@ -95,6 +95,10 @@ class ChannelEstimator(BaseEstimator):
                 raise ValueError(f"{type(channel.encoder).__name__} learns from labels, and none were given")
         check_memory(needs)
         sightings = survey(images, extractor, workers)
+        if not any(sighting.color_digest for sighting in sightings):
+            extractor = replace(extractor, channels=tuple(c for c in extractor.channels if c.component != "color"))
+            if not extractor.channels:
+                raise ValueError("every channel looks at colour, and the images are all grey")
         check_learnable(extractor.channels, sightings)
         n_workers = count_workers(self.n_jobs)
         check_memory(fitting_needs(extractor.channels, largest_shape(sightings), len(images), n_workers))

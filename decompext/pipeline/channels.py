@@ -18,8 +18,8 @@ AnyPart = TypeVar("AnyPart", bound=Part)
 class Channel:
     """One kernel: a component of the image, a descriptor and an encoder.
 
-    component is "original", or "structure1", "texture1", "structure2" and so on. A coder given as the
-    encoder is pooled as Fang pools it.
+    component is "original", or "structure1", "texture1", "structure2" and so on, which are grey; or "color",
+    the image as (H, W, 3). A coder given as the encoder is pooled as Fang pools it.
     """
 
     component: str
@@ -27,8 +27,12 @@ class Channel:
     encoder: Encoder
 
     def __init__(self, component: str, descriptor: Descriptor, encoder: Encoder | Coder) -> None:
-        if not isinstance(component, str) or not re.fullmatch(r"original|(structure|texture)[1-9][0-9]*", component):
-            raise ValueError(f"component must be like 'original', 'structure1' or 'texture6', not {component!r}")
+        if not isinstance(component, str) or not re.fullmatch(
+            r"original|color|(structure|texture)[1-9][0-9]*", component
+        ):
+            raise ValueError(
+                f"component must be like 'original', 'color', 'structure1' or 'texture6', not {component!r}"
+            )
         if not isinstance(descriptor, Descriptor):
             raise ValueError(f"descriptor must be a Descriptor, such as SIFT(), not {descriptor!r}")
         if not isinstance(encoder, Encoder | Coder):
@@ -45,7 +49,7 @@ class Channel:
 
     @property
     def scale(self) -> int:
-        """0 for the original."""
+        """0 for the image itself."""
         return int(self.component.removeprefix(self.side) or 0)
 
 

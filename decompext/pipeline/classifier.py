@@ -22,6 +22,7 @@ from . import head
 from .base import ChannelEstimator
 from .budget import check_disk, head_needs
 from .channels import Channel, channel_names
+from .explanation import Explanation, explain
 from .extraction import Decomposer, Extractor
 from .model_file import Model, read_model, write_model
 from .presets import DEFAULT_PRESET
@@ -102,7 +103,13 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             with self._fitted_channels(images, targets, seed, workers, needs) as (extractor, sightings):
                 key = None
                 if None not in extractor.fingerprints:
-                    settings = [head.VERSION, float(self.C), seed, multilabel, [s.digest for s in sightings]]
+                    settings = [
+                        head.VERSION,
+                        float(self.C),
+                        seed,
+                        multilabel,
+                        [s.digest + s.color_digest for s in sightings],
+                    ]
                     key = digest("head", extractor.fingerprints, settings, targets, *(held for _, held in folds or ()))
                 if (entry := extractor.cache.get(key)) is None:
                     with SpilledSignatures(len(images)) as spilled:
@@ -155,6 +162,12 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         if not len(self._model.head.calibration):
             raise ValueError("this classifier was fitted without probability=True: fit it again")
         return probabilities(np.array(list(self._scores(images))), self._model.head.calibration, self._model.multilabel)
+
+    def explain(self, image: Any, *, label: Any = None) -> Explanation:
+        """One image's score for a class (by default its best), divided among the channels and over the image."""
+        check_is_fitted(self)
+        with open_workers(1, None) as workers:
+            return explain(self._model._replace(extractor=self._ready([image], workers)), image, label)
 
     def save(self, path: PathLike) -> None:
         """Write one file of arrays and JSON, at exactly this path."""

@@ -32,8 +32,12 @@ class Extractor:
     hierarchy: dict[str, Any] = field(default_factory=HIERARCHY.copy)
     cache: Cache = field(default_factory=lambda: Cache(None))
 
-    def read(self, image: Any, name: str = "image") -> LoadedImage:
-        return read_image(image, max_size=self.max_size, value_range=self.value_range, name=name)
+    def read(self, image: Any, name: str = "image", *, color: bool = False) -> LoadedImage:
+        return read_image(image, max_size=self.max_size, color=color, value_range=self.value_range, name=name)
+
+    @property
+    def sees_color(self) -> bool:
+        return any(channel.component == "color" for channel in self.channels)
 
     @property
     def depth(self) -> int:
@@ -62,9 +66,12 @@ class Extractor:
 
     def signatures(self, image: Any) -> list[Array]:
         """One float32 vector for each channel."""
-        layers, signatures = Layers(self, image), []
+        return self.signatures_of(Layers(self, image))
+
+    def signatures_of(self, layers: "Layers") -> list[Array]:
+        signatures = []
         for channel, fingerprint in zip(self.channels, self.fingerprints, strict=True):
-            key = fingerprint and digest("signature", fingerprint, layers.digest)
+            key = fingerprint and digest("signature", fingerprint, layers.digest_of(channel))
             if (entry := self.cache.get(key)) is None:
                 name = f"{type(channel.encoder).__name__}'s signature"
                 signature = as_floats(channel.encoder.encode(layers.describe(channel)), name, 1, dtype=np.float32)
@@ -78,12 +85,16 @@ class Layers:
 
     def __init__(self, extractor: Extractor, image: Any) -> None:
         self.extractor, self.pixels = extractor, extractor.read(image).pixels
+        self.colors = extractor.read(image, color=True).pixels if extractor.sees_color else self.pixels
         self.digest = digest(self.pixels) if extractor.cache.folder else ""
         self._layers: dict[str, Array] | None = None
 
+    def digest_of(self, channel: Channel) -> str:
+        return digest(self.colors) if channel.component == "color" else self.digest
+
     def of(self, channel: Channel) -> Array:
         if not channel.scale:
-            return self.pixels
+            return self.colors if channel.component == "color" else self.pixels
         if self._layers is None:
             identity = self.extractor.layers_identity
             key = None if identity is None else digest("layers", identity, self.extractor.depth, self.digest)

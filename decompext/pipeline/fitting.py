@@ -54,7 +54,7 @@ def _describe(extractor: Extractor, channel: Channel, image: Any) -> Descriptors
 
 
 @dataclass(frozen=True)
-class _LabelledPass:
+class LabelledPass:
     """(descriptors, class number) for each training image and each of its classes, computed as it is read."""
 
     extractor: Extractor
@@ -90,7 +90,10 @@ def fit_channels(
     contents, keys, fitted = digest([sighting.digest for sighting in sightings]), {}, {}
     for name, channel in named.items():
         identity, labels = extractor.identity(channel), targets if channel.encoder.supervised else None
-        keys[name] = None if identity is None else digest("channel", VERSION, identity, name, seed, contents, labels)
+        seen = (
+            [sighting.color_digest for sighting in sightings] + [contents] if channel.component == "color" else contents
+        )
+        keys[name] = None if identity is None else digest("channel", VERSION, identity, name, seed, seen, labels)
         if (arrays := extractor.cache.get(keys[name])) is not None:
             fitted[name] = with_channel_arrays(channel, arrays)
     pending = {name: channel for name, channel in named.items() if name not in fitted}
@@ -113,7 +116,7 @@ def fit_channels(
 
     def fit_encoder(name: str) -> Channel:
         channel = pending[name]
-        labelled = None if targets is None else _LabelledPass(extractor, channel, images, targets, workers)
+        labelled = None if targets is None else LabelledPass(extractor, channel, images, targets, workers)
         encoder = channel.encoder.fit(stack(samples.pop(name)), labelled, random_state=_rng(seed, name, 3))
         channel = replace(channel, encoder=encoder)
         extractor.cache.put(keys[name], channel_arrays(channel))

@@ -71,7 +71,7 @@ def calibration_splits(
     raise ValueError("some classes have too few images for probabilities")
 
 
-def _kernel_subset(targets: Array, seed: int) -> Array:
+def kernel_subset(targets: Array, seed: int) -> Array:
     """Stratified by each image's rarest class, and with a member and a non-member of every class."""
     members = targets == 1
     rarest = np.where(members.any(axis=1), (members / members.sum(axis=0)).argmax(axis=1), -1)
@@ -91,7 +91,7 @@ def train_head(
     n_jobs: int | None = -1,
 ) -> Head:
     """`folds`, if given, supply the out-of-fold scores that probabilities are fitted to."""
-    n, channels, subset = len(targets), range(len(signatures.lengths)), _kernel_subset(targets, seed)
+    n, channels, subset = len(targets), range(len(signatures.lengths)), kernel_subset(targets, seed)
     shares = scales = np.ones(1)
     grams = []
     if len(channels) > 1:

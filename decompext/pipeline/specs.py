@@ -14,15 +14,34 @@ from ..coding.ksvd import OMP
 from ..coding.lcsr import LCSR
 from ..coding.llc import LLC
 from ..coding.lsc import LSC
+from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
+from ..descriptors.located import Located
 from ..descriptors.sift import SIFT
 from ..parts import Arrays, Part
 from ..pooling import Pooled
 from .channels import Channel, parameters
 
 # A class's name is its kind in model files, so none of these may ever be renamed.
-BUILT_IN = (SIFT, LBP, LearnedPatches, Pooled, VQ, SVQ, LSVQ, SC, OMP, LLC, LSC, LCSR, CALC, Fisher)
+BUILT_IN = (
+    SIFT,
+    LBP,
+    LearnedPatches,
+    ColorStatistics,
+    Located,
+    Pooled,
+    VQ,
+    SVQ,
+    LSVQ,
+    SC,
+    OMP,
+    LLC,
+    LSC,
+    LCSR,
+    CALC,
+    Fisher,
+)
 
 
 def kind_of(thing: Any) -> str:

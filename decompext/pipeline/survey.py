@@ -25,6 +25,7 @@ class Sighting(NamedTuple):
     shape: tuple[int, int] = (0, 0)
     shrunk: bool = False
     narrow_range: bool = False
+    color_digest: str = ""  # if a channel looks at colour, and the image has any
     problem: str = ""
 
 
@@ -65,6 +66,7 @@ def for_workers(images: Sequence[Any], workers: Workers) -> Sequence[Any]:
 class _Look:
     extractor: Extractor
     min_size: int
+    color: bool
 
     def __call__(self, numbered: tuple[int, Any]) -> Sighting:
         number, image = numbered
@@ -78,7 +80,8 @@ class _Look:
         if min(height, width) < self.min_size:
             size = f"{width}x{height} pixels{' once shrunk to max_size' if ratio > 1 else ''}"
             return Sighting(problem=f"{name}: at {size}, it is smaller than a patch of {self.min_size}")
-        return Sighting(digest(loaded.pixels), (height, width), ratio > _MANY_TIMES, loaded.narrow_range)
+        colors = digest(self.extractor.read(image, color=True).pixels) if self.color and loaded.is_color else ""
+        return Sighting(digest(loaded.pixels), (height, width), ratio > _MANY_TIMES, loaded.narrow_range, colors)
 
 
 _memory: ContextVar[dict[Hashable, Sighting] | None] = ContextVar("sightings", default=None)
@@ -96,8 +99,8 @@ def looking_once() -> Iterator[None]:
 
 def look_at(images: Sequence[Any], extractor: Extractor, workers: Workers) -> list[Sighting]:
     min_size = max(channel.descriptor.min_size for channel in extractor.channels)
-    look = _Look(Extractor((), extractor.max_size, extractor.value_range), min_size)
-    seen, settings = _memory.get(), f"{extractor.max_size} {extractor.value_range} {min_size}"
+    look = _Look(Extractor((), extractor.max_size, extractor.value_range), min_size, extractor.sees_color)
+    seen, settings = _memory.get(), f"{extractor.max_size} {extractor.value_range} {min_size} {look.color}"
     seen, images = {} if seen is None else seen, for_workers(images, workers)
     keys = [
         (settings, os.fspath(image), getattr(image, "use_exif", True)) if is_path(image) else object()

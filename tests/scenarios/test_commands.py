@@ -14,6 +14,7 @@ from samples import photograph, python
 import decompext as dx
 from decompext.cli.tables import latex_table
 
+pytestmark = pytest.mark.usefixtures("remembered_layers")
 SMALL = ("--set", "n_atoms=12", "--set", "n_scales=2")
 
 

@@ -20,6 +20,8 @@ from decompext.pipeline import head
 from decompext.pipeline.presets import PRESETS
 from decompext.store import spill
 
+pytestmark = pytest.mark.usefixtures("remembered_layers")
+
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_learns_and_scores_the_same_after_loading(preset, training, testing, tmp_path):
@@ -144,7 +146,7 @@ def test_a_preset_takes_as_many_scales_as_a_users_decomposition_has(training):
     "encoder", [dx.CALC(), dx.CALC(refine=True), dx.LSC(), dx.SVQ(), dx.OMP(), dx.Fisher(n_components=8)]
 )
 def test_any_encoder_takes_any_descriptor_on_any_layer(encoder, training, testing):
-    descriptors = {"texture1": dx.LBP(), "structure2": dx.LearnedPatches(patch_size=4, block_size=2)}
+    descriptors = {"texture1": dx.LBP(), "structure2": dx.LearnedPatches(patch_size=4, block_size=2, n_nonzero=2)}
     channels = [dx.Channel(component, descriptor, encoder) for component, descriptor in descriptors.items()]
     assert small(channels, n_atoms=2 if isinstance(encoder, dx.Fisher) else 12).fit(*training).score(*testing) > 0.6
 

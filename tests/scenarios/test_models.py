@@ -12,6 +12,7 @@ from samples import small
 
 import decompext as dx
 
+pytestmark = pytest.mark.usefixtures("remembered_layers")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODEL = FIXTURES / "format1.dxm"
 

@@ -19,7 +19,7 @@ from samples import python, small
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import decompext as dx
-from decompext._parallel import pinned
+from decompext._parallel import _blas, pinned
 from decompext.decomposition import hierarchy
 from decompext.store.cache import Cache, digest
 
@@ -139,7 +139,7 @@ def test_workers_and_the_callers_thread_limits_change_nothing(preset, training, 
 
 def test_blas_stays_pinned_until_the_last_holder_leaves():
     def blas_threads():
-        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+        return {library["num_threads"] for library in _blas().info()}  # not those that the oracles load
 
     before, first, second = blas_threads(), pinned(), pinned()
     with ThreadPoolExecutor(1) as other:

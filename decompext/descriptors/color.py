@@ -1,0 +1,46 @@
+"""Local colour statistics, which are in neither paper: the mean and spread of each colour over 4x4 cells.
+
+The colours are opponent ones: red against green, yellow against blue, and brightness at half weight.
+Entry (y * 4 + x) * 6 + c is cell (y, x): the three means, then the three standard deviations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from .._validation import Array, as_image, check_count
+from ..parts import Descriptors
+from .grid import PatchDescriptor, on_grid, patch_grid
+
+OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1], [1 / 6, 1 / 6, 1 / 6]]).T
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColorStatistics(PatchDescriptor):
+    """For the "color" component."""
+
+    patch_size: int = 24
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count(self.patch_size, "patch_size", 4)
+
+    @property
+    def label(self) -> str:
+        return f"statistics{self.patch_size}"
+
+    @property
+    def length(self) -> int:
+        return 96
+
+    def describe(self, layer: Array) -> Descriptors:
+        layer = as_image(layer, "a colour image", 3)
+        colours, cell = layer @ OPPONENTS, self.patch_size // 4
+        tops, lefts = patch_grid(layer.shape[:2], self.patch_size, self.step)
+        sums = uniform_filter(np.dstack([colours, colours**2]), (cell, cell, 1))
+        sums[..., 3:] = np.sqrt(np.maximum(sums[..., 3:] - sums[..., :3] ** 2, 0))
+        middles = np.arange(4) * self.patch_size // 4 + cell // 2
+        rows, columns = tops[:, None, None, None] + middles[:, None], lefts[:, None, None] + middles
+        values = sums.astype(layer.dtype)[rows, columns].reshape(-1, self.length)
+        return on_grid(values, tops, lefts, self.patch_size, layer.shape)
