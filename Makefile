@@ -2,24 +2,35 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint
+.PHONY: demo test lint verify bench docs
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
 
 # Compiled code does not check its indices, so the kernels' tests run again with the checks on.
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/checked-kernels $(BIN)/python -m pytest -q tests/kernels
+	$(BIN)/python -m pytest -n 2
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(VENV)/checked-kernels $(BIN)/python -m pytest -q -n 2 tests/kernels
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+verify: $(VENV)/.has-test
+	$(BIN)/python -m pytest -n 2 --hypothesis-profile long tests/equations tests/kernels tests/oracles
+
+bench: $(VENV)/.has-bench
+	-dpkg -s libvlfeat-dev >/dev/null 2>&1 || $(if $(filter 0,$(shell id -u)),,sudo) apt-get install libvlfeat-dev
+	$(BIN)/python -m reproduce.benchmarks $(ONLY)
+
+docs: $(VENV)/.has-docs
+	PATH="$(abspath $(BIN)):$$PATH" sphinx-build --fail-on-warning --quiet docs build/manual
+
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
+# Most of these libraries' files are never imported, and compiling them all would double the wait.
 $(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@

@@ -17,7 +17,6 @@ import pandas as pd
 
 import decompext as dx
 from decompext.data.splits import per_class_splits
-from decompext.pipeline.channels import with_changes
 
 RESULTS = Path(__file__).with_suffix(".csv")
 
@@ -33,14 +32,10 @@ STUDIES = {
     "scene15-100": Study("scene15", 100, None),
     "caltech101-30": Study("caltech101", 30, 30),
 }
-# Methods that are not presets: a preset, and what is changed in it.
-VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "llc-penalised": ("llc", {"k": 10, "lam": 0.66, "sigma": 0.81, "power": 1.0}),  # from searches/calc.py
-}
 
 
-def peak_gigabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+def gigabytes(max_rss: int) -> float:
+    return max_rss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
 def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any]:
@@ -53,9 +48,7 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
         trials=trial,
         never_test=table.development,
     )[-1]
-    preset, changes = VARIANTS.get(method, (method, {}))
-    channels = with_changes(dx.get_preset(preset), changes)
-    result = dx.evaluate({method: channels}, table.path, table.label, cv=[(train, test)], cache=cache)
+    result = dx.evaluate([method], table.path, table.label, cv=[(train, test)], cache=cache)
     return {
         "study": study,
         "method": method,
@@ -64,7 +57,7 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
         "n_train": len(train),
         "n_test": len(test),
         "cpu_seconds_per_image": round(time.process_time() / (len(train) + len(test)), 4),
-        "peak_gb": round(peak_gigabytes(), 2),
+        "peak_gb": round(gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss), 2),
         "shares": " ".join(f"{share:.3f}" for share in result.kernel_weights.share),
     }
 

@@ -1,45 +1,67 @@
-"""The tables of docs/results.md, from the committed numbers: python -m reproduce.tables"""
+"""The tables of docs/results.md."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from decompext.cli.tables import summary_cells
 from decompext.pipeline.evaluation import compare
 
-from .accuracy import RESULTS
-from .searches.calc import LOG
+from . import accuracy, coders
+from .charts import score_cell
+from .pages import markdown
+
+_SEARCHES = Path(__file__).parent / "searches"
 
 
-def markdown(rows: list[list[str]]) -> str:
-    rule = ["---", *["--:"] * (len(rows[0]) - 1)]
-    return "\n".join("| " + " | ".join(row) + " |" for row in (rows[0], rule, *rows[1:]))
+def _scenes() -> pd.DataFrame:
+    return pd.read_csv(accuracy.RESULTS).query("study == 'scene15-50'").rename(columns={"accuracy": "score"})
 
 
-def comparison(study: str, methods: Sequence[str], baseline: str) -> str:
+def comparison(runs: pd.DataFrame, methods: list[str], baseline: str) -> str:
     """Over the trials that all of the methods have."""
-    runs = pd.read_csv(RESULTS)
-    runs = pd.concat(runs[(runs.study == study) & (runs.method == method)] for method in methods)
+    runs = pd.concat(runs[runs.method == method] for method in methods)
     runs = runs[runs.groupby("trial").method.transform("size") == runs.method.nunique()]
-    summary = compare(runs, "accuracy", (runs.n_test / runs.n_train).mean(), baseline)
-    return markdown([row[:-1] for row in summary_cells(summary, "accuracy")])
+    summary = compare(runs, "score", (runs.n_test / runs.n_train).mean(), baseline)
+    return markdown([row[:5] for row in summary_cells(summary, "accuracy")])
 
 
-def context_probes() -> str:
-    runs = pd.read_csv(LOG).rename(columns={"name": "method", "split": "trial"})
-    summary = compare(runs[runs.trial.str.startswith("fresh")], "accuracy", 1 / 3, "control")
-    return markdown([row[:-1] for row in summary_cells(summary, "accuracy")])
+def costs() -> str:
+    runs = _scenes().groupby("method", sort=False).agg({"cpu_seconds_per_image": "mean", "peak_gb": "max"}).dropna()
+    rows = [[str(name), f"{seconds:.2f}", f"{peak:.1f}"] for name, seconds, peak in runs.itertuples()]
+    return markdown([["preset", "CPU-seconds an image", "peak memory (GB)"], *rows])
 
 
-def tables() -> list[str]:
-    coders = ["vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "llc-penalised", "calc-control", "calc"]
-    return [
-        comparison("scene15-50", ["arch1", "arch4"], "arch1"),
-        comparison("caltech101-30", coders, "llc"),
-        comparison("caltech101-30", coders[-3:], "calc-control"),
-        context_probes(),
+def summary() -> str:
+    scenes, caltech = _scenes(), pd.read_csv(coders.RESULTS)
+    studies = {
+        "15-Scenes, 50 training images a class": (scenes, ("arch1", "arch2", "arch4")),
+        "Caltech-101, 30 a class": (caltech, ("llc", "calc-control", "calc")),
+    }
+    rows = [
+        [data, f"`{name}`", score_cell(runs[runs.method == name])]
+        for data, (runs, names) in studies.items()
+        for name in names
     ]
+    return markdown([["Data", "Preset", "Accuracy (%), 3 trials"], *rows], 2)
 
 
-if __name__ == "__main__":
-    print(*tables(), sep="\n\n")
+def results() -> dict[str, str]:
+    caltech, probes = pd.read_csv(coders.RESULTS), pd.read_csv(_SEARCHES / "calc.csv")
+    probes = probes[probes.split.str.startswith("fresh")].set_axis(
+        ["method", "trial", "settings", "score", "seconds"], axis=1
+    )
+    power = pd.read_csv(_SEARCHES / "power.csv").pivot(index="coder", columns="power", values="accuracy")
+    return {
+        "scenes": comparison(_scenes(), ["arch1", "arch2", "arch4"], "arch1"),
+        "costs": costs(),
+        "coders": comparison(caltech, list(coders.METHODS), "llc"),
+        "context": comparison(caltech, ["calc-control", "llc-penalised", "calc"], "calc-control"),
+        "probes": comparison(probes.assign(n_train=3, n_test=1), list(probes.method.unique()), "control"),
+        "power": markdown(
+            [
+                ["coder", "square root", "none"],
+                *([str(name), *(f"{x:.1f}" for x in row)] for name, row in power.iterrows()),
+            ]
+        ),
+    }

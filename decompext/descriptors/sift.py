@@ -1,4 +1,4 @@
-"""Dense SIFT, in the variant of the ScSPM and LLC code that both papers build on.
+"""Dense SIFT, after the variant of the ScSPM and LLC code that both papers build on.
 
 Gaussian-derivative gradients feed 8 orientation maps, |g| max(cos(angle - centre), 0)^9, which are
 summed over 4x4 cells with triangular weights. Entry (y * 4 + x) * 8 + t is cell (y, x) and

@@ -1,21 +1,22 @@
-"""What CALC costs, on generated descriptors: python -m reproduce.benchmarks.calc
+"""What CALC costs, on generated descriptors.
 
 Every word is as likely as any other, so the templates are far fuller than real images make them.
 """
 
-import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
-import skimage.data
 
 import decompext as dx
-from decompext._parallel import pinned
 from decompext._validation import Array
 from decompext.coding.templates import build_templates, neighbour_offsets
 from decompext.parts import Arrays
 
-from ..accuracy import peak_gigabytes
+from .inputs import photograph
+from .processes import measure
+from .scaling import Row
+from .timing import interleaved
 
 IMAGES_PER_CLASS = 30
 
@@ -33,28 +34,25 @@ def generated_templates(calc: dx.CALC, like: dx.Descriptors, n_classes: int, rng
     return calc.learned_arrays(words, templates)
 
 
-def times_to_code(calc: dx.CALC, descriptors: dx.Descriptors) -> Iterator[float]:
+def generated_calc(n_classes: int, n_words: int) -> tuple[dx.CALC, dx.Descriptors]:
+    descriptors = dx.get_preset("calc")[0].descriptor.describe(photograph())
+    calc = dx.CALC(n_atoms=n_words, temperature=2.0)
+    return calc.with_arrays(generated_templates(calc, descriptors, n_classes, np.random.default_rng(0))), descriptors
+
+
+def calc_costs(scratch: Path) -> Iterator[Row]:
+    calc, descriptors = generated_calc(102, 1024)
     calc.encode(descriptors)
-    for _ in range(15):
-        start = time.perf_counter()
-        calc.encode(descriptors)
-        yield time.perf_counter() - start
-
-
-def main() -> None:
-    rng, (channel,) = np.random.default_rng(0), dx.get_preset("calc")
-    descriptors = channel.descriptor.describe(skimage.data.camera()[50:350, 100:400])
-    for n_classes, n_words in ((102, 1024), (257, 4096)):
-        calc, start = dx.CALC(n_atoms=n_words, temperature=2.0), time.perf_counter()
-        calc = calc.with_arrays(generated_templates(calc, descriptors, n_classes, rng))
-        built, times = time.perf_counter() - start, 1e3 * np.array(list(times_to_code(calc, descriptors)))
-        print(
-            f"{n_classes} classes, {n_words} words: {calc.templates.nnz:,} entries built in {built:.0f} s; "
-            f"a 300x300 image coded in {np.median(times):.1f} ms ({times.min():.1f} to {times.max():.1f}); "
-            f"peak {peak_gigabytes():.2f} GB"
-        )
+    milliseconds = 1e3 * np.median(interleaved([lambda: calc.encode(descriptors)], 31))
+    yield "CALC codes a 300x300 image against 102 classes", f"{milliseconds:.0f} ms", "50 ms"
+    run = measure(module=__name__)
+    yield (
+        "Templates for 257 classes and 4,096 words, built and used",
+        f"{run.peak_gb:.1f} GB, {run.seconds:.0f} s",
+        "4 GB",
+    )
 
 
 if __name__ == "__main__":
-    with pinned():
-        main()
+    large, described = generated_calc(257, 4096)
+    large.encode(described)

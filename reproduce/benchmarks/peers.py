@@ -71,7 +71,7 @@ def _dsift_filter(shape: tuple[int, int], patch_size: int, step: int) -> Any:
     made = _vlfeat().vl_dsift_new_basic(shape[1], shape[0], step, patch_size // 4)
     made.contents.flat_window = 1
     margin = patch_size // 8  # VLFeat places bins' centres, not patches, inside its bounds
-    made.contents.size_steps_bounds_and_geometry[4:8] = (margin, margin, shape[1] - margin - 1, shape[0] - margin - 1)
+    made.contents.size_steps_bounds_and_geometry[4:8] = (margin, margin, shape[1] - margin, shape[0] - margin)
     return made
 
 

@@ -15,7 +15,7 @@ from decompext._validation import Array
 from decompext.coding.atoms import Atoms
 from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import lasso_objective, lasso_violation
+from decompext.coding.lasso import lasso_objective, optimality_violation
 from decompext.decomposition.operators import energy
 from decompext.descriptors.grid import on_grid, patch_grid
 from decompext.descriptors.learned import centred
@@ -135,7 +135,7 @@ def lasso() -> Race:
     X, atoms = inputs.descriptors(), _dictionary()
 
     def judge(*codes: Any) -> tuple[bool, str]:
-        ours, theirs = (lasso_violation(X, atoms, each.toarray(), GAMMA) for each in codes)
+        ours, theirs = (optimality_violation(X, atoms, each.toarray(), GAMMA) for each in codes)
         return ours <= 1e-3, f"conditions met to {ours:.0e}; theirs {theirs:.0e}"
 
     few = X[:: len(X) // TWIN_ROWS]

@@ -33,7 +33,9 @@ def main() -> None:
     for gamma in GAMMAS:
         for name, sizes in ARCHITECTURES.items():
             encoder = dx.Pooled(dx.SC(gamma=gamma, n_samples=30_000), power=1)
-            extractor = dx.SignatureExtractor([dx.Channel("original", dx.SIFT(patch_size=n), encoder) for n in sizes])
+            extractor = dx.SignatureExtractor(
+                [dx.Channel("original", dx.SIFT(patch_size=n, gradient="difference"), encoder) for n in sizes]
+            )
             pooled = extractor.fit_transform(table.path).reshape(len(table), len(sizes), -1)
             for power in POWERS:
                 X = power_normalise(pooled, power).reshape(len(table), -1)

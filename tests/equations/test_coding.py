@@ -8,7 +8,7 @@ from scipy import sparse
 import decompext as dx
 from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import lasso_objective, lasso_violation
+from decompext.coding.lasso import lasso_objective, optimality_violation
 from decompext.coding.similarity import as_histograms
 
 
@@ -16,7 +16,7 @@ from decompext.coding.similarity import as_histograms
 def test_the_lasso_meets_its_optimality_conditions(seed, length, n_atoms, gamma):
     rng = np.random.default_rng(seed)
     X, atoms = 2 * unit_rows(rng, 20, length), unit_rows(rng, n_atoms, length) * rng.uniform(0.2, 2, (n_atoms, 1))
-    assert lasso_violation(X, atoms, dx.lasso(X, atoms, gamma=gamma).toarray(), gamma) < 1e-6
+    assert optimality_violation(X, atoms, dx.lasso(X, atoms, gamma=gamma).toarray(), gamma) < 1e-6
 
 
 @pytest.mark.parametrize(("dtype", "limit"), [(np.float64, 1e-4), (np.float32, 1e-3)])
@@ -27,12 +27,12 @@ def test_the_lasso_is_optimal_on_real_descriptors_with_twin_atoms(rng, dtype, li
     atoms = np.vstack([atoms, atoms[:99] + nudge * rng.standard_normal((99, 128)), np.zeros(128)]).astype(dtype)
     codes = dx.lasso(X.astype(dtype), atoms, gamma=gamma)
     assert codes.dtype == dtype and isinstance(codes, sparse.csr_array)
-    assert lasso_violation(X, atoms.astype(float), codes.toarray(), gamma) < limit
+    assert optimality_violation(X, atoms.astype(float), codes.toarray(), gamma) < limit
 
 
 def test_eq_13_has_no_factor_of_one_half():
     np.testing.assert_allclose(dx.lasso([[1, -0.5, 0.1]], np.eye(3), gamma=0.3).toarray(), [[0.85, -0.35, 0]])
-    assert lasso_violation(np.array([[1.0]]), np.eye(1), np.array([[0.7]]), 0.3) == pytest.approx(0.3)
+    assert optimality_violation(np.array([[1.0]]), np.eye(1), np.array([[0.7]]), 0.3) == pytest.approx(0.3)
 
 
 def planted(rng, n=1500):

@@ -131,3 +131,13 @@ def test_stopping_early_is_reported():
 def test_the_default_iterations_certify_1e_4_in_float32():
     solved = dx.tvl1(photograph(100, 110).astype(np.float32), 0.1, tol=1e-4)
     assert solved.converged and solved.structure.dtype == np.float32
+
+
+@given(seeds, st.floats(0.01, 5), lams)
+def test_moreaus_identity(seed, tau, lam):
+    """x = prox of tau F at x, plus tau times the prox of F* / tau at x / tau."""
+    rng = np.random.default_rng(seed)
+    x, f, field = rng.normal(0, 3, (3, 5)), rng.random((3, 5)), rng.normal(0, 3, (2, 3, 5))
+    np.testing.assert_allclose(prox_data(x, f, tau, lam) + tau * np.clip((x - f) / tau, -lam, lam), x, atol=1e-12)
+    shrunk = field * np.maximum(1 - tau / np.hypot(*field), 0)  # the prox of tau |.|, whose conjugate is the disc
+    np.testing.assert_allclose(shrunk + tau * prox_dual(field / tau), field, atol=1e-12)

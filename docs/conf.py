@@ -1,0 +1,45 @@
+"""Sphinx's settings. Maths becomes MathML as the pages are built, so they need no network and no script."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from docutils import nodes
+from latex2mathml.converter import convert
+
+from decompext.cli.lessons import notebook
+
+sys.path.append(str(Path(__file__).parent))  # so that MyST-NB finds read_lesson
+
+project = html_title = "decompext"
+extensions = ["myst_nb", "sphinx.ext.autodoc"]
+exclude_patterns = ["conf.py", "lessons/__init__.py"]
+html_theme = "furo"
+html_show_copyright = False
+html_math_renderer = "mathml"
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+nb_custom_formats = {".py": "conf.read_lesson"}
+nb_execution_timeout, nb_execution_raise_on_error = 120, True
+autodoc_typehints = "none"
+
+
+def read_lesson(script: str) -> Any:
+    return nbformat.from_dict(notebook(script))
+
+
+def _render(translator: Any, node: Any) -> None:
+    translator.body.append(convert(node.astext(), display="block" if isinstance(node, nodes.math_block) else "inline"))
+    raise nodes.SkipNode
+
+
+def _as_written(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
+    """Docstrings are plain text with formulas in it, not reStructuredText."""
+    if any(lines):
+        lines[:] = [".. code-block:: text", "", *(f"   {line}" for line in lines), ""]
+
+
+def setup(app: Any) -> None:
+    app.add_html_math_renderer("mathml", (_render, None), (_render, None))
+    app.connect("autodoc-process-docstring", _as_written)

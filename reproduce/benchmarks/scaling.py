@@ -1,0 +1,82 @@
+"""How time and memory follow the work. Each function gives rows of (what, measured, limit)."""
+
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import decompext as dx
+
+from . import inputs
+from .processes import measure, write_crops
+from .races import iterations
+from .timing import Call, interleaved
+
+Row = tuple[str, str, str]
+
+
+def _peak(call: Call) -> int:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _tenfold(what: str, small: Call, large: Call, rounds: int = 5) -> Row:
+    small()
+    few, many = interleaved([small, large], rounds)
+    return f"10x {what}", f"{np.median(many / few):.1f}x the time, {_peak(large) / _peak(small):.1f}x the memory", "12x"
+
+
+def growth(scratch: Path) -> Iterator[Row]:
+    image, X, words = inputs.photograph(), inputs.descriptors(), inputs.codebook()
+    wide, long = np.tile(image, (2, 5)), np.tile(X, (10, 1))
+    yield _tenfold("the pixels: 80 TV-L1 iterations", *(partial(iterations, each, 0.4, 80) for each in (image, wide)))
+    yield _tenfold("the pixels: SIFT", *(partial(dx.dense_sift, each) for each in (image, wide)))
+    yield _tenfold("the pixels: LBP", *(partial(dx.dense_lbp, each) for each in (image, wide)))
+    yield _tenfold("the descriptors: lasso", *(partial(dx.lasso, each, words, gamma=0.8) for each in (X, long)), 3)
+    yield _tenfold("the descriptors: LLC", *(partial(dx.llc, each, words) for each in (X, long)))
+    data = dx.load_dataset(write_crops(scratch / "crops", 800))
+    model = dx.ImageClassifier("llc", n_atoms=256, n_jobs=1)
+    sizes = [data[::8], data[::4], data[::2], data]
+    times = [np.min(each) for each in interleaved([partial(model.fit, d.path, d.label) for d in sizes], 2)]
+    yield "Training `llc` on 100, 200, 400 and 800 crops", ", ".join(f"{each:.1f}" for each in times) + " s", ""
+    yield _tenfold("the images to predict", *(partial(model.predict, data.path[:n]) for n in (40, 400)), 3)
+
+
+def workers(scratch: Path) -> Iterator[Row]:
+    images = inputs.other_photographs()
+    extractor = dx.SignatureExtractor("arch4").fit([image[:100, :100] for image in images])
+    calls = [lambda n=n: extractor.set_params(n_jobs=n).transform([inputs.photograph()] * 4) for n in (1, 2)]
+    calls[1]()
+    one, two = interleaved(calls, 3)
+    yield "Two workers against one, `arch4`", f"{np.median(one / two):.2f}x", "at least 1.7x"
+
+
+def start_up(scratch: Path) -> Iterator[Row]:
+    data, model = write_crops(scratch / "few", 16), scratch / "model.dxm"
+    measure("train", data, "--out", model, "--preset", "arch4", "--set", "n_atoms=16", "--no-cache", "--quiet")
+    predict = partial(measure, "predict", model, data / "class0" / "0.png")
+    imports = min(measure(module="decompext.pipeline.classifier").seconds for _ in range(2))
+    yield "`decompext --help`", f"{min(measure('--help').seconds for _ in range(5)):.2f} s", "0.5 s"
+    yield (
+        "`predict` on one small image",
+        f"{min(predict().seconds for _ in range(2)):.1f} s, of which imports {imports:.1f} s",
+        "",
+    )
+    yield (
+        "The same with nothing compiled yet",
+        f"{predict(env={'NUMBA_CACHE_DIR': str(scratch / 'cold')}).seconds:.0f} s",
+        "",
+    )
+
+
+def large_photograph(scratch: Path) -> Iterator[Row]:
+    Image.fromarray(inputs.enlarged(3000, 4000)).save(path := scratch / "large.jpg", quality=92)
+    run = measure("decompose", path, "--lam", 0.8, "--out", scratch / "layers")
+    figures = f"{run.seconds:.0f} s on {run.cpu_seconds / run.seconds:.1f} cores, {run.peak_gb:.2f} GB"
+    yield "`decompose --lam 0.8`, 12 megapixels in colour", figures, "2 GB"

@@ -1,0 +1,124 @@
+"""The drawing that items share."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import ConnectionPatch
+
+from decompext._validation import Array
+
+# Okabe and Ito's colours; markers and dashes repeat what the colours say.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+_MARKERS, _DASHES = "osD^vP*X", ("-", "--", "-.", ":")
+ACCURACY = "accuracy (%); bars: 1 s.d. over trials"
+
+
+def styles() -> Any:
+    return (
+        {"color": c, "marker": m, "linestyle": d} for c, m, d in zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES))
+    )
+
+
+def not_run(axes: Axes, title: str = "") -> None:
+    axes.set(title=title, xticks=[], yticks=[])
+    axes.text(0.5, 0.5, "not run", ha="center", va="center", fontsize=14, color="#666666", transform=axes.transAxes)
+
+
+def curves(axes: Axes, rows: pd.DataFrame, title: str, x: str = "train_per_class", xlabel: str = "") -> None:
+    """A line for each method."""
+    if rows.empty:
+        return not_run(axes, title)
+    for (name, own), style in zip(rows.groupby("method", sort=False), styles(), strict=False):
+        scores = own.groupby(x).score
+        axes.errorbar(scores.mean().index, scores.mean(), scores.std(), label=name, capsize=3, markersize=4, **style)
+    axes.set(title=title, xlabel=xlabel or "training images a class", ylabel=ACCURACY, xticks=rows[x].unique())
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize=8)
+
+
+def bars(axes: Axes, rows: pd.DataFrame, title: str) -> None:
+    if rows.empty:
+        return not_run(axes, title)
+    scores = rows.groupby("method", sort=False).score
+    axes.bar(scores.mean().index, scores.mean(), yerr=scores.std(), color=COLOURS, capsize=3)
+    axes.set(title=title, ylabel=ACCURACY)
+    axes.tick_params("x", labelrotation=45)
+
+
+def show(axes: Axes, pixels: Array, title: str = "", *, signed: bool = False) -> Axes:
+    """A texture (`signed`) is stretched, with zero at mid-grey."""
+    if signed:
+        pixels = 0.5 + 0.5 * pixels / max(float(np.quantile(np.abs(pixels), 0.995)), 0.01)
+    axes.imshow(np.clip(pixels, 0, 1), cmap="gray", vmin=0, vmax=1)
+    axes.set(xticks=[], yticks=[])
+    axes.set_title(title, fontsize=8)
+    return axes
+
+
+def layer_rows(grid: Any, image: Array, layers: Any, name: str) -> None:
+    """Two rows of axes: the image and its structures, above the textures."""
+    show(grid[0, 0], image, name)
+    grid[1, 0].axis("off")
+    for k, (structure, texture) in enumerate(zip(layers.structures, layers.textures, strict=True), 1):
+        show(grid[0, k], structure, f"structure {k}")
+        show(grid[1, k], texture, f"texture {k}", signed=True)
+
+
+def gallery(figure: Any, pictures: Mapping[str, tuple[Array, Any]]) -> None:
+    n_scales = len(next(iter(pictures.values()))[1].lambdas)
+    grid = figure.subplots(2 * len(pictures), n_scales + 1)
+    for row, (name, (image, layers)) in enumerate(pictures.items()):
+        layer_rows(grid[2 * row : 2 * row + 2], image, layers, name)
+
+
+def arrow(
+    start: Axes, end: Axes, leaves: tuple[float, float] = (1, 0.5), meets: tuple[float, float] = (0, 0.5)
+) -> None:
+    line = ConnectionPatch(leaves, meets, start.transAxes, end.transAxes, arrowstyle="-|>", shrinkA=2, shrinkB=2)
+    line.set_in_layout(False)
+    start.figure.add_artist(line)
+
+
+def mosaic(atoms: Array) -> Array:
+    """Square atoms side by side, each stretched about mid-grey."""
+    side, across = round(atoms.shape[1] ** 0.5), int(np.ceil(len(atoms) ** 0.5))
+    tiles = np.ones((across**2, side + 1, side + 1))
+    tiles[: len(atoms), :side, :side] = (0.5 + 0.5 * atoms / np.abs(atoms).max(axis=1, keepdims=True)).reshape(
+        -1, side, side
+    )
+    return tiles.reshape(across, across, side + 1, side + 1).swapaxes(1, 2).reshape(across * (side + 1), -1)
+
+
+def table(axes: Axes, cells: Sequence[Sequence[str]]) -> None:
+    axes.axis("off")
+    widths = np.array([max(map(len, column)) + 3 for column in zip(*cells, strict=True)])
+    drawn = axes.table(cells, cellLoc="right", colWidths=list(widths / widths.sum()), bbox=(0, 0, 1, 1))  # type: ignore[arg-type]
+    drawn.auto_set_font_size(False)
+    for (row, column), cell in drawn.get_celld().items():
+        cell.PAD, cell.visible_edges = 0.02, "B" if row in (0, len(cells) - 1) else ""
+        cell.set_text_props(fontsize=8, fontweight="bold" if row == 0 else "normal", ha="right" if column else "left")
+
+
+def score_cell(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "not run"
+    return f"{rows.score.mean():.2f}" + f" ± {rows.score.std():.2f}" * (len(rows) > 1)
+
+
+def at_largest_size(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.train_per_class == rows.train_per_class.max()]
+
+
+def sweep(axes: Axes, rows: pd.DataFrame, title: str, xlabel: str, *, log: bool = False) -> None:
+    """For methods named "line @ value"."""
+    if rows.empty:
+        return not_run(axes, title)
+    named = rows.method.str.partition(" @ ")
+    if log:
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+    curves(axes, rows.assign(method=named[0], value=named[2].astype(float)), title, "value", xlabel)

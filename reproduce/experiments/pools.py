@@ -1,0 +1,81 @@
+"""The images that a study uses, and its splits.
+
+A few images of each class are set aside. They fall on the training side of every split, and all dictionaries
+are learned from them alone, so one set of signatures serves every trial and training size.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import decompext as dx
+from decompext._validation import Array
+from decompext.data.splits import Split, per_class_splits
+from decompext.learning.labels import as_targets
+
+from .studies import Protocol, Tier
+
+SEED = 0
+_SMOKE_SIDE = 56
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    images: list[Any]
+    classes: Array
+    targets: Array
+    multilabel: bool
+    aside: Array
+    splits: dict[tuple[int, int], Split]  # by training size and trial
+
+
+def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
+    """Raises FileNotFoundError or ValueError, with how to get it, if the benchmark is missing or incomplete."""
+    table = _smoke_table(benchmark == "voc2007") if tier == "smoke" else dx.load_benchmark(benchmark)
+    if "label" not in table:
+        return _fixed_pool(table, protocol)
+    n_aside = 10 if benchmark == "scene15" and tier != "smoke" else 2
+    table = table.sample(frac=1, random_state=SEED)
+    table["development"] = table.get("development", False)
+    table = table.sort_values("development", ascending=False, kind="stable")
+    table["place"] = table.groupby("label").cumcount()
+    table = table[table.place < (protocol.pool or len(table))].sort_index().reset_index(drop=True)
+    aside, rest = np.flatnonzero(table.place < n_aside), table[table.place >= n_aside]
+    splits = {}
+    for size in protocol.sizes:
+        drawn = per_class_splits(
+            rest.label,
+            size - n_aside,
+            test_per_class=protocol.test_per_class,
+            trials=protocol.trials,
+            random_state=SEED,
+            never_test=rest.development,
+        )
+        for trial, (train, test) in enumerate(drawn, 1):
+            splits[size, trial] = np.union1d(aside, rest.index[train]), rest.index[test].to_numpy()
+    return Pool(list(table.path), *as_targets(table.label), False, aside, splits)
+
+
+def _fixed_pool(table: pd.DataFrame, protocol: Protocol) -> Pool:
+    classes, targets = as_targets(table[list(table.attrs["classes"])])
+    order = np.random.default_rng(SEED).permutation(len(table))
+    train, test = (order[table["split"].to_numpy()[order] == side] for side in ("train", "test"))
+    aside = np.unique(np.concatenate([train[column == 1][:2] for column in targets[train].T]))
+    split = np.union1d(aside, train[: protocol.pool]), np.sort(test[: protocol.pool])
+    return Pool(list(table.path), classes, targets, True, aside, {(0, 1): split})
+
+
+def _smoke_table(multilabel: bool) -> pd.DataFrame:
+    """Small crops of the demo's photographs; for many labels, pairs of them side by side."""
+    demo = dx.load_dataset("demo").groupby("label").head(6).iloc[:18]
+    images, labels = [dx.load_image(path, max_size=_SMOKE_SIDE) for path in demo.path], demo.label.to_numpy()
+    if not multilabel:
+        return pd.DataFrame({"path": pd.Series(images), "label": labels})
+    partners = np.random.default_rng(SEED).permutation(len(images))
+    table = pd.DataFrame({name: (labels == name) | (labels[partners] == name) for name in np.unique(labels)})
+    table.attrs["classes"] = list(table)
+    table["path"] = pd.Series([np.hstack([image, images[j]]) for image, j in zip(images, partners, strict=True)])
+    table["split"] = np.where(np.arange(len(table)) % 3 == 2, "test", "train")
+    return table

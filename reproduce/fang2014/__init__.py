@@ -1,0 +1,1 @@
+"""Fang et al., "Decomposition and Extraction", IEEE TIP 23(8), 2014."""

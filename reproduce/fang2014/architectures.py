@@ -1,0 +1,51 @@
+"""The comparisons that Fang repeats on each benchmark."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .. import charts
+from ..experiments.studies import Method, Study, blur_hierarchy, presets
+from ..published import PUBLISHED
+
+HAND_CRAFTED = presets("arch1", "arch2", "arch3", "arch4", "arch5")
+LEARNED = presets("arch1-learned", "arch3-learned", "arch5-learned")
+# Not in the paper: is the gain from decomposing, or from having twelve dictionaries?
+CONTROLS = presets("arch2", "arch4") | {
+    "arch2, 12 dictionaries": Method("arch2", copies=6),
+    "arch4, Gaussian blur": Method("arch4", decomposer=blur_hierarchy),
+}
+
+
+def studies(benchmark: str, *, curve: bool) -> dict[str, Study]:
+    return {
+        "hand-crafted": Study("fang2014", benchmark, HAND_CRAFTED, curve),
+        "learned": Study("fang2014", benchmark, LEARNED, curve),
+    }
+
+
+def three_panels(figure: Figure, table: pd.DataFrame) -> None:
+    panels = {
+        "(a) SIFT": ("arch1", "arch2", "arch4"),
+        "(b) SIFT and LBP": ("arch1", "arch3", "arch5"),
+        "(c) learned features": tuple(LEARNED),
+    }
+    for axes, (title, methods) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        charts.curves(axes, table[table.method.isin(methods)], title)
+
+
+def comparison(table: pd.DataFrame, listed: Mapping[str, Study]) -> list[list[str]]:
+    """Ours beside the published figures that survive."""
+    cells = [["method", "training images a class", "ours (%)", "tier", "published (%)"]]
+    for part, study in listed.items():
+        for name in study.methods:
+            rows = table[(table.part == part) & (table.method == name)]
+            for size in sorted(set(rows.train_per_class)) or study.protocol("paper").sizes:
+                own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
+                label = f"control: {name}" if part == "controls" else name
+                cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])
+    others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]
+    return cells + [
+        [name, str(size), "", "", str(figure)] for name, size, figure in others if name.startswith(("Fang", "ScSPM"))
+    ]

@@ -1,0 +1,37 @@
+"""Fig. 8: dictionaries of 256 atoms that K-SVD learns from images, from their structures and from their textures."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import decompext as dx
+
+from .. import charts
+from ..catalogue import Result
+from ..experiments.studies import Tier
+from ..photographs import CREDITS, decomposed
+
+SCALE, N_ATOMS, PATCH_SIZE = 3, 256, 10
+ILLUSTRATION, SIZE = True, (10.5, 3.7)
+
+
+def compute(tier: Tier) -> Result:
+    solved = [decomposed(name, tier) for name in CREDITS]
+    sources = {
+        "images": [image for image, _ in solved],
+        "structures": [layers.structures[SCALE - 1] for _, layers in solved],
+        "textures": [layers.textures[SCALE - 1] for _, layers in solved],
+    }
+    stage_1, repeats = dx.LearnedPatches(n_atoms=16 if tier == "smoke" else N_ATOMS), 1 if tier == "smoke" else 4
+    pictures, rows, rng = {}, [], np.random.default_rng(0)
+    for name, layers in sources.items():
+        atoms = stage_1.learn(np.vstack([stage_1.sample(layer, rng) for layer in layers * repeats]), rng)["dictionary"]
+        tiles = atoms.reshape(-1, PATCH_SIZE, PATCH_SIZE)
+        pictures[f"from the {name}"] = charts.mosaic(atoms)
+        rows.append((name, sum(np.abs(np.diff(tiles, axis=axis)).sum() for axis in (1, 2)) / len(atoms)))
+    return Result(pd.DataFrame(rows, columns=["source", "total_variation_of_an_atom"]), pictures)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    for axes, (title, pixels) in zip(figure.subplots(1, 3), result.pictures.items(), strict=True):
+        charts.show(axes, pixels, title)

@@ -1,0 +1,23 @@
+"""Fig. 10: the distance between structure k and the image, for ten photographs."""
+
+from matplotlib.figure import Figure
+
+from .. import charts
+from ..catalogue import Result
+from ..experiments.studies import Tier
+from ..photographs import CREDITS, decomposed, layer_table
+
+N_SCALES = 8
+SIZE = (6.5, 4)
+
+
+def compute(tier: Tier) -> Result:
+    return Result(layer_table({name: decomposed(name, tier, N_SCALES) for name in CREDITS}))
+
+
+def draw(figure: Figure, result: Result) -> None:
+    axes = figure.add_subplot(xlabel="k", ylabel="‖structure k - image‖₂, for an image in [0, 1]")
+    for (name, rows), style in zip(result.table.groupby("image"), charts.styles(), strict=False):
+        axes.plot(rows.k, rows.texture_norm, label=name, markersize=4, **style)
+    axes.legend(fontsize=8)
+    axes.grid(alpha=0.3)

@@ -1,0 +1,13 @@
+"""Fig. 13: the architectures on 15-Scenes, against the number of training images."""
+
+from matplotlib.figure import Figure
+
+from ..catalogue import Result
+from .architectures import studies, three_panels
+
+STUDIES = studies("scene15", curve=True)
+SIZE = (12, 3.8)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    three_panels(figure, result.table)

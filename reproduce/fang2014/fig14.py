@@ -1,0 +1,13 @@
+"""Fig. 14: the architectures on Caltech-101, against the number of training images."""
+
+from matplotlib.figure import Figure
+
+from ..catalogue import Result
+from .architectures import studies, three_panels
+
+STUDIES = studies("caltech101", curve=True)
+SIZE = (12, 3.8)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    three_panels(figure, result.table)

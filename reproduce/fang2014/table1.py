@@ -1,0 +1,35 @@
+"""Table I: the time to go from a 300x300 image to its signatures, on one thread."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import decompext as dx
+
+from ..benchmarks.timing import seconds
+from ..catalogue import Result
+from ..experiments.studies import Method, Tier
+from ..photographs import photograph
+
+IMAGE, TRAINING, ROUNDS = "camera", ("astronaut", "coffee", "chelsea"), 3
+PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
+
+
+def compute(tier: Tier) -> Result:
+    """Dictionaries have the paper's sizes. They are learned briefly, which does not change what coding costs much."""
+    image, training = photograph(IMAGE, tier), [photograph(name, tier) for name in TRAINING]
+    jobs = {("decomposition", 0): partial(dx.decompose, image)}
+    for name in PRESETS:
+        channels = Method(name, {"n_samples": 2048, "n_iter": 1}).channels(tier)
+        extractor = dx.SignatureExtractor(channels, step=4 if tier == "smoke" else None).fit(training)._extractor
+        jobs[name, len(channels)] = partial(extractor.signatures, image)  # type: ignore[assignment]
+    rows = [(*key, np.median([seconds(job) for _ in range(ROUNDS)])) for key, job in jobs.items()]
+    return Result(pd.DataFrame(rows, columns=["job", "channels", "seconds"]))
+
+
+def cells(table: pd.DataFrame) -> list[list[str]]:
+    rows = [
+        [r.job, str(r.channels or ""), f"{r.seconds:.2f}", "" if r.channels else "2.44"] for r in table.itertuples()
+    ]
+    return [["job", "channels", "our seconds, with any decomposition", "published seconds"], *rows]

@@ -1,0 +1,14 @@
+"""Table IV: accuracy on Caltech-256, with Fisher vectors too."""
+
+import pandas as pd
+
+from ..experiments.studies import Study, presets
+from .architectures import comparison, studies
+
+STUDIES = studies("caltech256", curve=True) | {
+    "fisher": Study("fang2014", "caltech256", presets("fisher", "fisher-decomposed"), curve=True)
+}
+
+
+def cells(table: pd.DataFrame) -> list[list[str]]:
+    return comparison(table, STUDIES)

@@ -1,0 +1,87 @@
+"""The generated parts of the README and the docs, from committed numbers alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from . import accuracy, claims, coders, outputs, tables
+from .catalogue import IDS, Item
+from .equations.page import equation_sections
+from .pages import ROOT, fill, markdown
+from .photographs import CREDITS
+from .verdicts import NOT_RUN, Finding
+
+
+def _rows(source: claims.Source, out: Path) -> pd.DataFrame:
+    name, part = source
+    if name == "accuracy":
+        rows = pd.read_csv(accuracy.RESULTS).query("study == @part").rename(columns={"accuracy": "score"})
+        return rows.assign(train_per_class=accuracy.STUDIES[part].train_per_class, tier="reduced")
+    if name == "coders":
+        return pd.read_csv(coders.RESULTS).assign(tier="reduced")
+    return outputs.read_table(Item(name), out).query("part == @part")
+
+
+def judge(claim: claims.Claim, out: Path) -> tuple[Finding, str, str]:
+    """The finding, its tier, and where it comes from."""
+    for source in claim.sources:
+        if len(rows := _rows(source, out)) and (finding := claim.test(rows)).verdict != NOT_RUN:
+            return finding, rows.tier.iloc[0], source[0] if source[0] in IDS else "[results](results.md)"
+    return Finding(), "", claim.sources[0][0]
+
+
+def _published(claim: claims.Claim) -> str:
+    figure = getattr(claim.test, "published", None)
+    return "" if figure is None else f"{figure:g}"
+
+
+def claim_table(listed: list[claims.Claim], out: Path) -> str:
+    cells = [["Claim", "Published", "Ours", "Tier", "Verdict", "From"]]
+    for claim in listed:
+        finding, tier, source = judge(claim, out)
+        verdict = finding.verdict if finding.verdict == NOT_RUN else f"**{finding.verdict}**"
+        cells.append([claim.text, _published(claim), finding.ours, tier, verdict, source])
+    return markdown(cells, 6)
+
+
+def headlines(out: Path) -> str:
+    cells = [["Paper", "Claim", "Published gain", "Ours, with a 95% interval", "Verdict"]]
+    for paper, claim in claims.HEADLINES.items():
+        finding = judge(claim, out)[0]
+        cells.append([paper, claim.text, _published(claim) or "not stated", finding.ours, f"**{finding.verdict}**"])
+    return markdown(cells, 5)
+
+
+def gallery() -> str:
+    sections = []
+    for item in map(Item, IDS):
+        records = outputs.read_records(item, outputs.FIGURES)
+        shown = [f"![{item.id}](../figures/{item.id}.png)"] * bool(records)
+        waiting = [f"Not run: `{outputs.command_for(item, part)}`" for part in item.parts if part not in records]
+        sections.append("\n\n".join([f"## {item.id}", item.title, *shown, *waiting]))
+    credits = markdown([["Photograph", "Credit, as scikit-image gives it"], *map(list, CREDITS.items())], 2)
+    return "\n\n".join([*sections, "## Credits", credits])
+
+
+def generated() -> Iterator[tuple[Path, str, str]]:
+    """Each page, the name of a place in it, and what belongs there."""
+    docs, out = ROOT / "docs", outputs.FIGURES
+    yield ROOT / "README.md", "headlines", headlines(out)
+    yield ROOT / "README.md", "accuracy", tables.summary()
+    yield docs / "replication.md", "fang", claim_table(claims.FANG, out)
+    yield docs / "replication.md", "calc", claim_table(claims.CALC, out)
+    yield docs / "gallery.md", "gallery", gallery()
+    yield docs / "equations.md", "equations", equation_sections()
+    yield from ((docs / "results.md", name, text) for name, text in tables.results().items())
+
+
+def write_report(out: Path | None) -> None:
+    """With another folder, its charts are redrawn and its verdicts go beside them."""
+    for item in map(Item, IDS):
+        outputs.draw(item, out or outputs.FIGURES)
+    if out is not None and out.resolve() != outputs.FIGURES.resolve():
+        (out / "replication.md").write_text(claim_table(claims.FANG + claims.CALC, out) + "\n", encoding="utf-8")
+        return
+    for page, name, text in generated():
+        fill(page, name, text)

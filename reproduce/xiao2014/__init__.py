@@ -1,0 +1,1 @@
+"""Xiao et al., "Context-Aware and Locality-Constrained Coding", The Scientific World Journal, 2014."""

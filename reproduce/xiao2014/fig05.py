@@ -1,0 +1,16 @@
+"""Fig. 5: CALC, LLC and CALC's matched control, against the number of training images."""
+
+from matplotlib.figure import Figure
+
+from .. import charts
+from ..catalogue import Result
+from ..experiments.studies import Study, presets
+
+METHODS = presets("llc", "calc-control", "calc")
+STUDIES = {name: Study("xiao2014", name, METHODS, curve=True) for name in ("caltech101", "caltech256")}
+SIZE = (9.5, 4)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    for axes, part in zip(figure.subplots(1, 2), STUDIES, strict=True):
+        charts.curves(axes, result.table[result.table.part == part], part)

@@ -1,0 +1,30 @@
+"""Fig. 6: the ten Caltech-101 classes on which LLC does worst.
+
+Choosing classes by LLC's own errors flatters any other method, so the matched control matters most here.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .. import charts
+from ..catalogue import Result
+from ..experiments.studies import Study, presets
+
+STUDIES = {"caltech101": Study("xiao2014", "caltech101", presets("llc", "calc-control", "calc"), by_class=True)}
+SIZE = (10, 4)
+
+
+def hardest(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.label.isin(table[table.method == "llc"].groupby("label").score.mean().nsmallest(10).index)]
+
+
+def draw(figure: Figure, result: Result) -> None:
+    axes = figure.add_subplot(xlabel="class", ylabel=charts.ACCURACY)
+    for number, (name, rows) in enumerate(hardest(result.table).groupby("method", sort=False)):
+        scores = rows.groupby("label").score
+        x = np.arange(len(scores)) + 0.27 * (number - 1)
+        axes.bar(x, scores.mean(), 0.27, yerr=scores.std(), label=name, color=charts.COLOURS[number], capsize=2)
+    axes.set_xticks(range(len(scores)), scores.mean().index, rotation=30, ha="right")
+    axes.set_ylim(bottom=0)
+    axes.legend()

@@ -1,0 +1,17 @@
+"""Fig. 8: CALC, LLC and CALC's matched control, against the number of k-means words."""
+
+from matplotlib.figure import Figure
+
+from .. import charts
+from ..catalogue import Result
+from ..experiments.studies import Method, Study
+
+WORDS = (256, 512, 1024, 2048, 4096)
+METHODS = {f"{name} @ {n}": Method(name, {"n_atoms": n}) for name in ("llc", "calc-control", "calc") for n in WORDS}
+STUDIES = {name: Study("xiao2014", name, METHODS) for name in ("caltech101", "caltech256")}
+SIZE = (9.5, 4)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    for axes, part in zip(figure.subplots(1, 2), STUDIES, strict=True):
+        charts.sweep(axes, result.table[result.table.part == part], part, "words", log=True)

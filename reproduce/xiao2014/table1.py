@@ -1,0 +1,58 @@
+"""Table 1: the coders compared. The paper ticks qualities; we measure them, on the demo's test crops.
+
+Error is the squared error of the reconstruction. Consistency is the cosine between the codes of an image
+and of a copy with 2% noise. CALC's code is its largest over the classes, so it does not aim to reconstruct.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import decompext as dx
+from decompext.parts import dense
+from decompext.pooling import power_normalise
+
+from ..benchmarks.timing import seconds
+from ..catalogue import Result
+from ..experiments.studies import Method, Tier
+from ..photographs import demo_crops
+
+CODERS, N_WORDS, NOISE = ("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "calc-control", "calc"), 256, 0.02
+
+
+def compute(tier: Tier) -> Result:
+    train, test = (demo_crops(tier).query(f"split == '{side}'") for side in ("train", "test"))
+    rng, rows = np.random.default_rng(0), []
+    noisy = [pixels + rng.normal(0, NOISE, pixels.shape).astype(np.float32) for pixels in test.pixels]
+    X = np.vstack([each.values for each in test.descriptors])
+    for name in CODERS:
+        channels = Method(name, {"n_atoms": N_WORDS, "n_templates": 200 if tier == "smoke" else 2048}).channels(tier)
+        (channel,) = dx.SignatureExtractor(channels).fit(train.pixels, train.label).channels_
+        coder = channel.encoder.learner
+        assert isinstance(coder, dx.Coder | dx.CALC)
+        codes, shaken = (
+            np.vstack([dense(coder.transform(channel.descriptor.describe(pixels))) for pixels in images])
+            for images in (test.pixels, noisy)
+        )
+        atoms = coder.arrays.get("codebook", coder.arrays.get("dictionary"))
+        cosines = (power_normalise(codes, 1) * power_normalise(shaken, 1)).sum(axis=1)[codes.any(axis=1)]
+        taken = np.median([seconds(partial(coder.transform, each)) / len(each.centers) for each in test.descriptors])
+        rows.append(
+            (
+                name,
+                np.square(X - codes @ atoms).sum(axis=1).mean(),
+                (codes != 0).sum(axis=1).mean(),
+                cosines.mean(),
+                1e6 * taken,
+            )
+        )
+    return Result(pd.DataFrame(rows, columns=["coder", "error", "nonzeros", "consistency", "microseconds"]))
+
+
+def cells(table: pd.DataFrame) -> list[list[str]]:
+    rows = [
+        [r.coder, f"{r.error:.3f}", f"{r.nonzeros:.1f}", f"{r.consistency:.2f}", f"{r.microseconds:.0f}"]
+        for r in table.itertuples()
+    ]
+    return [["coder", "error", "non-zeros", "consistency", "microseconds a descriptor"], *rows]

@@ -1,0 +1,31 @@
+"""Table 2: CALC with k-means and with Algorithm 2, beside LSVQ, LLC and the matched control."""
+
+import pandas as pd
+
+from .. import charts
+from ..experiments.studies import Method, Study, presets
+from ..published import PUBLISHED
+
+WORDS = {"scene15": 1024, "caltech101": 2048, "caltech256": 4096}
+
+
+def methods(n_words: int) -> dict[str, Method]:
+    refined = {
+        f"{name}, Algorithm 2": Method(name, {"n_atoms": n_words, "refine": True}) for name in ("calc-control", "calc")
+    }
+    return presets("lsvq", "llc", "calc-control", "calc", n_atoms=n_words) | refined
+
+
+STUDIES = {name: Study("xiao2014", name, methods(n_words)) for name, n_words in WORDS.items()}
+
+
+def cells(table: pd.DataFrame) -> list[list[str]]:
+    rows = [
+        [
+            name,
+            *(charts.score_cell(table[(table.part == part) & (table.method == name)]) for part in STUDIES),
+            str(PUBLISHED.get(("caltech101", name, 30), "")),
+        ]
+        for name in methods(0)
+    ]
+    return [["method", *(f"{part}, {n} words" for part, n in WORDS.items()), "caltech101, published"], *rows]

@@ -1,0 +1,37 @@
+import pytest
+
+from reproduce.equations.page import INDEX, places
+from reproduce.equations.verify import verify_equation
+
+
+def test_the_index_covers_both_papers():
+    fang = [f"fang2014/eq{n}" for n in range(1, 20)] + ["fang2014/alg1"]
+    assert list(INDEX) == fang + [f"xiao2014/eq{n}" for n in range(1, 19)] + ["xiao2014/alg1", "xiao2014/alg2"]
+
+
+@pytest.mark.parametrize("name", INDEX)
+def test_each_equation_has_its_formula_code_and_evidence(name):
+    equation = INDEX[name]
+    assert equation.formula and bool(equation.printed) == (equation.status == "corrected")
+    if not equation.definition:
+        found = places(equation)
+        assert {"Numpy", "Kernel", "Properties"} <= found.keys() and equation.readings
+        assert isinstance(found["Kernel"], str) or "Kernel equals numpy" in found
+
+
+READINGS = {equation.readings for equation in INDEX.values()} - {None}
+
+
+@pytest.mark.parametrize("readings", sorted(READINGS, key=lambda each: each.__name__), ids=lambda each: each.__name__)
+def test_the_numbers_that_verify_prints_hold(readings):
+    taken = list(readings())
+    assert taken and [reading for reading in taken if not reading.holds] == []
+
+
+def test_verify_shows_the_printed_beside_the_corrected(capsys, monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert verify_equation("fang2014/eq11") == 0
+    out = capsys.readouterr().out
+    assert all(words in out for words in ("steps, as printed", "steps, corrected", "pdhg.py::pdhg_step"))
+    with pytest.raises(ValueError, match="there is no 'fang2014/eq20'"):
+        verify_equation("fang2014/eq20")
