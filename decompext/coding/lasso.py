@@ -84,8 +84,8 @@ def lasso_codes(
     slack = (4.5e-4 if real == np.float32 else 1e-8) * min(1, gamma / 0.3)
     capacity = atoms.count if ridge is not None else min(atoms.count, atoms.length)
     ridges = np.zeros(n) if ridge is None else np.asarray(ridge, np.float64)
-    magnitudes = aligned_zeros((atoms.padded,), real)
-    bits = magnitudes.view(f"i{real.itemsize}")
+    g = aligned_zeros((atoms.padded,), real)
+    bits = g.view(f"i{real.itemsize}")
     values, indices, counts = [np.empty(0, real)], [np.empty(0, np.int32)], np.zeros(n, np.int32)
     unfinished = 0
     for rows, correlations in atoms.correlations(X):
@@ -99,7 +99,7 @@ def lasso_codes(
                 gamma / 2,
                 slack,
                 capacity,
-                magnitudes,
+                g,
                 bits,
                 counts[rows],
             )
@@ -130,10 +130,9 @@ def _worst_atom(
     code: Array,
     size: int,
     g: Array,
-    magnitudes: Array,
     bits: Array,
 ) -> int:
-    """Fill in g, and return the inactive atom with the largest |g|."""
+    """Fill in g, and return the inactive atom with the largest |g|. `bits` is g, seen as integers."""
     real = g.dtype.type
     if size == 0:
         for j in range(len(g)):
@@ -150,14 +149,13 @@ def _worst_atom(
                 g[j] -= a * p[j] + b * q[j] + c * r[j] + d * s[j]
     for i in range(size):
         g[active[i]] = 0
-    for j in range(len(g)):
-        magnitudes[j] = abs(g[j])
-    # Positive floats sort as their bits do, and only a maximum over integers vectorises.
-    largest, first = bits[0], np.int32(len(bits))
+    # Without their sign, floats sort as their bits do, and only a maximum over integers vectorises.
+    integer, unsigned = bits.dtype.type, np.iinfo(bits.dtype).max
+    largest, first = integer(0), np.int32(len(bits))
     for j in range(len(bits)):
-        largest = max(largest, bits[j])
+        largest = max(largest, integer(bits[j] & unsigned))
     for j in range(len(bits)):
-        first = min(first, np.int32(j) if bits[j] == largest else np.int32(len(bits)))
+        first = min(first, np.int32(j) if integer(bits[j] & unsigned) == largest else np.int32(len(bits)))
     return int(first)
 
 
@@ -186,7 +184,7 @@ def _lasso(
     half_gamma: float,
     slack: float,
     capacity: int,
-    magnitudes: Array,
+    g: Array,
     bits: Array,
     counts: Array,
 ) -> tuple[Array, Array, int]:
@@ -195,15 +193,15 @@ def _lasso(
     indices = np.empty(len(values), np.int32)
     active, code = np.zeros(capacity, np.uint32), np.zeros(capacity + 4)
     inverse, overlap, within = np.empty((capacity + 1, capacity + 1)), np.empty(capacity), np.empty(capacity)
-    g, rounding = np.empty_like(magnitudes), 2 * np.finfo(gram.dtype).eps
+    rounding = 2 * np.finfo(gram.dtype).eps
     stored = unfinished = 0
     for row in range(len(correlations)):
         size, enough, finished = 0, slack, False
         for admission in range(_ADMISSIONS_PER_ATOM * len(gram)):
-            new = _worst_atom(correlations[row], gram, active, code, size, g, magnitudes, bits)
-            excess, sign, coefficient = magnitudes[new] - half_gamma, 1.0 if g[new] > 0 else -1.0, 0.0
+            new = _worst_atom(correlations[row], gram, active, code, size, g, bits)
+            excess, sign, coefficient = abs(g[new]) - half_gamma, 1.0 if g[new] > 0 else -1.0, 0.0
             if admission == 0:
-                enough = max(slack, rounding * magnitudes[new])
+                enough = max(slack, rounding * abs(g[new]))
             if excess <= enough:
                 finished = True
                 break

@@ -57,128 +57,130 @@ class NumpyIterate:
 class CompiledIterate:
     """The same, compiled. It tracks w = u - f, so that a pixel left alone has a texture of exactly zero.
 
-    A border of zeros stands in for the boundary conditions, and `across` switches off the difference
-    that would leave the last column.
+    Each plane is one flat array, so that a loop runs over many rows at once. A row of zeros above and below
+    stands in for the boundary conditions, and `across` switches off the difference that would leave a row.
     """
 
     def __init__(self, f: Array, lam: float) -> None:
-        height, width = f.shape
-        shape = (height + 2, whole_vectors(width) + 2 * _MARGIN)
-        self.inside = np.s_[..., 1:-1, _MARGIN : _MARGIN + width]
-        self.real, self.lam = f.dtype.type, lam
-        self.f, self.state = aligned_zeros(shape, f.dtype), aligned_zeros((3, *shape), f.dtype)
-        self.f[self.inside] = f
-        self.xi = self.state[1:][self.inside]
+        height, self.width = f.shape
+        self.real, self.lam, self.stride = f.dtype.type, lam, whole_vectors(self.width)
+        self.f = aligned_zeros(((height + 2) * self.stride,), f.dtype)
+        self.state = aligned_zeros((3, len(self.f)), f.dtype)
         self.before = np.empty_like(self.state)
-        self.across = (np.arange(whole_vectors(width)) < width - 1).astype(f.dtype)
+        self._inside(self.f)[:] = f
+        self.xi = self._inside(self.state[1:])
+        band = max(1, _BAND // self.stride)
+        self.across = np.tile(np.arange(self.stride) < self.width - 1, band).astype(f.dtype)
+        self.extrapolated = aligned_zeros(((band + 2) * self.stride,), f.dtype)
+        self.carried = aligned_zeros((_DEPTH, self.stride), f.dtype)
+
+    def _inside(self, planes: Array) -> Array:
+        return planes.reshape(*planes.shape[:-1], -1, self.stride)[..., 1:-1, : self.width]
 
     def texture(self) -> Array:
-        return 0 - self.state[0][self.inside]
+        return 0 - self._inside(self.state[0])
 
     def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
+        steps = np.array([tau, TAU_SIGMA / tau, tau * self.lam], self.real)
         for done in range(0, n_steps, _DEPTH):
             rho = np.full(min(_DEPTH, n_steps - done), relaxation, self.real)
             if done + _DEPTH >= n_steps:
                 rho[-1] = 1
-            extrapolated = aligned_zeros((len(rho), 2, len(self.across) + _MARGIN), self.real)
-            steps = np.array([tau, TAU_SIGMA / tau, tau * self.lam], self.real)
-            _sweep(self.f, self.state, self.across, steps, rho, extrapolated)
+            _sweep(self.f, self.state, self.across, steps, rho, self.extrapolated, self.carried)
 
     def measured_step(self, tau: float) -> tuple[float, float, float, float]:
         np.copyto(self.before, self.state)
         self.advance(1, tau, 1)
-        np.subtract(self.state, self.before, out=self.before)
         constants = np.array([self.lam, 1 / tau, tau / TAU_SIGMA, 0, 1], self.real)
-        return _measure(self.f, self.state, self.before, self.across, constants)
+        return _measure(self.f, self.state, self.before, self.across[: self.stride], constants)
 
 
-_MARGIN = 16  # columns of zeros, a whole vector so that rows stay aligned
-_BAND = 8  # rows that one iteration visits before the next takes over
+_BAND = 3200  # pixels, in whole rows, that one iteration visits before the next takes over
 _DEPTH = 40  # iterations in flight in one sweep
 
 
 @inline
-def _primal_row(f: Array, state: Array, i: int, steps: Array, rho: float, extrapolated: Array) -> None:
+def _primal(f: Array, state: Array, start: int, stop: int, stride: int, steps: Array, rho: float, out: Array) -> None:
     tau, threshold = steps[0], steps[2]
-    image, w = f[i, _MARGIN:], state[0, i, _MARGIN:-_MARGIN]
-    down, above = state[1, i, _MARGIN:], state[1, i - 1, _MARGIN:]
-    right, left = state[2, i, _MARGIN:], state[2, i, _MARGIN - 1 :]
+    image, w = f[start:], state[0, start:stop]
+    down, above, right, left = state[1, start:], state[1, start - stride :], state[2, start:], state[2, start - 1 :]
     for j in range(len(w)):
         moved = w[j] + tau * (down[j] - above[j] + right[j] - left[j])
         shrunk = moved - min(max(moved, -threshold), threshold)
         change = shrunk - w[j]
-        extrapolated[j] = image[j] + shrunk + change
+        out[j] = image[j] + shrunk + change
         w[j] += rho * change
 
 
 @inline
-def _dual_row(
-    state: Array, i: int, here: Array, below: Array, sigma_down: float, sigma_across: Array, rho: float
+def _dual(
+    state: Array, start: int, stop: int, here: Array, below: Array, sigma: float, sigma_across: Array, rho: float
 ) -> None:
     one = state.dtype.type(1)
-    down, right, beside = state[1, i, _MARGIN:], state[2, i, _MARGIN:], here[1:]
-    for j in range(len(sigma_across)):
-        z_down = down[j] + sigma_down * (below[j] - here[j])
-        z_right = right[j] + sigma_across[j] * (beside[j] - here[j])
+    down, right, beside = state[1, start:stop], state[2, start:], here[1:]
+    for j in range(len(down)):
+        old_down, old_right = down[j], right[j]
+        z_down = old_down + sigma * (below[j] - here[j])
+        z_right = old_right + sigma_across[j] * (beside[j] - here[j])
         scale = one / np.sqrt(max(one, z_down * z_down + z_right * z_right))
-        down[j] += rho * (z_down * scale - down[j])
-        right[j] += rho * (z_right * scale - right[j])
+        down[j] = old_down + rho * (z_down * scale - old_down)
+        right[j] = old_right + rho * (z_right * scale - old_right)
 
 
 @kernel
-def _sweep(f: Array, state: Array, across: Array, steps: Array, rho: Array, extrapolated: Array) -> None:
-    """len(rho) iterations in one pass down the image.
+def _sweep(
+    f: Array, state: Array, across: Array, steps: Array, rho: Array, extrapolated: Array, carried: Array
+) -> None:
+    """len(rho) iterations in one pass down the image, a band of rows at a time.
 
-    The dual row trails the primal row, and each iteration trails the one before by a row, so the
-    rows at work stay in cache however large the image is.
+    The dual step trails the primal step by a row, and each iteration trails the one before by another, so
+    the rows at work stay in cache however large the image is. `extrapolated` holds 2 u+ - u for a band and the
+    row above it, which `carried` keeps for each iteration.
     """
-    height, sigma = f.shape[0] - 2, steps[1]
-    sigma_across = across * sigma
-    for top in range(1, height + len(rho) + 1, _BAND):
+    stride, sigma, sigma_across = carried.shape[1], steps[1], across * steps[1]
+    end = len(f) - stride
+    for top in range(stride, end + len(rho) * stride, len(across)):
         for t in range(len(rho)):
-            for i in range(max(1, top - t), min(height + 2, top + _BAND - t)):
-                newest, previous = extrapolated[t, i & 1], extrapolated[t, 1 - (i & 1)]
-                if i <= height:
-                    _primal_row(f, state, i, steps, rho[t], newest)
-                if i > 1:
-                    sigma_down = sigma if i <= height else f.dtype.type(0)
-                    _dual_row(state, i - 1, previous, newest, sigma_down, sigma_across, rho[t])
-
-
-@kernel
-def _divergence_row(state: Array, i: int, div: Array) -> None:
-    down, above = state[1, i, _MARGIN:], state[1, i - 1, _MARGIN:]
-    right, left = state[2, i, _MARGIN:], state[2, i, _MARGIN - 1 :]
-    for j in range(len(div)):
-        div[j] = down[j] - above[j] + right[j] - left[j]
+            start, stop = max(stride, top - t * stride), min(end, top - t * stride + len(across))
+            if start >= stop:
+                continue
+            kept, last = carried[t], extrapolated[stop - start :]
+            for j in range(len(kept)):
+                extrapolated[j] = kept[j]
+            _primal(f, state, start, stop, stride, steps, rho[t], extrapolated[stride:])
+            here = extrapolated[stride:] if start == stride else extrapolated  # the first row has none above it
+            _dual(state, max(stride, start - stride), stop - stride, here, here[stride:], sigma, sigma_across, rho[t])
+            if stop == end:  # the last row's difference is with itself
+                _dual(state, end - stride, end, last, last, sigma, sigma_across, rho[t])
+            for j in range(len(kept)):
+                kept[j] = last[j]
 
 
 @summing
 def _measure(
-    f: Array, state: Array, change: Array, across: Array, constants: Array
+    f: Array, state: Array, before: Array, across: Array, constants: Array
 ) -> tuple[float, float, float, float]:
     """`energy`, `lower_bound` and `residuals`. Rows are summed in the image's precision, then in float64."""
     lam, per_tau, per_sigma, zero, one = constants
-    height, div = f.shape[0] - 2, np.empty_like(across)
-    total_energy = total_bound = total_primal = total_dual = 0.0
-    for i in range(1, height + 1):
-        next_row = min(i + 1, height)  # the last row's difference is with itself
-        image, image_below = f[i, _MARGIN:], f[next_row, _MARGIN:]
-        w, w_below = state[0, i, _MARGIN:], state[0, next_row, _MARGIN:]
+    stride, total_energy, total_bound, total_primal, total_dual = len(across), 0.0, 0.0, 0.0, 0.0
+    for i in range(stride, len(f) - stride, stride):
+        under = min(i + stride, len(f) - 2 * stride)
+        image, image_below = f[i:], f[under:]
+        w, w_below, old_w, old_w_below = state[0, i:], state[0, under:], before[0, i:], before[0, under:]
+        down, above, left = state[1, i:], state[1, i - stride :], state[2, i - 1 :]
+        old_down, old_above, old_left = before[1, i:], before[1, i - stride :], before[2, i - 1 :]
         row_energy = row_bound = row_primal = row_dual = zero
-        _divergence_row(state, i, div)
-        for j in range(len(across)):
-            down = (image_below[j] - image[j]) + (w_below[j] - w[j])
-            right = across[j] * ((image[j + 1] - image[j]) + (w[j + 1] - w[j]))
-            row_energy += np.sqrt(down * down + right * right) + lam * abs(w[j])
-            row_bound += min(lam * image[j], -image[j] * div[j], lam * (one - image[j]) - div[j])
-        dw, dw_below = change[0, i, _MARGIN:], change[0, next_row, _MARGIN:]
-        d_down, d_right = change[1, i, _MARGIN:], change[2, i, _MARGIN:]
-        _divergence_row(change, i, div)
-        for j in range(len(across)):
-            row_primal += abs(dw[j] * per_tau + div[j])
-            row_dual += abs(d_down[j] * per_sigma - (dw_below[j] - dw[j]))
-            row_dual += abs(d_right[j] * per_sigma - across[j] * (dw[j + 1] - dw[j]))
+        for j in range(stride):
+            u_down = (image_below[j] - image[j]) + (w_below[j] - w[j])
+            u_right = across[j] * ((image[j + 1] - image[j]) + (w[j + 1] - w[j]))
+            div = down[j] - above[j] + left[j + 1] - left[j]
+            row_energy += np.sqrt(u_down * u_down + u_right * u_right) + lam * abs(w[j])
+            row_bound += min(lam * image[j], -image[j] * div, lam * (one - image[j]) - div)
+        for j in range(stride):
+            dw, d_down, d_right = w[j] - old_w[j], down[j] - old_down[j], left[j + 1] - old_left[j + 1]
+            row_primal += abs(dw * per_tau + d_down - (above[j] - old_above[j]) + d_right - (left[j] - old_left[j]))
+            row_dual += abs(d_down * per_sigma - (w_below[j] - old_w_below[j] - dw))
+            row_dual += abs(d_right * per_sigma - across[j] * (w[j + 1] - old_w[j + 1] - dw))
         total_energy += float(row_energy)
         total_bound += float(row_bound)
         total_primal += float(row_primal)

@@ -6,6 +6,7 @@ orientation t, where t = 0 points right and t = 2 down.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -97,7 +98,7 @@ def dense_sift(
     _sift(
         np.ascontiguousarray(columns),
         np.array(gradient_filters(gradient), real),
-        cell_weights(patch_size).astype(real),
+        _in_fours(patch_size, real),
         tops,
         lefts,
         real.type(floor),
@@ -154,6 +155,18 @@ class SIFT(PatchDescriptor):
         return replace(plain, values=square_rooted(dense(plain.values))) if self.root else plain
 
 
+@cache
+def _in_fours(patch_size: int, real: np.dtype) -> tuple[Array, Array, Array]:
+    """`cell_weights` without its zeros, as cells, offsets and weights. A pass of the kernel adds four at once."""
+    cells, taps, weights = [], [], []
+    for cell, row in enumerate(cell_weights(patch_size)):
+        used = np.flatnonzero(row)
+        taps.append(np.pad(used, (0, -len(used) % 4), mode="edge").reshape(-1, 4))
+        weights.append(np.pad(row[used], (0, -len(used) % 4)).reshape(-1, 4))
+        cells += [cell] * len(taps[-1])
+    return np.array(cells, np.uint64), np.vstack(taps).astype(np.uint64), np.vstack(weights).astype(real)
+
+
 @kernel
 def _orient(columns: Array, x: int, filters: Array, work: Array, maps: Array) -> None:
     """The 8 orientation maps of column x. cos^9 needs no angle: it is a projection's ninth power."""
@@ -207,7 +220,7 @@ def _normalise(histogram: Array, floor: float, out: Array) -> None:
 def _sift(
     columns: Array,
     filters: Array,
-    weights: Array,
+    groups: tuple[Array, Array, Array],
     tops: Array,
     lefts: Array,
     floor: float,
@@ -218,36 +231,43 @@ def _sift(
 
     `ring` holds the maps of the last patch_size columns, so the whole maps never exist.
     """
-    patch_size, _, rows = ring.shape
+    (patch_size, _, rows), (cells, taps, weights) = ring.shape, groups
     work = np.empty((4, columns.shape[1]), columns.dtype)
     across = np.empty((4, 8 * rows), columns.dtype)
     by_row = np.empty((rows, 32), columns.dtype)
-    histograms = np.empty((len(tops), 128), columns.dtype)
-    flat_ring, flat_across = ring.reshape(patch_size, -1), across.reshape(32, rows)
+    histograms = np.empty((len(tops), 4, 32), columns.dtype)
+    flat_ring, flat_across, flat_histograms = (
+        ring.reshape(patch_size, -1),
+        across.reshape(32, rows),
+        histograms.reshape(-1, 128),
+    )
     oriented = 0
     for column, left in enumerate(lefts):
         for x in range(max(oriented, left), left + patch_size):
             _orient(columns, x, filters, work, ring[x % patch_size])
         oriented = left + patch_size
+        slots = (left + np.arange(patch_size)) % patch_size
         across[:] = 0
-        for cell in range(4):
-            sums = across[cell]
-            for offset in range(patch_size):
-                weight, maps = weights[cell, offset], flat_ring[(left + offset) % patch_size]
-                if weight > 0:
-                    for i in range(len(sums)):
-                        sums[i] += weight * maps[i]
+        for group in range(len(taps)):
+            cell, (a, b, c, d), (i, j, k, m) = cells[group], weights[group], taps[group]
+            sums, p, q = across[cell], flat_ring[slots[i]], flat_ring[slots[j]]
+            r, s = flat_ring[slots[k]], flat_ring[slots[m]]
+            for e in range(len(sums)):
+                sums[e] += a * p[e] + b * q[e] + c * r[e] + d * s[e]
         for y in range(rows):
-            for i in range(32):
-                by_row[y, i] = flat_across[i, y]
+            for e in range(32):
+                by_row[y, e] = flat_across[e, y]
         histograms[:] = 0
-        for cell in range(4):
-            for offset in range(patch_size):
-                weight = weights[cell, offset]
-                if weight > 0:
-                    for row in range(len(tops)):
-                        sums, source = histograms[row, 32 * cell :], by_row[tops[row] + offset]
-                        for i in range(by_row.shape[1]):
-                            sums[i] += weight * source[i]
+        for group in range(len(taps)):
+            cell, (a, b, c, d), (i, j, k, m) = cells[group], weights[group], taps[group]
+            for row in range(len(tops)):
+                top = np.uint64(tops[row])
+                for e in range(by_row.shape[1]):
+                    histograms[row, cell, e] += (
+                        a * by_row[top + i, e]
+                        + b * by_row[top + j, e]
+                        + c * by_row[top + k, e]
+                        + d * by_row[top + m, e]
+                    )
         for row in range(len(tops)):
-            _normalise(histograms[row], floor, out[row, column])
+            _normalise(flat_histograms[row], floor, out[row, column])

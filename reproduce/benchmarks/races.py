@@ -39,7 +39,12 @@ def product_floor(X: Array, atoms: Array) -> Call:
 
 def copy_floor(n_floats: int, times: int = 1) -> Call:
     source, target = np.ones((2, n_floats), np.float32)
-    return lambda: [np.copyto(target, source) for _ in range(times)]
+
+    def copy() -> None:
+        for _ in range(times):
+            np.copyto(target, source)
+
+    return copy
 
 
 def iterations(image: Array, lam: float, n_iter: int, **options: Any) -> Array:
@@ -48,7 +53,7 @@ def iterations(image: Array, lam: float, n_iter: int, **options: Any) -> Array:
 
 
 def tvl1_iteration() -> Race:
-    image, lam, n_iter = inputs.photograph(), 0.4, 200
+    image, lam, n_iter = inputs.photograph(), 0.4, 600
 
     def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
         ratio = energy(ours, image, lam) / energy(theirs, image, lam)

@@ -1,9 +1,10 @@
 """How time and memory follow the work. Each function gives rows of (what, measured, limit)."""
 
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -26,7 +27,8 @@ def _peak(call: Call) -> int:
     return peak
 
 
-def _tenfold(what: str, small: Call, large: Call, rounds: int = 5) -> Row:
+def _tenfold(what: str, job: Callable[[Any], Any], one: Any, ten: Any, rounds: int = 5) -> Row:
+    small, large = partial(job, one), partial(job, ten)
     small()
     few, many = interleaved([small, large], rounds)
     return f"10x {what}", f"{np.median(many / few):.1f}x the time, {_peak(large) / _peak(small):.1f}x the memory", "12x"
@@ -35,17 +37,17 @@ def _tenfold(what: str, small: Call, large: Call, rounds: int = 5) -> Row:
 def growth(scratch: Path) -> Iterator[Row]:
     image, X, words = inputs.photograph(), inputs.descriptors(), inputs.codebook()
     wide, long = np.tile(image, (2, 5)), np.tile(X, (10, 1))
-    yield _tenfold("the pixels: 80 TV-L1 iterations", *(partial(iterations, each, 0.4, 80) for each in (image, wide)))
-    yield _tenfold("the pixels: SIFT", *(partial(dx.dense_sift, each) for each in (image, wide)))
-    yield _tenfold("the pixels: LBP", *(partial(dx.dense_lbp, each) for each in (image, wide)))
-    yield _tenfold("the descriptors: lasso", *(partial(dx.lasso, each, words, gamma=0.8) for each in (X, long)), 3)
-    yield _tenfold("the descriptors: LLC", *(partial(dx.llc, each, words) for each in (X, long)))
+    yield _tenfold("the pixels: 80 TV-L1 iterations", partial(iterations, lam=0.4, n_iter=80), image, wide)
+    yield _tenfold("the pixels: SIFT", dx.dense_sift, image, wide)
+    yield _tenfold("the pixels: LBP", dx.dense_lbp, image, wide)
+    yield _tenfold("the descriptors: lasso", partial(dx.lasso, dictionary=words, gamma=0.8), X, long, 3)
+    yield _tenfold("the descriptors: LLC", partial(dx.llc, codebook=words), X, long)
     data = dx.load_dataset(write_crops(scratch / "crops", 800))
     model = dx.ImageClassifier("llc", n_atoms=256, n_jobs=1)
     sizes = [data[::8], data[::4], data[::2], data]
     times = [np.min(each) for each in interleaved([partial(model.fit, d.path, d.label) for d in sizes], 2)]
     yield "Training `llc` on 100, 200, 400 and 800 crops", ", ".join(f"{each:.1f}" for each in times) + " s", ""
-    yield _tenfold("the images to predict", *(partial(model.predict, data.path[:n]) for n in (40, 400)), 3)
+    yield _tenfold("the images to predict", model.predict, data.path[:40], data.path[:400], 3)
 
 
 def workers(scratch: Path) -> Iterator[Row]:

@@ -104,10 +104,8 @@ def limits() -> Iterator[Reading]:
 
 def refinement() -> Iterator[Reading]:
     X, words = coding_problem()
-    settings = {"k": 3, "lam": 0.3, "alpha": 0.5, "sigma": 1.0, "engine": "numpy"}
-    history = refine_codebook(
-        words, np.ones(len(words)), X[:6], lambda near: 0.1 * np.ones(near.shape), **settings
-    ).history  # type: ignore[arg-type]
+    w, context = np.ones(len(words)), lambda near: np.full(near.shape, 0.1)
+    history = refine_codebook(words, w, X[:6], context, k=3, lam=0.3, alpha=0.5, sigma=1.0, engine="numpy").history
     yield Reading("Eq. 18 at the start", history[0])
     yield Reading("Eq. 18 at the end", history[-1], 0, history[0])
     yield Reading("largest change in a round", max(after - before for before, after in pairwise(history)), high=0)

@@ -70,7 +70,7 @@ EQUATIONS = {
         "The proximal maps",
         r"\arg\min_u \frac{\| u - \hat u \|^2}{2 \tau} + \lambda \| u - f \|_1, \quad \arg\min_{|\xi| \le 1} \frac{\| \xi - \hat\xi \|^2}{2 \sigma}",
         numpy="decomposition.operators:prox_data decomposition.operators:prox_dual",
-        kernel="decomposition.pdhg:_primal_row decomposition.pdhg:_dual_row",
+        kernel="decomposition.pdhg:_primal decomposition.pdhg:_dual",
         tests="the_proximal_maps_minimise_eq_12 moreaus_identity tvl1",
         readings=read.proximal_maps,
     ),

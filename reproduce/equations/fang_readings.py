@@ -44,9 +44,9 @@ def hierarchy() -> Iterator[Reading]:
 def adjointness() -> Iterator[Reading]:
     u = small_image()
     xi = np.random.default_rng(0).standard_normal((2, *u.shape))
-    forward = np.vdot(gradient(u), xi)
+    forward = float(np.vdot(gradient(u), xi))
     yield Reading("<grad u, xi>", forward)
-    yield Reading("<grad u, xi> + <u, div xi>", forward + np.vdot(u, divergence(xi)), -1e-10, 1e-10)
+    yield Reading("<grad u, xi> + <u, div xi>", forward + float(np.vdot(u, divergence(xi))), -1e-10, 1e-10)
 
 
 def iteration() -> Iterator[Reading]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 import decompext as dx
 
-from ..benchmarks.timing import seconds
+from ..benchmarks.timing import Call, seconds
 from ..catalogue import Result
 from ..experiments.studies import Method, Tier
 from ..photographs import photograph
@@ -19,11 +19,11 @@ PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-
 def compute(tier: Tier) -> Result:
     """Dictionaries have the paper's sizes. They are learned briefly, which does not change what coding costs much."""
     image, training = photograph(IMAGE, tier), [photograph(name, tier) for name in TRAINING]
-    jobs = {("decomposition", 0): partial(dx.decompose, image)}
+    jobs: dict[tuple[str, int], Call] = {("decomposition", 0): partial(dx.decompose, image)}
     for name in PRESETS:
         channels = Method(name, {"n_samples": 2048, "n_iter": 1}).channels(tier)
         extractor = dx.SignatureExtractor(channels, step=4 if tier == "smoke" else None).fit(training)._extractor
-        jobs[name, len(channels)] = partial(extractor.signatures, image)  # type: ignore[assignment]
+        jobs[name, len(channels)] = partial(extractor.signatures, image)
     rows = [(*key, np.median([seconds(job) for _ in range(ROUNDS)])) for key, job in jobs.items()]
     return Result(pd.DataFrame(rows, columns=["job", "channels", "seconds"]))
 

@@ -32,7 +32,9 @@ def compute(tier: Tier) -> Result:
         cosine = np.dot(*(power_normalise(each.ravel(), 1) for each in pair))
         for name, matrix in zip(names, pair, strict=False):
             shown = matrix[np.ix_(common, common)] / matrix.max()
-            rows += [(name, kind, a, b, round(value, 3), round(cosine, 3)) for (a, b), value in np.ndenumerate(shown)]
+            rows += [
+                (name, kind, a, b, np.round(value, 3), round(cosine, 3)) for (a, b), value in np.ndenumerate(shown)
+            ]
     return Result(
         pd.DataFrame(rows, columns=["label", "templates", "word", "neighbour", "strength", "cosine_of_classes"])
     )

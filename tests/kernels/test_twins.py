@@ -28,10 +28,11 @@ def agree(run, dtype=np.float64, atol=None):
 
 
 @pytest.mark.filterwarnings("ignore:TV-L1 stopped")
-@pytest.mark.parametrize("shape", [(23, 37), (1, 9), (9, 1), (50, 16), (3, 33)])
+@pytest.mark.parametrize("shape", [(23, 37), (1, 9), (9, 1), (50, 16), (3, 33), (70, 101), (4, 3300)])
 @pytest.mark.parametrize("options", [{}, {"relaxation": 1, "check_every": 1}, {"adaptive": False, "check_every": 97}])
 def test_tvl1(shape, options):
-    compiled, plain = (dx.tvl1(photograph(*shape), 0.6, max_iter=130, engine=e, **options) for e in ("numba", "numpy"))
+    image = np.tile(photograph(*shape), 31)[:, : shape[1]]  # the last two are several bands of rows
+    compiled, plain = (dx.tvl1(image, 0.6, max_iter=130, engine=e, **options) for e in ("numba", "numpy"))
     for name in ("structure", "dual", "history"):
         np.testing.assert_allclose(getattr(compiled, name), getattr(plain, name), atol=1e-9)
 
