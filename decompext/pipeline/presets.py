@@ -39,7 +39,8 @@ def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, for_texture
     return _scales("structure", encoder, for_structure) + _scales("texture", encoder, for_texture)
 
 
-def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 1.0) -> list[Channel]:
+def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 0.5) -> list[Channel]:
+    """reproduce/searches/power.py and sift.py chose the settings that the paper leaves open."""
     pooled = Pooled(encoder, sign=sign, power=power) if isinstance(encoder, Coder) else encoder
     return _whole(pooled, SIFT(patch_size=16, step=8, floor=1.0, gradient="difference"))
 
@@ -72,9 +73,9 @@ PRESETS = {
     "vq": Preset("Vector quantisation", lambda: _xiao(VQ())),
     "svq": Preset("Soft assignment to all words", lambda: _xiao(SVQ())),
     "lsvq": Preset("Soft assignment to the 5 nearest words", lambda: _xiao(LSVQ())),
-    "sc": Preset("Sparse coding", lambda: _xiao(SC(), "abs")),
+    "sc": Preset("Sparse coding", lambda: _xiao(SC(), "abs", 1.0)),
     "llc": Preset("Approximate locality-constrained linear coding", lambda: _xiao(LLC())),
-    "lsc": Preset("Laplacian sparse coding", lambda: _xiao(LSC(), "abs")),
+    "lsc": Preset("Laplacian sparse coding", lambda: _xiao(LSC(), "abs", 1.0)),
     "lcsr": Preset("Spatially regularised LLC (needs the lcsr extra)", lambda: _xiao(LCSR())),
     "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(_CALC)),
     "calc-control": Preset(
