@@ -71,39 +71,39 @@ def _select(correlations: Array, half_squares: Array, nearest: Array) -> None:
     One vectorised pass finds the least in each of 64 interleaved lanes. The k-th least of those bounds
     the answer, so only about k lanes need a second look.
     """
-    k = nearest.shape[1]
-    lanes, best = np.empty(_LANES, correlations.dtype), np.empty(k, correlations.dtype)
-    ranks, open_lanes = np.empty(_LANES, np.int32), np.empty(_LANES + 1, np.uint32)
-    for i in range(len(correlations)):
-        row, chosen = correlations[i], nearest[i]
+    (n, width), k = correlations.shape, nearest.shape[1]
+    lanes, best = np.empty(_LANES, correlations.dtype), np.empty(k + 1, correlations.dtype)
+    open_lanes, close = np.empty(_LANES + 1, np.uint32), np.empty(width + 1, np.uint32)
+    chosen = np.empty(k + 1, np.uint32)
+    for i in range(n):
+        row = correlations[i]
         lanes[:] = np.inf
-        for first in range(0, len(row), _LANES):
-            squares, products = half_squares[first:], row[first:]
+        # Two at a time, or the compiler makes the minimum a masked store, which some processors are slow at.
+        for first in range(0, width, 2 * _LANES):
+            second = min(first + _LANES, width - _LANES)
+            a, p, b, q = half_squares[first:], row[first:], half_squares[second:], row[second:]
             for lane in range(len(lanes)):
-                lanes[lane] = min(lanes[lane], squares[lane] - products[lane])
+                lanes[lane] = min(lanes[lane], a[lane] - p[lane], b[lane] - q[lane])
+        n_open, n_close, bound = 0, 0, correlations.dtype.type(np.inf if k > _LANES else -np.inf)
         for lane in range(len(lanes)):
             rank, least = np.int32(0), lanes[lane]
             for other in range(len(lanes)):
                 rank = np.int32(rank + (lanes[other] < least))
-            ranks[lane] = rank
-        n_open, bound = 0, -np.inf
-        for lane in range(len(lanes)):
-            open_lanes[n_open] = lane
-            n_open += ranks[lane] < k
-        for lane in open_lanes[:n_open]:
-            bound = max(bound, lanes[lane])
-        if k > _LANES:
-            bound = np.inf
-        best[:], chosen[:] = np.inf, 0
-        for lane in open_lanes[:n_open]:
-            for word in range(lane, len(row), _LANES):
-                score = half_squares[word] - row[word]
-                if score > bound:
-                    continue
-                place = k
-                while place > 0 and (score, word) < (best[place - 1], chosen[place - 1]):
-                    if place < k:
-                        best[place], chosen[place] = best[place - 1], chosen[place - 1]
-                    place -= 1
-                if place < k:
-                    best[place], chosen[place] = score, word
+            open_lanes[np.uint64(n_open)] = lane
+            n_open += rank < k
+        for e in range(n_open):
+            bound = max(bound, lanes[open_lanes[e]])
+        for e in range(n_open):
+            for step in range(width // _LANES):
+                close[np.uint64(n_close)] = member = np.uint32(step * _LANES + open_lanes[e])
+                n_close += half_squares[member] - row[member] <= bound
+        for place in range(k):
+            best[place], chosen[place] = np.inf, 0
+        for e in range(n_close):
+            place, score = min(e, k), half_squares[close[e]] - row[close[e]]
+            while place > 0 and (score, close[e]) < (best[place - 1], chosen[place - 1]):
+                best[place], chosen[place] = best[place - 1], chosen[place - 1]
+                place -= 1
+            best[place], chosen[place] = score, close[e]
+        for place in range(k):
+            nearest[i, place] = chosen[place]

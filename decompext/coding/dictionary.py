@@ -19,7 +19,7 @@ from ..parts import Arrays, Coder, Descriptors, Rows, dense
 from .atoms import Atoms
 from .lasso import lasso_codes, lasso_objective
 
-_BATCH = 1024
+_BATCH, _BLOCK = 1024, 64
 _MEMORY = 8  # step t weighs a batch from step s by (s / t)^8, since early codes were made with poor atoms
 
 
@@ -56,6 +56,14 @@ def update_atoms_numpy(atoms: Array, A: Array, B: Array, X: Array, codes: Array)
         atoms[j] = moved / max(1, np.linalg.norm(moved))
 
 
+def update_atoms(atoms: Array, A: Array, B: Array, X: Array, codes: sparse.csr_array) -> None:
+    """The same, a block of atoms at a time, so that most of the work is a matrix product."""
+    _add_batch(A, B, X, codes.indptr, codes.indices, codes.data)
+    for first in range(0, len(atoms), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        _move_atoms(atoms[block], A[block, block].copy(), B[block] - A[block] @ atoms)
+
+
 def learn_dictionary(
     X: Array,
     n_atoms: int,
@@ -80,7 +88,7 @@ def learn_dictionary(
         for sums in (A, B):
             sums *= (step / (step + 1)) ** _MEMORY
         if compiled(engine):
-            _update_atoms(atoms, A, B, batch, codes.indptr, codes.indices, codes.data)
+            update_atoms(atoms, A, B, batch, codes)
         else:
             update_atoms_numpy(atoms, A, B, batch, codes.toarray())
         if step % 10 == 9:  # give atoms that nothing uses another start
@@ -122,7 +130,7 @@ class SC(DictionaryCoder):
 
 
 @kernel
-def _update_atoms(atoms: Array, A: Array, B: Array, X: Array, starts: Array, used: Array, values: Array) -> None:
+def _add_batch(A: Array, B: Array, X: Array, starts: Array, used: Array, values: Array) -> None:
     for i in range(len(X)):
         x = X[i]
         for entry in range(starts[i], starts[i + 1]):
@@ -131,23 +139,23 @@ def _update_atoms(atoms: Array, A: Array, B: Array, X: Array, starts: Array, use
                 sums[f] += value * x[f]
             for other in range(starts[i], starts[i + 1]):
                 A[used[entry], used[other]] += value * values[other]
-    moved, partners = np.empty(atoms.shape[1], atoms.dtype), np.empty(len(atoms) + 1, np.uint32)
+
+
+@kernel
+def _move_atoms(atoms: Array, A: Array, pulls: Array) -> None:
+    """One block of atoms in turn. `pulls` is B - A @ atoms, and is kept up to date for the atoms to come."""
+    change = np.empty(atoms.shape[1], atoms.dtype)
     for j in range(len(atoms)):
         if A[j, j] <= 1e-10:
             continue
-        n_partners = 0
-        for k in range(len(atoms)):  # most pairs of atoms are never used together
-            partners[n_partners] = k
-            n_partners += A[j, k] != 0
-        for f in range(len(moved)):
-            moved[f] = B[j, f] + A[j, j] * atoms[j, f]
-        for k in partners[:n_partners]:
-            weight, partner = A[j, k], atoms[k]
-            for f in range(len(moved)):
-                moved[f] -= weight * partner[f]
         squares = atoms.dtype.type(0)
-        for f in range(len(moved)):
-            squares += moved[f] * moved[f]
+        for f in range(len(change)):
+            pulls[j, f] += A[j, j] * atoms[j, f]
+            squares += pulls[j, f] * pulls[j, f]
         length = max(A[j, j], np.sqrt(squares))
-        for f in range(len(moved)):
-            atoms[j, f] = moved[f] / length
+        for f in range(len(change)):
+            moved = pulls[j, f] / length
+            change[f], atoms[j, f] = moved - atoms[j, f], moved
+        for later in range(j + 1, len(atoms)):
+            for f in range(len(change)):
+                pulls[later, f] -= A[later, j] * change[f]

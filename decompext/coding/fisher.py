@@ -20,7 +20,7 @@ from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_ro
 from ..pooling import Levels, count_cells, level_shapes, power_normalise, pyramid_cells
 from .codebook import kmeans
 
-_CHUNK = 512
+_CHUNK, _LANES = 512, 64
 _VARIANCE_FLOOR = 1e-4  # of the largest variance; flat patches would otherwise shrink a Gaussian to a point
 
 
@@ -189,35 +189,34 @@ def _accumulate(
     constant, means, per_sigma = mixture
     real, n_gaussians = means.dtype.type, len(means)
     likely, posteriors = np.empty(n_gaussians + 1, np.uint32), np.empty(n_gaussians, means.dtype)
-    lanes = np.empty(32, means.dtype)
+    lanes, open_lanes = np.empty(_LANES, means.dtype), np.empty(_LANES + 1, np.uint32)
+    logit = np.full(n_gaussians + -n_gaussians % (2 * _LANES), -np.inf, means.dtype)
     for i in range(len(powers)):
-        x, logit = powers[i], logits[i]
         for k in range(n_gaussians):
-            logit[k] += constant[k]
-        lanes[:] = -np.inf  # a running maximum over floats does not vectorise, but 32 side by side do
-        for first in range(0, n_gaussians, len(lanes)):
-            part = logit[first : first + len(lanes)]
-            for lane in range(len(part)):
-                lanes[lane] = max(lanes[lane], part[lane])
-        top, n_likely, total = lanes[0], 0, real(0)
+            logit[k] = logits[i, k] + constant[k]
+        lanes[:] = -np.inf  # a running maximum over floats does not vectorise, but many side by side do
+        for first in range(0, len(logit), 2 * _LANES):
+            one, other = logit[first:], logit[first + _LANES :]
+            for lane in range(len(lanes)):
+                lanes[lane] = max(lanes[lane], one[lane], other[lane])
+        top, n_open, n_likely, total = lanes[0], 0, 0, real(0)
         for lane in range(len(lanes)):
             top = max(top, lanes[lane])
-        for k in range(n_gaussians):
-            likely[n_likely] = k
-            n_likely += logit[k] - top > cutoff
+        for lane in range(len(lanes)):
+            open_lanes[np.uint64(n_open)] = lane
+            n_open += lanes[lane] - top > cutoff
+        for e in range(n_open):
+            for step in range(len(logit) // _LANES):
+                likely[np.uint64(n_likely)] = member = np.uint32(step * _LANES + open_lanes[e])
+                n_likely += logit[member] - top > cutoff
         for e in range(n_likely):
             posteriors[e] = np.exp(logit[likely[e]] - top)
             total += posteriors[e]
         for e in range(n_likely):
             k, q = likely[e], posteriors[e] / total
             for level in range(cells.shape[1]):
-                u, v, mean, scale = (
-                    sums[cells[i, level], 0, k],
-                    sums[cells[i, level], 1, k],
-                    means[k],
-                    per_sigma[k],
-                )
-                for d in range(len(u)):
-                    t = (x[d] - mean[d]) * scale[d]
-                    u[d] += q * t
-                    v[d] += q * (t * t - real(1))
+                cell = np.uint32(cells[i, level])
+                for d in range(means.shape[1]):
+                    t = (powers[i, d] - means[k, d]) * per_sigma[k, d]
+                    sums[cell, 0, k, d] += q * t
+                    sums[cell, 1, k, d] += q * (t * t - real(1))

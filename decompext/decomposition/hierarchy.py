@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from .._validation import Array, Engine, as_image, check_at_most, check_number
 from .tvl1 import Checkpoint, as_planes, tvl1
 
-VERSION = 1  # rises when the same image and parameters would give other layers
+VERSION = 2  # rises when the same image and parameters would give other layers
 MAX_SCALES = 32
 
 

@@ -40,6 +40,9 @@ class NumpyIterate:
     def texture(self) -> Array:
         return self.f - self.u
 
+    def set_texture(self, texture: Array) -> None:
+        self.u = self.f - texture
+
     def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
         for step in range(n_steps):
             u, xi = pdhg_step(self.u, self.xi, self.f, self.lam, tau, TAU_SIGMA / tau)
@@ -80,6 +83,9 @@ class CompiledIterate:
     def texture(self) -> Array:
         return 0 - self._inside(self.state[0])
 
+    def set_texture(self, texture: Array) -> None:
+        self._inside(self.state[0])[:] = -texture
+
     def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
         steps = np.array([tau, TAU_SIGMA / tau, tau * self.lam], self.real)
         for done in range(0, n_steps, _DEPTH):
@@ -95,7 +101,7 @@ class CompiledIterate:
         return _measure(self.f, self.state, self.before, self.across[: self.stride], constants)
 
 
-_BAND = 3200  # pixels, in whole rows, that one iteration visits before the next takes over
+_BAND = 6400  # pixels, in whole rows, that one iteration visits before the next takes over
 _DEPTH = 40  # iterations in flight in one sweep
 
 

@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 
 from .._parallel import count_workers
 from .._validation import Array, Engine, as_image, check_count, check_number, compiled
+from .coarse import started
 from .pdhg import CompiledIterate, NumpyIterate
 
-_FIRST_TAU = 0.15  # times the image's standard deviation: tau has the units of u
+_FIRST_TAU = 0.04  # times the image's standard deviation: tau has the units of u
 _FIRST_CHANGE, _CHANGE_DECAY, _IMBALANCE = 0.5, 0.95, 1.5  # Goldstein et al.'s alpha, eta and Delta
+_HOLD = 40  # over lam: the iterations that keep our first step, which suits the energy better than the bound
 
 
 class Checkpoint(NamedTuple):
@@ -83,7 +85,8 @@ def tvl1(
 
     tol: stop once the energy is certified to be within this fraction of the optimum.
     adaptive: balance the steps at each checkpoint; otherwise keep them fixed.
-    tau: the (first) primal step; by default, chosen from the image's contrast.
+    tau: the first primal step, from u = f. By default it is chosen from the image's contrast, and a solve
+        at a small lam starts from one at half the size.
     relaxation: 1 gives the paper's iteration; up to 2 is allowed.
     check_every: iterations between checkpoints. At 1, every step is plain and recorded.
     channel_axis: the axis of the colours, which are solved alone, on threads unless n_jobs is 1.
@@ -111,10 +114,14 @@ def tvl1(
         # E scales with contrast and ignores a constant, so solve for the image stretched to [0, 1].
         stretched = (f - f.min()) / f.dtype.type(span)
         contrast = float(stretched.std())
-        iterate = iterate_type(stretched, float(lam))
+        if tau is None:
+            step, hold = _FIRST_TAU * contrast, min(_HOLD / lam, 10 * _HOLD)
+            iterate = started(iterate_type, stretched, float(lam), step, float(relaxation))
+        else:
+            step, hold, iterate = float(tau) / span, 0, iterate_type(stretched, float(lam))
         del stretched
-        step, change = _FIRST_TAU * contrast if tau is None else float(tau) / span, _FIRST_CHANGE
         history: list[Checkpoint] = []
+        change = _FIRST_CHANGE
         for done in range(0, max_iter, check_every):
             n_steps = min(check_every, max_iter - done)
             iterate.advance(n_steps - 1, step, float(relaxation))
@@ -125,7 +132,7 @@ def tvl1(
                 callback(history[-1], f - iterate.texture() * span)
             if gap <= tol or abandoned.is_set():
                 break
-            if adaptive:
+            if adaptive and done >= hold:
                 step, change = balance(step, change, primal, dual / contrast)
         textures[channel], duals[:, channel] = iterate.texture() * span, iterate.xi
         return history

@@ -42,7 +42,7 @@ def _decomposed(encoder: Encoder | Coder, for_structure: Descriptor, for_texture
 def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 0.5) -> list[Channel]:
     """reproduce/searches/power.py and sift.py chose the settings that the paper leaves open."""
     pooled = Pooled(encoder, sign=sign, power=power) if isinstance(encoder, Coder) else encoder
-    return _whole(pooled, SIFT(patch_size=16, step=8, floor=1.0, gradient="difference"))
+    return _whole(pooled, SIFT(patch_size=16, step=8, floor=2.0))
 
 
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))

@@ -62,8 +62,8 @@ def main(*names: str) -> None:
                 rows = [(name, *row) for row in MEASURES[name](Path(scratch))]
             record(page.MEASURES_CSV, pd.DataFrame(rows, columns=["name", "what", "measured", "limit"]), list(MEASURES))
     page.draw_chart()
-    for place, text in (("races", page.race_table()), ("measures", page.measure_table())):
-        fill(ROOT / "docs" / "performance.md", place, text)
+    fill(ROOT / "docs" / "performance.md", "races", page.race_table())
+    fill(ROOT / "docs" / "performance.md", "measures", page.measure_table())
 
 
 if __name__ == "__main__":

@@ -89,7 +89,9 @@ def tvl1_solve(lam: float) -> Race:
     image = inputs.photograph()
     tight = dx.tvl1(image.astype(np.float64), lam, tol=1e-5)
     goal = 1.001 * tight.energy
-    our_count = next(point.iteration for point in dx.tvl1(image, lam, tol=1e-4).history if point.energy <= goal)
+    passed = next(point.iteration for point in dx.tvl1(image, lam, tol=1e-4).history if point.energy <= goal)
+    counts = range(passed - 35, passed + 1, 5)  # the peer is also checked every 5
+    our_count = next(n for n in counts if energy(iterations(image, lam, n), image, lam) <= goal)
     their_count, their_tau = 20_000, 0.0
     for tau in (0.02, 0.01, 0.04, 0.005, 0.08):
         if (count := peer_iterations(image, lam, tau, goal, their_count)) < their_count:
@@ -214,7 +216,8 @@ def calc() -> Race:
     encoder = encoder.with_arrays(encoder.count_templates(words, labelled))
 
     def judge(ours: Any, theirs: Any) -> tuple[bool, str]:
-        same = np.mean((ours != 0).multiply(theirs != 0).sum(axis=1) == 10)
+        mine, rival = (np.sort(codes.indices.reshape(-1, 10)) for codes in (ours, theirs))
+        same = np.mean((mine == rival).all(axis=1))
         return same > 0.99, f"{same:.1%} use the same words"
 
     X, ours = dense(descriptors.values), partial(encoder.transform, descriptors)

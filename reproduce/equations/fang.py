@@ -78,7 +78,7 @@ EQUATIONS = {
         "Sparse coding",
         r"\min_{D, \alpha} \frac{1}{n} \sum_i \| x_i - D \alpha_i \|_2^2 + \gamma \| \alpha_i \|_1, \quad \| D_p \|_2 \le 1",
         numpy="coding.lasso:lasso_numpy coding.dictionary:update_atoms_numpy",
-        kernel="coding.lasso:_lasso coding.dictionary:_update_atoms",
+        kernel="coding.lasso:_lasso coding.dictionary:_move_atoms",
         tests="""the_lasso_meets_its_optimality_conditions eq_13_has_no_factor_of_one_half
             dictionary_learning_nears_a_planted_dictionarys_objective the_lasso_when_atoms_must_leave
             the_lasso_agrees_with_spams""",
