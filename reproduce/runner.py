@@ -27,11 +27,15 @@ _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 0.05, 0.002
 
 
 def commit() -> str:
+    """Marked as dirty if any code has changed since. New results do not count."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True).stdout.strip()
+
     try:
-        described = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True, text=True)
+        return (git("describe", "--always") or "unknown") + "-dirty" * bool(git("status", "--porcelain", "*.py"))
     except FileNotFoundError:
         return "unknown"
-    return described.stdout.strip() or "unknown"
 
 
 def _settings(item: Item, part: str, tier: Tier) -> dict[str, Any]:

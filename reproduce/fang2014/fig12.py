@@ -36,7 +36,7 @@ def compute(tier: Tier) -> Result:
         "adaptive, naive": excess(1, tau=NAIVE),
         "fixed, tuned": fixed[tuned],
         "adaptive, tuned": excess(1, tau=tuned),
-        "ours: adaptive and over-relaxed": excess(40),
+        "ours: over-relaxed, with a head start": excess(40),
     }
     table = pd.concat(runs, names=["steps", "iteration"]).rename("excess_energy").reset_index()
     return Result(table.assign(tuned_tau=tuned))
@@ -47,5 +47,6 @@ def draw(figure: Figure, result: Result) -> None:
     axes = figure.add_subplot(xlabel="iteration", ylabel="energy / optimum - 1", yscale="log", title=title)
     for (name, rows), style in zip(result.table.groupby("steps", sort=False), charts.styles(), strict=False):
         axes.plot(rows.iteration, rows.excess_energy, label=name, markevery=5, markersize=4, **style)
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.legend()
     axes.grid(alpha=0.3)

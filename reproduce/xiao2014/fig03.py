@@ -31,7 +31,8 @@ def compute(tier: Tier) -> Result:
         pair = first * weights, second * weights
         cosine = np.dot(*(power_normalise(each.ravel(), 1) for each in pair))
         for name, matrix in zip(names, pair, strict=False):
-            shown = matrix[np.ix_(common, common)] / matrix.max()
+            shown = matrix[np.ix_(common, common)]
+            shown /= shown.max() or 1
             rows += [
                 (name, kind, a, b, np.round(value, 3), round(cosine, 3)) for (a, b), value in np.ndenumerate(shown)
             ]
@@ -47,4 +48,4 @@ def draw(figure: Figure, result: Result) -> None:
             rows.pivot(index="word", columns="neighbour", values="strength"), cmap="cividis", vmin=0, vmax=1
         )
         axes.set(title=", ".join(key), xlabel="neighbour's word, commonest first", ylabel="word")
-    figure.colorbar(drawn, ax=grid, label="R, over the template's largest entry", shrink=0.7)
+    figure.colorbar(drawn, ax=grid, label="R, over the largest entry shown", shrink=0.7)
