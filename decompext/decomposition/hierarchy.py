@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from .._validation import Array, Engine, as_image, check_at_most, check_number
 from .tvl1 import Checkpoint, as_planes, tvl1
 
-VERSION = 2  # rises when the same image and parameters would give other layers
+VERSION = 1  # of the problem that is solved; models store it
+SOLVER_VERSION = 1  # rises when the layers change at all, even within `tol`; the cache's keys hold it
 MAX_SCALES = 32
 
 

@@ -46,7 +46,7 @@ class Extractor:
     @property
     def layers_identity(self) -> list[Any] | None:
         if self.decomposer is None:
-            return [hierarchy.VERSION, self.hierarchy]
+            return [hierarchy.VERSION, hierarchy.SOLVER_VERSION, self.hierarchy]
         key = getattr(self.decomposer, "cache_key", None)
         return None if key is None else [kind_of(self.decomposer), key]
 

@@ -16,7 +16,7 @@ ILLUSTRATION, SIZE = True, (11, 5.5)
 
 def compute(tier: Tier) -> Result:
     crops = demo_crops(tier)
-    train, image = crops.query("split == 'train'"), crops.query("split == 'test' and label == 'coffee'").pixels.iloc[0]
+    train, image = crops.query("split == 'train'"), crops.query("split == 'test' and label == 'brick'").pixels.iloc[0]
     model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(train.pixels, train.label)
     layers = dx.decompose(image, n_scales=N_SCALES)
     pictures = {"image": image, "layers": [*layers.structures, *layers.textures]}

@@ -34,7 +34,7 @@ def compute(tier: Tier) -> Result:
             shown = matrix[np.ix_(common, common)]
             shown /= shown.max() or 1
             rows += [
-                (name, kind, a, b, np.round(value, 3), round(cosine, 3)) for (a, b), value in np.ndenumerate(shown)
+                (name, kind, a, b, np.round(value, 3), np.round(cosine, 3)) for (a, b), value in np.ndenumerate(shown)
             ]
     return Result(
         pd.DataFrame(rows, columns=["label", "templates", "word", "neighbour", "strength", "cosine_of_classes"])
