@@ -21,6 +21,7 @@ from ..pooling import Levels, count_cells, level_shapes, power_normalise, pyrami
 from .codebook import kmeans
 
 _CHUNK, _LANES = 512, 64
+_LEAST_PART = 1e-4  # of a cell's unit vector; a Gaussian that nothing fell on stays near zero
 _VARIANCE_FLOOR = 1e-4  # of the largest variance; flat patches would otherwise shrink a Gaussian to a point
 
 
@@ -92,11 +93,16 @@ def fisher_vector(
 
 @dataclass(frozen=True, kw_only=True)
 class Fisher(Encoder, Learner):
-    """PCA to `n_components`, a mixture of `n_atoms` Gaussians, and a Fisher vector for each cell."""
+    """PCA to `n_components`, a mixture of `n_atoms` Gaussians, and a Fisher vector for each cell.
+
+    `balanced`, which is in neither paper, gives each Gaussian's part of a cell's vector the same length, so that
+    a pattern that fills the image does not drown the rare ones.
+    """
 
     n_atoms: int = 256
     n_components: int = 80
     levels: Levels = (1, (3, 1))
+    balanced: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -153,9 +159,11 @@ class Fisher(Encoder, Learner):
 
     def encode(self, descriptors: Descriptors) -> Array:
         cells, n_cells = pyramid_cells(descriptors, self.levels), count_cells(self.levels)
-        return power_normalise(
-            cell_vectors(self._reduced(descriptors), cells, n_cells, *self._mixture, "numba").ravel(), 1
-        )
+        vectors = cell_vectors(self._reduced(descriptors), cells, n_cells, *self._mixture, "numba")
+        if self.balanced:
+            vectors = vectors.reshape(n_cells, 2, self.n_atoms, self.n_components)
+            vectors /= np.maximum(np.sqrt(np.square(vectors).sum(axis=(1, 3), keepdims=True)), _LEAST_PART)
+        return power_normalise(vectors.ravel(), 1)
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
         X, cells = self._reduced(descriptors), pyramid_cells(descriptors, self.levels)

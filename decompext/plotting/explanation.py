@@ -29,7 +29,8 @@ def draw_explanation(found: Explanation, path: PathLike) -> None:
     heights = [max(3.4, 0.2 * count + 1), n_rows * (3.8 * aspect + 0.5)]
     with drawing(path, 12, sum(heights)) as figure:
         figure.suptitle(f"{short(found.label, 60)}: score {found.score:+.3f}")
-        top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=heights))
+        rows = figure.add_gridspec(2, height_ratios=heights)
+        top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
         plain, whole, bars = top.subplots(1, 3)
         plain.set(title="image", xticks=[], yticks=[])
         plain.imshow(np.clip(found.layers.get("color", found.image), 0, 1), cmap="gray", vmin=0, vmax=1)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -143,3 +145,12 @@ def test_the_fisher_encoder_normalises_each_band_alone(rng):
         expected = dx.fisher_vector(rows, learned["weights"], learned["means"], learned["variances"])
         np.testing.assert_allclose(2 * cell, expected, atol=1e-7)
     assert dx.Fisher().length == 163_840
+
+
+def test_a_balanced_fisher_vector_gives_each_gaussian_the_same_length(rng):
+    grid = grid_of(unit_rows(rng, 54, 9), 6, 9)
+    plain = dx.Fisher(n_atoms=3, n_components=4, levels=((1, 2),)).fit(grid.values)
+    before, after = (each.encode(grid).reshape(2, 2, 3, 4) for each in (plain, replace(plain, balanced=True)))
+    lengths = np.sqrt(np.square(before).sum(axis=(1, 3), keepdims=True))
+    assert np.ptp(lengths) > 0.05
+    np.testing.assert_allclose(after, before / lengths / 6**0.5)

@@ -37,6 +37,18 @@ def test_tvl1(shape, options):
         np.testing.assert_allclose(getattr(compiled, name), getattr(plain, name), atol=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:TV-L1 stopped")
+def test_tvl1_from_a_head_start():
+    agree(lambda e: dx.tvl1(photograph(33, 35), 0.3, max_iter=5, engine=e).dual)
+
+
+@pytest.mark.filterwarnings("ignore:TV-L1 stopped")
+@pytest.mark.parametrize("shape", [(5, 7), (3, 16), (4, 3300)])
+def test_tvl1_step_by_step(shape, rng):
+    image = rng.random(shape)
+    agree(lambda e: dx.tvl1(image, 1.5, tau=0.3, max_iter=3, check_every=2, engine=e).history, atol=1e-8)
+
+
 def test_tvl1_in_float32():
     assert agree(lambda e: dx.tvl1(photograph().astype("f4"), 0.6, engine=e).structure, np.float32).dtype == np.float32
 
@@ -89,6 +101,7 @@ def test_sparse_correlations(rng):
 def test_dictionary_learning(rng):
     X = unit_rows(rng, 60, 7)
     agree(lambda e: learn_dictionary(X, 10, n_iter=11, engine=e).atoms, atol=1e-6)
+    agree(lambda e: learn_dictionary(np.vstack([X, X**2]), 70, n_iter=2, engine=e).atoms, atol=1e-6)  # two blocks
     agree(lambda e: ksvd(X, 10, n_nonzero=3, n_iter=3, engine=e).atoms)
 
 
