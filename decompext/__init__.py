@@ -28,8 +28,8 @@ _HOMES = {
     "descriptors.color": "ColorStatistics",
     "descriptors.lbp": "LBP dense_lbp",
     "descriptors.learned": "LearnedPatches",
-    "descriptors.located": "Located",
     "descriptors.sift": "SIFT dense_sift",
+    "descriptors.wrappers": "Located Scaled",
     "learning.mkl": "learn_kernel_weights",
     "parts": "Coder Descriptor Descriptors Encoder",
     "pipeline.channels": "Channel",
@@ -71,9 +71,10 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this list to th
     from .descriptors.lbp import LBP as LBP
     from .descriptors.lbp import dense_lbp as dense_lbp
     from .descriptors.learned import LearnedPatches as LearnedPatches
-    from .descriptors.located import Located as Located
     from .descriptors.sift import SIFT as SIFT
     from .descriptors.sift import dense_sift as dense_sift
+    from .descriptors.wrappers import Located as Located
+    from .descriptors.wrappers import Scaled as Scaled
     from .learning.mkl import learn_kernel_weights as learn_kernel_weights
     from .parts import Coder as Coder
     from .parts import Descriptor as Descriptor

@@ -18,6 +18,8 @@ import pandas as pd
 import decompext as dx
 from decompext.data.splits import per_class_splits
 
+from . import pretrained
+
 RESULTS = Path(__file__).with_suffix(".csv")
 
 
@@ -30,7 +32,7 @@ class Study(NamedTuple):
 STUDIES = {
     "scene15-50": Study("scene15", 50, 50),
     "scene15-100": Study("scene15", 100, None),
-    "caltech101-30": Study("caltech101", 30, 30),
+    "caltech101-30": Study("caltech101", 30, 50),
 }
 
 
@@ -48,17 +50,21 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
         trials=trial,
         never_test=table.development,
     )[-1]
-    result = dx.evaluate([method], table.path, table.label, cv=[(train, test)], cache=cache)
+    if method == pretrained.NAME:
+        score, shares = pretrained.accuracy(table, (train, test)), [1.0]
+    else:
+        result = dx.evaluate([method], table.path, table.label, cv=[(train, test)], cache=cache)
+        score, shares = result.scores.accuracy[0], list(result.kernel_weights.share)
     return {
         "study": study,
         "method": method,
         "trial": trial,
-        "accuracy": round(result.scores.accuracy[0], 3),
+        "accuracy": round(score, 3),
         "n_train": len(train),
         "n_test": len(test),
         "cpu_seconds_per_image": round(time.process_time() / (len(train) + len(test)), 4),
         "peak_gb": round(gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss), 2),
-        "shares": " ".join(f"{share:.3f}" for share in result.kernel_weights.share),
+        "shares": " ".join(f"{share:.3f}" for share in shares),
     }
 
 

@@ -108,8 +108,8 @@ def read_image(
         if band.shape[2] == 3:
             is_color = is_color or any((band[..., 0] != band[..., k]).any() for k in (1, 2))
             band = band if color else _luma(band)
-        bands.append(_resized(band, len(band), new_width))
-    pixels = _resized(np.concatenate(bands), new_height, new_width)
+        bands.append(resized(band, len(band), new_width))
+    pixels = resized(np.concatenate(bands), new_height, new_width)
     pixels = np.broadcast_to(pixels, (new_height, new_width, 3)) if color else pixels[..., 0]
     narrow_range = value_range is None and _has_narrow_range(raster)
     return LoadedImage(np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color, narrow_range)
@@ -177,7 +177,7 @@ def _shrunk_shape(height: int, width: int, max_size: int | None) -> tuple[int, i
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def _resized(planes: Array, height: int, width: int) -> Array:
+def resized(planes: Array, height: int, width: int) -> Array:
     """Antialiased bicubic resampling, with its overshoot cut off at black and white."""
     if planes.shape[:2] == (height, width):
         return planes

@@ -31,7 +31,8 @@ def spread(evidence: Array, descriptors: Descriptors, patch_size: int) -> Array:
     """Each descriptor's evidence, spread over about its patch. Reflecting at the edges keeps the total."""
     points = np.zeros(descriptors.image_shape)
     np.add.at(points, tuple(np.asarray(descriptors.centers).astype(int).T), evidence)
-    return gaussian_filter(points, max(patch_size / 4, 2), mode="reflect")
+    spacing = (points.size / len(evidence)) ** 0.5
+    return gaussian_filter(points, max(patch_size / 4, spacing), mode="reflect")
 
 
 def explain(model: Model, image: Any, label: Any = None) -> Explanation:

@@ -17,8 +17,8 @@ from ..coding.lsc import LSC
 from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
-from ..descriptors.located import Located
 from ..descriptors.sift import SIFT
+from ..descriptors.wrappers import Located, Scaled
 from ..parts import Arrays, Part
 from ..pooling import Pooled
 from .channels import Channel, parameters
@@ -30,6 +30,7 @@ BUILT_IN = (
     LearnedPatches,
     ColorStatistics,
     Located,
+    Scaled,
     Pooled,
     VQ,
     SVQ,

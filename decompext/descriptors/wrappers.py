@@ -1,0 +1,112 @@
+"""Descriptors that change where another one looks, or add to what it says. Neither paper has them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._validation import Array, check_number
+from ..data.images import resized
+from ..parts import Arrays, Descriptor, Descriptors, dense
+
+
+@dataclass(frozen=True)
+class _Wrapper(Descriptor):
+    descriptor: Descriptor
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.descriptor, Descriptor):
+            raise ValueError(f"descriptor must be a Descriptor, such as SIFT(), not {self.descriptor!r}")
+        object.__setattr__(self, "arrays", self.descriptor.arrays)
+
+    def with_arrays(self, arrays: Arrays) -> Self:
+        return replace(self, descriptor=self.descriptor.with_arrays(arrays))
+
+    def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
+        return self.descriptor.learn(samples, rng)
+
+    def check(self) -> None:
+        self.descriptor.check()
+
+
+@dataclass(frozen=True)
+class Located(_Wrapper):
+    """Another descriptor's values, then its row and column as shares of the image, times `weight`.
+
+    A codebook or a mixture can then divide the image as it sees fit.
+    """
+
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number(self.weight, "weight")
+
+    @property
+    def label(self) -> str:
+        return f"{self.descriptor.label}xy"
+
+    @property
+    def min_size(self) -> int:
+        return self.descriptor.min_size
+
+    @property
+    def length(self) -> int | None:
+        return None if self.descriptor.length is None else self.descriptor.length + 2
+
+    def count(self, image_shape: tuple[int, int]) -> int | None:
+        return self.descriptor.count(image_shape)
+
+    def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
+        return self.descriptor.sample(layer, rng)
+
+    def describe(self, layer: Array) -> Descriptors:
+        plain = self.descriptor.describe(layer)
+        values, places = dense(plain.values), (plain.centers + 0.5) / plain.image_shape - 0.5
+        return replace(plain, values=np.hstack([values, (self.weight * places).astype(values.dtype)]))
+
+
+@dataclass(frozen=True)
+class Scaled(_Wrapper):
+    """Another descriptor, of the layer at `factor` times its size. Centres are in the layer's own pixels.
+
+    A layer of less than `least` x `least` pixels counts as enlarged to that area, and a side that is still too
+    short for a patch is stretched, so that no image is too small.
+    """
+
+    factor: float = 1.0
+    least: float = 160.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, most in (("factor", 4), ("least", 1024)):
+            check_number(getattr(self, name), name)
+            if getattr(self, name) > most:
+                raise ValueError(f"{name} must be at most {most}, not {getattr(self, name)}")
+
+    @property
+    def label(self) -> str:
+        return self.descriptor.label + f"@{100 * self.factor:.0f}" * (self.factor != 1)
+
+    @property
+    def length(self) -> int | None:
+        return self.descriptor.length
+
+    def _shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        zoom = self.factor * max(1, self.least / (shape[0] * shape[1]) ** 0.5)
+        height, width = (max(round(zoom * side), self.descriptor.min_size) for side in shape[:2])
+        return height, width
+
+    def _resampled(self, layer: Array) -> Array:
+        shape = self._shape(layer.shape)
+        return resized(np.atleast_3d(layer).astype(np.float32, copy=False), *shape).reshape(shape + layer.shape[2:])
+
+    def count(self, image_shape: tuple[int, int]) -> int | None:
+        return self.descriptor.count(self._shape(image_shape))
+
+    def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
+        return self.descriptor.sample(self._resampled(layer), rng)
+
+    def describe(self, layer: Array) -> Descriptors:
+        plain, shape = self.descriptor.describe(self._resampled(layer)), (layer.shape[0], layer.shape[1])
+        return replace(plain, centers=(plain.centers + 0.5) * shape / plain.image_shape - 0.5, image_shape=shape)
