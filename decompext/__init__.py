@@ -28,8 +28,9 @@ _HOMES = {
     "descriptors.color": "ColorStatistics",
     "descriptors.lbp": "LBP dense_lbp",
     "descriptors.learned": "LearnedPatches",
+    "descriptors.pixels": "Pixels",
     "descriptors.sift": "SIFT dense_sift",
-    "descriptors.wrappers": "Located Scaled",
+    "descriptors.wrappers": "Located Mirrored Scaled",
     "learning.mkl": "learn_kernel_weights",
     "parts": "Coder Descriptor Descriptors Encoder",
     "pipeline.channels": "Channel",
@@ -71,9 +72,11 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this list to th
     from .descriptors.lbp import LBP as LBP
     from .descriptors.lbp import dense_lbp as dense_lbp
     from .descriptors.learned import LearnedPatches as LearnedPatches
+    from .descriptors.pixels import Pixels as Pixels
     from .descriptors.sift import SIFT as SIFT
     from .descriptors.sift import dense_sift as dense_sift
     from .descriptors.wrappers import Located as Located
+    from .descriptors.wrappers import Mirrored as Mirrored
     from .descriptors.wrappers import Scaled as Scaled
     from .learning.mkl import learn_kernel_weights as learn_kernel_weights
     from .parts import Coder as Coder

@@ -16,7 +16,7 @@ LAYERS = [
     {"decomposition", "coding", "learning"},
     {"pooling"},
     {"parts"},
-    {"_jit", "_parallel", "_progress", "_validation", "__init__"},
+    {"_jit", "_parallel", "_progress", "_resampling", "_validation", "__init__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})

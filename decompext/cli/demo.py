@@ -11,7 +11,8 @@ from .console import set_quiet
 from .decompose import Format, solve_with_progress, write_layers
 from .tables import plain_table, summary_cells
 
-_ATOMS = 256  # plenty for 84 small crops
+_ATOMS = 128  # plenty for 84 small crops
+_DECOMPOSING = "arch4"
 
 
 def demo(
@@ -49,7 +50,8 @@ def demo(
     ((train, test),) = splits = fixed_split(table["split"])
     log.info("Training on %d crops, and testing on %d from other regions.", len(train), len(test))
     with tempfile.TemporaryDirectory(prefix="decompext-") as cache:  # so that the model to keep costs nothing more
-        classifiers = options.build_classifiers([DEFAULT_PRESET], [f"n_atoms={_ATOMS}"], n_jobs=jobs, cache=cache)
+        presets = [_DECOMPOSING, DEFAULT_PRESET]
+        classifiers = options.build_classifiers(presets, [f"n_atoms={_ATOMS}"], n_jobs=jobs, cache=cache)
         result = evaluate(classifiers, table["path"], table["label"], cv=splits)
         classifiers[DEFAULT_PRESET].fit(table["path"].iloc[train], table["label"].iloc[train]).save(out / "model.dxm")
     write_report(out / "results", result, result.summary(), table)
@@ -57,9 +59,9 @@ def demo(
     print(plain_table([row[:2] for row in summary_cells(result.summary(), result.metric)], numbers=True))
     places = {
         "The layers": out / "layers" / "astronaut_sheet.png",
-        "The confusion matrix": out / "results" / "confusion.png",
-        "The kernel weights": out / "results" / "kernel_weights.png",
-        "The mistakes": out / "results" / "mistakes.png",
+        "The confusion matrix": out / "results" / f"confusion_{DEFAULT_PRESET}.png",
+        "The layers' weights": out / "results" / f"kernel_weights_{_DECOMPOSING}.png",
+        "The mistakes": out / "results" / f"mistakes_{DEFAULT_PRESET}.png",
         "Try next": f"decompext predict {out / 'model.dxm'} {table['path'].iloc[test[0]]}",
     }
     print("\n" + plain_table([[f"{what}:", str(place)] for what, place in places.items()]))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from .._resampling import resized
 from .._validation import Array, as_floats, as_image, check_count
 from .decoding import decode_file, from_pillow
 from .raster import Raster, split_alpha
@@ -175,20 +176,6 @@ def _shrunk_shape(height: int, width: int, max_size: int | None) -> tuple[int, i
         return height, width
     scale = max_size / max(height, width)
     return max(1, round(height * scale)), max(1, round(width * scale))
-
-
-def resized(planes: Array, height: int, width: int) -> Array:
-    """Antialiased bicubic resampling, with its overshoot cut off at black and white."""
-    if planes.shape[:2] == (height, width):
-        return planes
-    resized = np.dstack(
-        [
-            np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BICUBIC))
-            for plane in np.moveaxis(planes, 2, 0)
-        ]
-    )
-    # Floats may lie outside [0, 1], and then keep their own extremes.
-    return np.clip(resized, min(planes.min(), 0), max(planes.max(), 1))
 
 
 def _has_narrow_range(raster: Raster) -> bool:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from .._resampling import resized
 from .._validation import Array, check_number
-from ..data.images import resized
 from ..parts import Arrays, Descriptor, Descriptors, dense
 
 
@@ -18,6 +18,24 @@ class _Wrapper(Descriptor):
         if not isinstance(self.descriptor, Descriptor):
             raise ValueError(f"descriptor must be a Descriptor, such as SIFT(), not {self.descriptor!r}")
         object.__setattr__(self, "arrays", self.descriptor.arrays)
+
+    @property
+    def label(self) -> str:
+        return self.descriptor.label
+
+    @property
+    def min_size(self) -> int:
+        return self.descriptor.min_size
+
+    @property
+    def length(self) -> int | None:
+        return self.descriptor.length
+
+    def count(self, image_shape: tuple[int, int]) -> int | None:
+        return self.descriptor.count(image_shape)
+
+    def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
+        return self.descriptor.sample(layer, rng)
 
     def with_arrays(self, arrays: Arrays) -> Self:
         return replace(self, descriptor=self.descriptor.with_arrays(arrays))
@@ -47,18 +65,8 @@ class Located(_Wrapper):
         return f"{self.descriptor.label}xy"
 
     @property
-    def min_size(self) -> int:
-        return self.descriptor.min_size
-
-    @property
     def length(self) -> int | None:
         return None if self.descriptor.length is None else self.descriptor.length + 2
-
-    def count(self, image_shape: tuple[int, int]) -> int | None:
-        return self.descriptor.count(image_shape)
-
-    def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
-        return self.descriptor.sample(layer, rng)
 
     def describe(self, layer: Array) -> Descriptors:
         plain = self.descriptor.describe(layer)
@@ -89,8 +97,8 @@ class Scaled(_Wrapper):
         return self.descriptor.label + f"@{100 * self.factor:.0f}" * (self.factor != 1)
 
     @property
-    def length(self) -> int | None:
-        return self.descriptor.length
+    def min_size(self) -> int:
+        return 1
 
     def _shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         zoom = self.factor * max(1, self.least / (shape[0] * shape[1]) ** 0.5)
@@ -110,3 +118,20 @@ class Scaled(_Wrapper):
     def describe(self, layer: Array) -> Descriptors:
         plain, shape = self.descriptor.describe(self._resampled(layer)), (layer.shape[0], layer.shape[1])
         return replace(plain, centers=(plain.centers + 0.5) * shape / plain.image_shape - 0.5, image_shape=shape)
+
+
+@dataclass(frozen=True)
+class Mirrored(_Wrapper):
+    """Another descriptor's rows for the layer, then for its mirror image, each centred on the pixels that it saw."""
+
+    def count(self, image_shape: tuple[int, int]) -> int | None:
+        return None if (count := self.descriptor.count(image_shape)) is None else 2 * count
+
+    def describe(self, layer: Array) -> Descriptors:
+        plain, mirrored = (self.descriptor.describe(np.ascontiguousarray(each)) for each in (layer, layer[:, ::-1]))
+        order = np.arange(len(mirrored.centers)).reshape(mirrored.grid)[:, ::-1].ravel()
+        centers = mirrored.centers[order] * (1, -1) + (0, layer.shape[1] - 1)
+        values = np.vstack([dense(plain.values), dense(mirrored.values)[order]])
+        return Descriptors(
+            values, np.vstack([plain.centers, centers]), (2 * plain.grid[0], plain.grid[1]), plain.image_shape
+        )

@@ -1,4 +1,4 @@
-"""The papers' architectures, by name."""
+"""The papers' architectures, and our own `fusion`, by name."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,14 +12,17 @@ from ..coding.ksvd import OMP
 from ..coding.lcsr import LCSR
 from ..coding.llc import LLC
 from ..coding.lsc import LSC
+from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
+from ..descriptors.pixels import Pixels
 from ..descriptors.sift import SIFT
+from ..descriptors.wrappers import Located, Mirrored, Scaled
 from ..parts import Coder, Descriptor, Encoder
-from ..pooling import Pooled, Sign
+from ..pooling import Levels, Pooled, Sign
 from .channels import Channel
 
-DEFAULT_PRESET = "arch4"
+DEFAULT_PRESET = "fusion"
 
 
 class Preset(NamedTuple):
@@ -45,6 +48,32 @@ def _xiao(encoder: Encoder | Coder, sign: Sign = "positive", power: float = 0.5)
     return _whole(pooled, SIFT(patch_size=16, step=8, floor=2.0))
 
 
+def _fusion() -> list[Channel]:
+    """Chosen by reproduce/searches/fusion: three channels for what is there, three for where, and one for colour."""
+
+    def bag(descriptor: Descriptor, n_components: int) -> Channel:
+        fisher = Fisher(n_atoms=128, n_components=n_components, n_samples=20_000, levels=(1,))
+        return Channel("original", Scaled(Mirrored(Located(descriptor))), fisher)
+
+    def layout(descriptor: Descriptor, n_atoms: int, gamma: float, levels: Levels) -> Channel:
+        coder = SC(n_atoms=n_atoms, gamma=gamma, n_samples=30 * n_atoms)
+        return Channel("original", descriptor, Pooled(coder, levels, power=1.0))
+
+    fine, colors = (
+        (1, 2, 3, 4, 6),
+        Fisher(n_atoms=32, n_components=32, n_samples=20_000, levels=(1, 2, 4), balanced=True),
+    )
+    return [
+        bag(Pixels(step=3), 30),
+        bag(SIFT(patch_size=16, floor=1.0, root=True), 64),
+        bag(SIFT(patch_size=32, floor=1.0, root=True), 64),
+        layout(Scaled(SIFT(patch_size=32, step=6, floor=2.0)), 1024, 0.5, (1, 2, 4)),
+        layout(Scaled(SIFT(patch_size=64, step=5, floor=2.0, root=True)), 1024, 0.3, fine),
+        layout(Scaled(SIFT(patch_size=16, step=2, floor=2.0, root=True), 0.35), 2048, 0.3, fine),
+        Channel("color", Scaled(Located(ColorStatistics(step=6))), colors),
+    ]
+
+
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))
 _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(patch_size=5, block_size=4)
 # At a step of 4, SIFT codes with the usual gamma of 0.3 reach most atoms in most cells, and the square
@@ -55,6 +84,7 @@ _STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
 _CALC = CALC(lam=0.48, alpha=0.43, beta=0.57, sigma=0.43, sigma_c=0.93, temperature=2.0, weighting="one")
 
 PRESETS = {
+    "fusion": Preset("Our most accurate: Fisher vectors and sparse codes at several scales, and colour", _fusion),
     "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(_SC, _SIFT16)),
     "arch2": Preset("SIFT 12 and 24 on the image", lambda: _whole(_SC, _SIFT12, _SIFT24)),
     "arch3": Preset(

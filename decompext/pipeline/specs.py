@@ -17,8 +17,9 @@ from ..coding.lsc import LSC
 from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
+from ..descriptors.pixels import Pixels
 from ..descriptors.sift import SIFT
-from ..descriptors.wrappers import Located, Scaled
+from ..descriptors.wrappers import Located, Mirrored, Scaled
 from ..parts import Arrays, Part
 from ..pooling import Pooled
 from .channels import Channel, parameters
@@ -29,7 +30,9 @@ BUILT_IN = (
     LBP,
     LearnedPatches,
     ColorStatistics,
+    Pixels,
     Located,
+    Mirrored,
     Scaled,
     Pooled,
     VQ,

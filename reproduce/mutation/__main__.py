@@ -23,9 +23,7 @@ from ..pages import ROOT
 
 RESULTS, SIZE, SEED = Path(__file__).with_name("mutants.csv"), 300, 0
 TESTS = ["tests/equations", "tests/kernels", "tests/oracles", "--ignore=tests/equations/test_index.py"]
-_LIBRARIES = (
-    "numba cvxpy skimage.data sklearn.svm sklearn.mixture sklearn.decomposition hypothesis.strategies"
-)
+_LIBRARIES = "numba cvxpy skimage.data sklearn.svm sklearn.mixture sklearn.decomposition hypothesis.strategies"
 
 
 def copy_project(scratch: Path) -> Path:

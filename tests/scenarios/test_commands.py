@@ -25,8 +25,8 @@ def table_of(text):
 def test_the_demo_does_the_main_job(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(sys.modules["decompext.cli.demo"], "_ATOMS", 16)
     code, out, _ = cli("demo", "--out", tmp_path)
-    assert code == 0 and float(out.splitlines()[1].split()[1]) > 40  # chance is 14
-    for line in out.splitlines()[3:-1]:
+    assert code == 0 and all(float(line.split()[1]) > 40 for line in out.splitlines()[1:3])  # chance is 14
+    for line in out.splitlines()[4:-1]:
         assert Image.open(line.split(":", 1)[1].strip()).width > 300
     assert cli(*out.split("decompext ")[-1].split())[0] == 0
 

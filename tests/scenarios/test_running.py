@@ -122,7 +122,7 @@ def fit_and_score(classifier, training, images):
     return classifier.fit(*training).decision_function(images)
 
 
-@pytest.mark.parametrize("preset", ["arch4", "calc", "fisher"])
+@pytest.mark.parametrize("preset", ["arch4", "calc", "fusion"])
 def test_workers_and_the_callers_thread_limits_change_nothing(preset, training, testing):
     with threadpool_limits(1):
         alone = fit_and_score(small(preset, n_jobs=1), training, testing[0])
@@ -175,7 +175,7 @@ def test_a_cluster_gives_the_same_scores_even_if_it_loses_a_worker(training, tes
     mortal = [dx.Channel(c.component, c.descriptor, DiesOnce(c.encoder.coder)) for c in dx.get_preset("arch4")]
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        for preset, alone in (("arch4", expected), (mortal, expected), ("calc", None)):
+        for preset, alone in (("arch4", expected), (mortal, expected), ("calc", None), ("fusion", None)):
             alone = fit_and_score(small(preset), training, testing[0]) if alone is None else alone
             spread = fit_and_score(small(preset, scheduler=cluster.scheduler_address), training, testing[0])
             np.testing.assert_array_equal(spread, alone)

@@ -1,43 +1,50 @@
-"""Parts that were tried, and that the package does not have."""
+"""Descriptors that were tried, and that the package does not have."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import uniform_filter
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.descriptors.grid import PatchDescriptor, on_grid, patch_grid
-from decompext.parts import Descriptors
+from decompext.descriptors.color import OPPONENTS
 
 
 @dataclass(frozen=True)
-class Mirrored(dx.Located):
-    """The descriptors of the image and of its mirror image."""
+class Joined(dx.Descriptor):
+    """Two descriptors of the same patches, end to end."""
 
     cache_key = "1"
+    a: dx.Descriptor
+    b: dx.Descriptor
 
-    def describe(self, layer: Array) -> Descriptors:
-        plain, mirrored = super().describe(layer), super().describe(np.ascontiguousarray(layer[:, ::-1]))
-        values, centers = np.vstack([plain.values, mirrored.values]), np.vstack([plain.centers, mirrored.centers])
-        return replace(plain, values=values, centers=centers, grid=(2 * plain.grid[0], plain.grid[1]))
+    def describe(self, layer: Array) -> dx.Descriptors:
+        first = self.a.describe(layer)
+        return replace(first, values=np.hstack([first.values, self.b.describe(layer).values]))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Patches(PatchDescriptor):
-    """Pixels, averaged in blocks of `block` a side, less their mean and over their length."""
+@dataclass(frozen=True)
+class Chroma(dx.Descriptor):
+    """A descriptor of red against green, then of yellow against blue."""
 
     cache_key = "1"
-    block: int = 1
-    floor: float = 0.02
+    a: dx.Descriptor
 
-    def describe(self, layer: Array) -> Descriptors:
-        tops, lefts = patch_grid(layer.shape[:2], self.patch_size, self.step)
-        smooth = uniform_filter(layer, self.block, axes=(0, 1))
-        windows = sliding_window_view(smooth, (self.patch_size,) * 2, axis=(0, 1))
-        picked = windows[..., self.block // 2 :: self.block, self.block // 2 :: self.block][np.ix_(tops, lefts)]
-        values = picked.reshape(len(tops) * len(lefts), -1)
-        values = values - values.mean(axis=1, keepdims=True)
-        values /= np.sqrt(np.square(values).sum(axis=1, keepdims=True) + self.floor**2 * values.shape[1])
-        return on_grid(values, tops, lefts, self.patch_size, layer.shape)
+    def describe(self, layer: Array) -> dx.Descriptors:
+        first, second = (self.a.describe((2 * layer @ axis).astype(np.float32)) for axis in OPPONENTS.T[:2])
+        return replace(first, values=np.hstack([first.values, second.values]))
+
+
+@dataclass(frozen=True)
+class Quad(dx.Descriptor):
+    """Four descriptors at the corners of a square, `gap` grid steps wide."""
+
+    cache_key = "1"
+    a: dx.Descriptor
+    gap: int
+
+    def describe(self, layer: Array) -> dx.Descriptors:
+        plain, near, far = self.a.describe(layer), slice(-self.gap), slice(self.gap, None)
+        values, centers = plain.values.reshape(*plain.grid, -1), plain.centers.reshape(*plain.grid, 2)
+        corners = np.dstack([values[rows, columns] for rows in (near, far) for columns in (near, far)]) / 2
+        middles = (centers[near, near] + centers[far, far]).reshape(-1, 2) / 2
+        return replace(plain, values=corners.reshape(len(middles), -1), centers=middles, grid=corners.shape[:2])

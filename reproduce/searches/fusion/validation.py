@@ -22,6 +22,11 @@ BENCHMARKS = ("scene15", "caltech101")
 RIDGE, SOFTNESS = 0.05, 0.03
 
 
+def standardised(gram: Array) -> Array:
+    """Centred, with a mean diagonal of 1."""
+    return ((gram := centred(gram)) / gram.diagonal().mean()).astype(np.float32)
+
+
 class Development:
     def __init__(self, benchmark: str, folder: Path) -> None:
         table = dx.load_benchmark(benchmark).query("development")
@@ -29,7 +34,7 @@ class Development:
         self.targets = as_targets(table.label)[1]
 
     def grams(self, candidates: dict[str, dx.Channel]) -> dict[str, Array]:
-        """Centred, with a mean diagonal of 1. A grey set has none for the colour channels."""
+        """A grey set has none for the colour channels."""
         if self.benchmark == "scene15":
             candidates = {name: channel for name, channel in candidates.items() if channel.component != "color"}
         extractor, workers = Extractor(tuple(candidates.values()), 300, cache=Cache(self.folder)), Workers()
@@ -44,8 +49,7 @@ class Development:
             fitted = fit_channels(extractor, sampled, survey(sampled, extractor, workers), None, 0, workers)
             kept = Cache(self.folder if extractor.depth else None)  # for the layers' sake
             write_grams(replace(extractor, channels=fitted, cache=kept), self.paths, list(lacking), workers)
-        grams = {name: centred(read_gram(path)) for name, path in zip(candidates, paths, strict=True)}
-        return {name: (gram / gram.diagonal().mean()).astype(np.float32) for name, gram in grams.items()}
+        return {name: standardised(read_gram(path)) for name, path in zip(candidates, paths, strict=True)}
 
     def left_out(self, kernel: Array) -> tuple[float, float]:
         """Kernel ridge regression's accuracy with one image left out, which uses every image and costs one inversion.
