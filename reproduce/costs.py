@@ -1,4 +1,4 @@
-"""Rough costs of an item, for planning. The rates are for one core of a 2 GHz Xeon."""
+"""Rough costs of an item, for planning. The rates are for one slow core; a recent one is up to three times as fast."""
 
 from decompext.data.benchmarks import BENCHMARKS
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from . import accuracy, claims, coders, outputs, tables
+from decompext.plotting.style import drawing
+
+from . import accuracy, claims, coders, outputs, pretrained, tables
 from .catalogue import IDS, Item
+from .charts import styles
 from .equations.page import equation_sections
 from .pages import ROOT, fill, markdown
 from .photographs import CREDITS
@@ -64,6 +68,22 @@ def gallery() -> str:
     return "\n\n".join([*sections, "## Credits", credits])
 
 
+def draw_costs() -> None:
+    """Names stand in a column at the right, since many of the points lie close together."""
+    runs = tables.first_trial()
+    kinds = runs.index.map({pretrained.NAME: "pretrained"} | dict.fromkeys(tables.UNDECOMPOSED, "decomposes"))
+    with drawing(ROOT / "docs" / "costs.png", 8, 5.5) as figure:
+        axes = figure.add_subplot(xscale="log", xlabel="CPU-seconds an image", ylabel="accuracy on 15-Scenes (%)")
+        for (kind, own), style in zip(runs.groupby(kinds.fillna("does not decompose")), styles(), strict=False):
+            axes.plot(own.cpu_seconds_per_image, own.score, label=kind, **style | {"linestyle": ""})
+        line = {"arrowstyle": "-", "color": "#cccccc", "linewidth": 0.6, "relpos": (0, 0.5)}
+        for run, height in zip(runs.itertuples(), np.linspace(0.97, 0.03, len(runs)), strict=True):
+            point = run.cpu_seconds_per_image, run.score
+            axes.annotate(run.Index, point, (1.02, height), textcoords="axes fraction", arrowprops=line, zorder=1)
+        axes.xaxis.set_major_formatter("{x:g}")
+        figure.legend(loc="outside upper left", ncols=3, frameon=False)
+
+
 def generated() -> Iterator[tuple[Path, str, str]]:
     """Each page, the name of a place in it, and what belongs there."""
     docs, out = ROOT / "docs", outputs.FIGURES
@@ -73,6 +93,7 @@ def generated() -> Iterator[tuple[Path, str, str]]:
     yield docs / "replication.md", "calc", claim_table(claims.CALC, out)
     yield docs / "gallery.md", "gallery", gallery()
     yield docs / "equations.md", "equations", equation_sections()
+    yield docs / "equations.md", "mutation", tables.mutation()
     yield from ((docs / "results.md", name, text) for name, text in tables.results().items())
 
 
@@ -83,5 +104,6 @@ def write_report(out: Path | None) -> None:
     if out is not None and out.resolve() != outputs.FIGURES.resolve():
         (out / "replication.md").write_text(claim_table(claims.FANG + claims.CALC, out) + "\n", encoding="utf-8")
         return
+    draw_costs()
     for page, name, text in generated():
         fill(page, name, text)

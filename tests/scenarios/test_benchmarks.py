@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 from benchmark_fixtures import VOC_CLASSES, make_voc
+from hypothesis import given
+from hypothesis import strategies as st
 
 from decompext.data.benchmarks import BENCHMARKS, benchmark_status, load_benchmark
 from decompext.data.download import Archive
@@ -227,3 +229,16 @@ def test_the_real_voc_lists():
     assert table["split"].value_counts().to_dict() == {"train": 5011, "test": 4952}
     assert len(table.attrs["classes"]) == 20
     assert table.groupby("split")["aeroplane"].sum().to_dict() == {"train": 238, "test": 204}
+
+
+@given(st.integers(0, 230), st.integers(0, 12), st.lists(st.sampled_from(b"01- \n\r\0\xff"), max_size=4).map(bytes))
+def test_a_mangled_voc_list_is_read_in_full_or_refused_by_name(tmp_path_factory, start, length, insert):
+    folder = make_voc(tmp_path_factory.mktemp("voc"))
+    clean, file = read_voc_lists(folder), folder / "ImageSets/Main/bars_test.txt"
+    file.write_bytes((content := file.read_bytes())[:start] + insert + content[start + length :])
+    try:
+        table = read_voc_lists(folder)
+    except ValueError as error:
+        assert "bars_test.txt" in str(error)
+    else:
+        assert table.path.equals(clean.path) and (table.bars.fillna(2) != clean.bars.fillna(2)).sum() <= 1

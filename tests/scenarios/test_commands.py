@@ -16,6 +16,7 @@ from decompext.cli.tables import latex_table
 
 pytestmark = pytest.mark.usefixtures("remembered_layers")
 SMALL = ("--set", "n_atoms=12", "--set", "n_scales=2")
+ARCH4 = ("--preset", "arch4", *SMALL)
 
 
 def table_of(text):
@@ -116,7 +117,7 @@ def test_bad_images_are_all_named_or_skipped_and_an_old_model_is_kept(cli, folde
     (folder / "checks/empty.png").touch()
     Image.new("L", (9, 60)).save(folder / "across/thin.png")
     (tmp_path / "model").write_text("precious")
-    code, _, messages = cli("train", folder, "--out", tmp_path / "model", *SMALL)
+    code, _, messages = cli("train", folder, "--out", tmp_path / "model", *ARCH4)
     assert code == 1 and all(word in messages for word in ("half.jpg", "empty.png", "thin.png", "--skip-bad"))
     assert (tmp_path / "model").read_text() == "precious"
     assert cli("evaluate", folder, "--preset", "llc", "--skip-bad", "--folds", 2, "--out", tmp_path, *SMALL)[0] == 0
