@@ -24,7 +24,8 @@ PROTOCOLS = {"scene15": Protocol((100,), None, 3), "caltech101": Protocol((30,),
 def main(cache: str, benchmark: str) -> None:
     rows = Lab("paper", Path(cache)).run(Study("fang2014", benchmark, presets("fusion")), PROTOCOLS[benchmark])
     splits = draw_pool(benchmark, PROTOCOLS[benchmark], "paper").splits.values()
-    rows["cpu_seconds_per_image"] = time.process_time() / len(np.unique([np.concatenate(split) for split in splits]))
+    images = np.unique(np.concatenate([side for split in splits for side in split]))
+    rows["cpu_seconds_per_image"] = time.process_time() / len(images)
     rows["peak_gb"] = gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     if RESULTS.exists():
         rows = pd.concat([pd.read_csv(RESULTS).query("benchmark != @benchmark"), rows])
