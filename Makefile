@@ -31,6 +31,8 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 # Most of these libraries' files are never imported, and compiling them all would double the wait.
+# The rest are compiled on first import, which must be allowed to keep its work.
+unexport PYTHONDONTWRITEBYTECODE
 $(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@
