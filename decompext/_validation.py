@@ -83,6 +83,11 @@ def check_number(value: Any, name: str, *, allow_zero: bool = False) -> None:
         raise ValueError(f"{name} must be a number {'of at least' if allow_zero else 'above'} 0, not {value!r}")
 
 
+def check_flag(value: Any, name: str) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ._validation import Array, as_floats, check_count
+from ._validation import Array, as_floats, as_image, check_count
 
 Arrays = Mapping[str, Array]
 Rows: TypeAlias = Array | sparse.csr_array
@@ -47,7 +47,7 @@ def as_rows(X: Any, name: str = "X") -> Rows:
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    version: ClassVar[int] = 1  # rises when the same parameters and arrays would give another result
+    version: ClassVar[int] = 1  # of its behaviour. Saved models name it, so a released part's must stay: add a new kind
     cache_key: ClassVar[str | None] = None  # a user's part is cached only if it sets one
 
     arrays: Arrays = field(default_factory=dict, compare=False, repr=False)
@@ -94,6 +94,10 @@ class Descriptor(Part):
         """How many descriptors such an image gives, if that is known in advance."""
         return None
 
+    def _patch_side(self, image_shape: tuple[int, int]) -> float:
+        """About how many of the image's own pixels a patch spans."""
+        return self.min_size
+
     def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
         """Rows to learn from, taken from one training layer; None if there is nothing to learn."""
         return None
@@ -106,6 +110,12 @@ class Descriptor(Part):
 
     def describe(self, layer: Array) -> Descriptors:
         raise NotImplementedError(f"{type(self).__name__} must define describe(layer)")
+
+    def fit(self, layers: Iterable[Any], *, random_state: Any = 0) -> Self:
+        """Learn from training images, or from one layer of each."""
+        rng = np.random.default_rng(random_state)
+        samples = [rows for layer in layers if (rows := self.sample(as_image(layer, "layer", (2, 3)), rng)) is not None]
+        return self.with_arrays(self.learn(np.concatenate(samples), rng)) if samples else self
 
 
 @dataclass(frozen=True, kw_only=True)

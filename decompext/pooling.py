@@ -1,6 +1,6 @@
 """From an image's codes to its signature: spatial-pyramid max pooling (Fang, Sec. IV and Eq. 14)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -96,6 +96,7 @@ class Pooled(Encoder):
     """A coder, then max pooling over a spatial pyramid, then power normalisation (1 for none)."""
 
     coder: Coder
+    _: KW_ONLY
     levels: Levels = (1, 2, 4)
     sign: Sign = "abs"
     power: float = 0.5

@@ -79,6 +79,7 @@ def main() -> None:
     for method in given.methods:
         for trial in given.trials:
             if given.out.exists() and f"\n{given.study},{method},{trial}," in given.out.read_text():
+                print(f"{given.out.name} has {method}, trial {trial}; to run it again, give another --out")
                 continue
             warm = given.cache and any(Path(given.cache).glob("*"))
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:

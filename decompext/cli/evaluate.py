@@ -55,6 +55,8 @@ def choose_splits(
             groups=groups,
             never_test=table.get("development"),
         )
+    if "development" in table and table["development"].any():
+        log.warning("Folds also test on the development images, on which the presets' settings were chosen")
     if not folds:
         sizes = table["label"].value_counts() if groups is None else groups.groupby(table["label"]).nunique()
         folds = int(max(2, min(5, sizes.min())))

@@ -32,6 +32,7 @@ Partial = Annotated[bool, typer.Option("--partial", help="Accept a benchmark tha
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show only results, warnings and errors.")]
 
 _OVERRIDES = ("n_atoms", "n_scales", "step", "max_size", "value_range", "C")
+_DEFINING = {"calc-control": ("beta", "weighting")}  # with others, it would be no control
 
 
 def cache_choice(folder: Path | None, no_cache: bool, *, default: bool = True) -> Path | bool:
@@ -54,7 +55,7 @@ def build_classifiers(
     presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
 ) -> "dict[str, ImageClassifier]":
     """A part's parameter is changed in each preset that has it."""
-    from ..pipeline.channels import parameter_names, with_changes
+    from ..pipeline.channels import all_parameters, with_changes
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.presets import DEFAULT_PRESET, get_preset
 
@@ -62,14 +63,18 @@ def build_classifiers(
     overrides = {name: changes.pop(name) for name in _OVERRIDES if name in changes}
     channels = {name: get_preset(name) for name in presets or [DEFAULT_PRESET]}
     parts = [part for listed in channels.values() for c in listed for part in (c.descriptor, c.encoder)]
-    known = set(_OVERRIDES).union(*map(parameter_names, parts))
+    known = set(_OVERRIDES).union(*map(all_parameters, parts))
     if unknown := sorted(changes.keys() - known):
         raise ValueError(f"--set has no {unknown[0]!r} for this preset; choose from {', '.join(sorted(known))}")
     # n_atoms goes in with the rest, since it is checked against n_samples, k and n_nonzero.
     changes |= {"n_atoms": overrides["n_atoms"]} if overrides.get("n_atoms") is not None else {}
-    built = {name: ImageClassifier(with_changes(c, changes), **overrides, **parameters) for name, c in channels.items()}
-    for classifier in built.values():
-        classifier._plan()
+    built = {}
+    for name, listed in channels.items():
+        if kept := sorted(changes.keys() & _DEFINING.get(name, ())):
+            logging.getLogger("decompext").warning("%s keeps its own %s", name, " and ".join(kept))
+        own = {key: value for key, value in changes.items() if key not in kept}
+        built[name] = ImageClassifier(with_changes(listed, own), **overrides, **parameters)
+        built[name]._plan()
     return built
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._validation import Array, Engine, check_at_most, check_choice, check_number
+from .._validation import Array, Engine, check_at_most, check_choice, check_flag, check_number
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
 from ..pooling import Levels, count_cells, level_shapes, pooled_evidence, pyramid_signature
 from .atoms import Atoms, as_codes
@@ -66,6 +66,7 @@ class CALC(Encoder, Learner):
         if self.temperature is not None:
             check_number(self.temperature, "temperature")
         check_choice(self.weighting, "weighting", WEIGHTINGS)
+        check_flag(self.refine, "refine")
         level_shapes(self.levels)
 
     @property

@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from .._jit import kernel
 from .._parallel import pinned
-from .._validation import Array, Engine, as_floats, as_samples_and_atoms, check_count, compiled
+from .._validation import Array, Engine, as_floats, as_samples_and_atoms, check_count, check_flag, compiled
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
 from ..pooling import Levels, count_cells, level_shapes, power_normalise, pyramid_cells
 from .codebook import kmeans
@@ -107,6 +107,7 @@ class Fisher(Encoder, Learner):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count(self.n_components, "n_components")
+        check_flag(self.balanced, "balanced")
         level_shapes(self.levels)
 
     @property
@@ -114,7 +115,7 @@ class Fisher(Encoder, Learner):
         return count_cells(self.levels) * 2 * self.n_atoms * self.n_components
 
     def check(self, n_features: int | None) -> None:
-        self.expect("centre", self.expect("projection", self.n_components, n_features).shape[1])
+        self.expect("mean", self.expect("projection", self.n_components, n_features).shape[1])
         self.expect("means", self.n_atoms, self.n_components)
         spreads = (
             self.expect("variances", self.n_atoms, self.n_components),
@@ -144,7 +145,7 @@ class Fisher(Encoder, Learner):
                 precisions_init=np.full((self.n_atoms, self.n_components), 10 / (reduced.var() + 1e-8)),
                 random_state=seed,
             ).fit(reduced)
-        learned = {"centre": pca.mean_, "projection": pca.components_, "weights": mixture.weights_}
+        learned = {"mean": pca.mean_, "projection": pca.components_, "weights": mixture.weights_}
         learned |= {"means": mixture.means_, "variances": mixture.covariances_}
         return {name: np.ascontiguousarray(array, X.dtype) for name, array in learned.items()}
 
@@ -155,7 +156,7 @@ class Fisher(Encoder, Learner):
     def _reduced(self, descriptors: Descriptors) -> Array:
         X = dense(as_rows(descriptors))
         self.check(X.shape[1])
-        return ((X - self.array("centre")) @ self.array("projection").T).astype(self.array("means").dtype, copy=False)
+        return ((X - self.array("mean")) @ self.array("projection").T).astype(self.array("means").dtype, copy=False)
 
     def encode(self, descriptors: Descriptors) -> Array:
         cells, n_cells = pyramid_cells(descriptors, self.levels), count_cells(self.levels)

@@ -83,7 +83,7 @@ def ksvd(
 class OMP(DictionaryCoder):
     """Orthogonal matching pursuit, on a dictionary learned by K-SVD."""
 
-    n_nonzero: int = 10
+    n_nonzero: int = 5
     n_iter: int = 10
 
     def __post_init__(self) -> None:

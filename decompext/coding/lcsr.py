@@ -20,7 +20,7 @@ from .codebook import CodebookCoder, nearest_words
 from .expansion import Field, expand, require_maxflow
 from .llc import codes_on_words
 from .similarity import as_histograms, intersection
-from .templates import neighbour_words
+from .templates import grid_lines, neighbour_words
 
 _SIDES = np.array([(-1, 0), (0, -1), (0, 1), (1, 0)])
 
@@ -48,6 +48,7 @@ class LCSR(CodebookCoder):
 
     def field(self, descriptors: Descriptors, *, engine: Engine = "numba") -> Field:
         """The labelling problem of the first pick."""
+        grid_lines(descriptors)  # refuses a grid with a seam
         X = dense(descriptors.values)
         near, histograms = nearest_words(X, self.codebook, self.k, engine=engine), as_histograms(X)
         shifted = self.codebook.rows[near] - X[:, None]

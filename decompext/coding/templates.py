@@ -21,12 +21,19 @@ from ..parts import Descriptors
 MAX_WORDS = 16_384  # finding a pair at once takes a table of 4 words^2 bytes
 
 
+def grid_lines(descriptors: Descriptors) -> tuple[Array, Array]:
+    """How far each row of the grid lies from the first, and each column."""
+    centers = np.reshape(descriptors.centers, (*descriptors.grid, 2))
+    lines = centers[:, 0, 0] - centers[0, 0, 0], centers[0, :, 1] - centers[0, 0, 1]
+    if any((np.diff(line) <= 0).any() for line in lines):
+        raise ValueError("a coder that looks at neighbours needs one grid whose centres increase, unlike Mirrored's")
+    return lines
+
+
 def neighbour_offsets(descriptors: Descriptors, radius: float) -> Array:
     """Eq. 7, as the (down, right) steps on the grid that stay within the radius."""
     check_number(radius, "radius", allow_zero=True)
-    centers = np.reshape(descriptors.centers, (*descriptors.grid, 2))
-    along = (centers[:, 0, 0] - centers[0, 0, 0], centers[0, :, 1] - centers[0, 0, 1])
-    down, right = (np.r_[-side[side <= radius][:0:-1], side[side <= radius]] for side in along)
+    down, right = (np.r_[-side[side <= radius][:0:-1], side[side <= radius]] for side in grid_lines(descriptors))
     return np.argwhere(np.hypot(down[:, None], right) <= radius) - [len(down) // 2, len(right) // 2]
 
 

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
-from .._validation import Array, Engine, as_image, check_choice, check_count, check_number, compiled
+from .._validation import Array, Engine, as_image, check_choice, check_count, check_flag, check_number, compiled
 from ..parts import Arrays, Descriptors, dense
 from .grid import PatchDescriptor, on_grid, patch_grid
 
@@ -124,6 +124,7 @@ class SIFT(PatchDescriptor):
         super().__post_init__()
         check_count(self.patch_size, "patch_size", 4)
         gradient_filters(self.gradient)
+        check_flag(self.root, "root")
         if self.floor is not None:
             check_number(self.floor, "floor")
 

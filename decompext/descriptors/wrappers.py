@@ -1,6 +1,6 @@
 """Descriptors that change where another one looks, or add to what it says. Neither paper has them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,9 @@ class _Wrapper(Descriptor):
     def count(self, image_shape: tuple[int, int]) -> int | None:
         return self.descriptor.count(image_shape)
 
+    def _patch_side(self, image_shape: tuple[int, int]) -> float:
+        return self.descriptor._patch_side(image_shape)
+
     def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
         return self.descriptor.sample(layer, rng)
 
@@ -54,6 +57,7 @@ class Located(_Wrapper):
     A codebook or a mixture can then divide the image as it sees fit.
     """
 
+    _: KW_ONLY
     weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -78,16 +82,17 @@ class Located(_Wrapper):
 class Scaled(_Wrapper):
     """Another descriptor, of the layer at `factor` times its size. Centres are in the layer's own pixels.
 
-    A layer of less than `least` x `least` pixels counts as enlarged to that area, and a side that is still too
+    A layer of less than `enlarge_to` pixels squared counts as enlarged to that area, and a side that is still too
     short for a patch is stretched, so that no image is too small.
     """
 
+    _: KW_ONLY
     factor: float = 1.0
-    least: float = 160.0
+    enlarge_to: float = 160.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, most in (("factor", 4), ("least", 1024)):
+        for name, most in (("factor", 4), ("enlarge_to", 1024)):
             check_number(getattr(self, name), name)
             if getattr(self, name) > most:
                 raise ValueError(f"{name} must be at most {most}, not {getattr(self, name)}")
@@ -101,7 +106,7 @@ class Scaled(_Wrapper):
         return 1
 
     def _shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        zoom = self.factor * max(1, self.least / (shape[0] * shape[1]) ** 0.5)
+        zoom = self.factor * max(1, self.enlarge_to / (shape[0] * shape[1]) ** 0.5)
         height, width = (max(round(zoom * side), self.descriptor.min_size) for side in shape[:2])
         return height, width
 
@@ -111,6 +116,10 @@ class Scaled(_Wrapper):
 
     def count(self, image_shape: tuple[int, int]) -> int | None:
         return self.descriptor.count(self._shape(image_shape))
+
+    def _patch_side(self, image_shape: tuple[int, int]) -> float:
+        shape = self._shape(image_shape)
+        return self.descriptor._patch_side(shape) * min(np.divide(image_shape, shape))
 
     def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
         return self.descriptor.sample(self._resampled(layer), rng)

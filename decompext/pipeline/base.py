@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -90,6 +91,9 @@ class ChannelEstimator(BaseEstimator):
     ) -> Iterator[tuple[Extractor, list[Sighting]]]:
         """`needs` is the memory that the caller will take afterwards."""
         extractor = self._plan(images[0])
+        if extractor.decomposer and not extractor.depth:
+            warnings.warn("decomposer is not used, since no channel looks at a layer: try preset='arch4'", stacklevel=2)
+            extractor = replace(extractor, decomposer=None)
         for channel in extractor.channels:
             if channel.encoder.supervised and targets is None:
                 raise ValueError(f"{type(channel.encoder).__name__} learns from labels, and none were given")

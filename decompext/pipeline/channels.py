@@ -69,12 +69,12 @@ def parameters(part: Part) -> dict[str, Any]:
     return {field.name: getattr(part, field.name) for field in fields(part) if field.name != "arrays"}
 
 
-def parameter_names(part: Part) -> set[str]:
+def all_parameters(part: Part) -> dict[str, Any]:
     """Its own, and those of the parts inside it."""
-    names: set[str] = set()
+    found: dict[str, Any] = {}
     for name, value in parameters(part).items():
-        names |= parameter_names(value) if isinstance(value, Part) else {name}
-    return names
+        found |= all_parameters(value) if isinstance(value, Part) else {name: value}
+    return found
 
 
 def with_parameters(part: AnyPart, changes: dict[str, Any]) -> AnyPart:
@@ -93,9 +93,9 @@ def with_changes(channels: Sequence[Channel], changes: dict[str, Any]) -> list[C
     """
     changed = []
     for channel in channels:
-        taken = parameter_names(channel.encoder)
+        taken = all_parameters(channel.encoder)
         own = {name: value for name, value in changes.items() if name not in taken}
-        if "n_atoms" in changes and "n_atoms" in (current := parameters(channel.descriptor)):
+        if "n_atoms" in changes and "n_atoms" in (current := all_parameters(channel.descriptor)):
             check_count(changes["n_atoms"], "n_atoms")
             own["n_atoms"] = min(current["n_atoms"], changes["n_atoms"])
         descriptor, encoder = (

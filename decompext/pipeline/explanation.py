@@ -27,7 +27,7 @@ class Explanation:
     maps: dict[str, Array | None]  # by channel name, the size of the image; None if the encoder cannot say
 
 
-def spread(evidence: Array, descriptors: Descriptors, patch_size: int) -> Array:
+def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Array:
     """Each descriptor's evidence, spread over about its patch. Reflecting at the edges keeps the total."""
     points = np.zeros(descriptors.image_shape)
     np.add.at(points, tuple(np.asarray(descriptors.centers).astype(int).T), evidence)
@@ -49,7 +49,8 @@ def explain(model: Model, image: Any, label: Any = None) -> Explanation:
     ):
         descriptors = layers.describe(channel)
         contributions[name], evidence = float(w @ signature), channel.encoder.evidence(descriptors, w)
-        maps[name] = None if evidence is None else spread(evidence, descriptors, channel.descriptor.min_size)
+        patch_size = channel.descriptor._patch_side(descriptors.image_shape)
+        maps[name] = None if evidence is None else spread(evidence, descriptors, patch_size)
     return Explanation(
         model.classes[chosen],
         float(scores[chosen]),

@@ -57,7 +57,7 @@ def _fusion() -> list[Channel]:
 
     def layout(descriptor: Descriptor, n_atoms: int, gamma: float, levels: Levels) -> Channel:
         coder = SC(n_atoms=n_atoms, gamma=gamma, n_samples=30 * n_atoms)
-        return Channel("original", descriptor, Pooled(coder, levels, power=1.0))
+        return Channel("original", descriptor, Pooled(coder, levels=levels, power=1.0))
 
     fine, colors = (
         (1, 2, 3, 4, 6),
@@ -69,7 +69,7 @@ def _fusion() -> list[Channel]:
         bag(SIFT(patch_size=32, floor=1.0, root=True), 64),
         layout(Scaled(SIFT(patch_size=32, step=6, floor=2.0)), 1024, 0.5, (1, 2, 4)),
         layout(Scaled(SIFT(patch_size=64, step=5, floor=2.0, root=True)), 1024, 0.3, fine),
-        layout(Scaled(SIFT(patch_size=16, step=2, floor=2.0, root=True), 0.35), 2048, 0.3, fine),
+        layout(Scaled(SIFT(patch_size=16, step=2, floor=2.0, root=True), factor=0.35), 2048, 0.3, fine),
         Channel("color", Scaled(Located(ColorStatistics(step=6))), colors),
     ]
 

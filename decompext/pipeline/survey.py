@@ -39,10 +39,11 @@ def as_image_list(images: Any) -> list[Any]:
         images = images["path"]
     elif isinstance(images, pd.DataFrame):
         images = images.to_numpy()
-    if isinstance(images, np.ndarray) and images.ndim == 2:
-        if images.dtype.kind not in "OU" or images.shape[1] != 1:
+    if isinstance(images, np.ndarray):
+        if images.ndim == 2 and images.dtype.kind in "OU" and images.shape[1] == 1:
+            images = images[:, 0]
+        elif images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4):  # one image, grey or in colour
             raise ValueError(f"images has shape {images.shape}, but must be a sequence of images: for one, use [image]")
-        images = images[:, 0]
     if is_path(images) or not np.iterable(images):
         raise ValueError(
             "images must be a sequence of paths or arrays: for one, use [image]; for a folder, load_dataset"

@@ -22,7 +22,7 @@ from .workers import open_workers
 class SignatureExtractor(TransformerMixin, ChannelEstimator):
     """Images in; a float32 row for each out, with the channels' signatures end to end.
 
-    The parameters are `ImageClassifier`'s. Only CALC needs labels.
+    The parameters are `ImageClassifier`'s, less C and probability. Only CALC needs labels.
     """
 
     def __init__(

@@ -228,7 +228,7 @@ def calc() -> Race:
 
 def fisher() -> Race:
     learned = dx.Fisher().fit(inputs.training_descriptors()[:20_000]).arrays
-    X = (inputs.descriptors() - learned["centre"]) @ learned["projection"].T
+    X = (inputs.descriptors() - learned["mean"]) @ learned["projection"].T
     mixture = [learned[name] for name in ("weights", "means", "variances")]
 
     def judge(ours: Array, theirs: Array) -> tuple[bool, str]:

@@ -140,7 +140,7 @@ def test_the_fisher_encoder_normalises_each_band_alone(rng):
     grid = grid_of(unit_rows(rng, 54, 9), 6, 9)
     encoder = dx.Fisher(n_atoms=3, n_components=4).fit(grid.values)
     learned, cells = encoder.arrays, encoder.encode(grid).reshape(4, -1)
-    reduced = (grid.values - learned["centre"]) @ learned["projection"].T
+    reduced = (grid.values - learned["mean"]) @ learned["projection"].T
     for cell, rows in zip(cells, (reduced, *np.split(reduced, 3)), strict=True):
         expected = dx.fisher_vector(rows, learned["weights"], learned["means"], learned["variances"])
         np.testing.assert_allclose(2 * cell, expected, atol=1e-7)

@@ -69,6 +69,9 @@ def test_zero_patches_and_twin_atoms_give_finite_codes():
         (lambda: dx.lasso(X, ATOMS, gamma=-1), "gamma"),
         (lambda: dx.SC(n_atoms=7).fit(X), "n_atoms=7 is more than the 6 descriptors"),
         (lambda: dx.LLC().transform(X), "use the part that `fit` returns"),
+        (lambda: dx.CALC(refine="no"), "refine must be true or false"),
+        (lambda: dx.SIFT(root="off"), "root must be true or false"),
+        (lambda: dx.Fisher(balanced="no"), "balanced must be true or false"),
         (lambda: dx.tvl1(photograph(), 0), "lam"),
         (lambda: dx.tvl1(photograph(), 1, engine="c"), "engine"),
         (lambda: dx.tvl1(np.zeros((4, 5, 3)), 1), "channel_axis"),
@@ -108,6 +111,7 @@ def test_a_classifier_refuses_bad_data(training):
         ((images, [None, *labels[1:]]), "missing value"),
         (("some/folder", labels), "load_dataset"),
         ((images[0], labels), r"use \[image\]"),
+        ((np.zeros((15, 40, 3)), labels), r"use \[image\]"),
         (
             ([np.full((40, 50), np.nan), *images[1:-1], np.zeros(3)], labels),
             r"(?s)2 of 15.*images\[0\].*NaN.*images\[14\]",
@@ -131,3 +135,15 @@ def test_a_job_that_cannot_fit_is_refused_before_any_image_is_read(monkeypatch):
         small("llc").fit(["missing.png"] * 60_000, np.arange(60_000) % 2)
     with pytest.raises(OSError, match="GB of disk"):
         dx.ImageClassifier("fisher-decomposed", n_atoms=10**5).fit(["missing.png"] * 60_000, np.arange(60_000) % 2)
+
+
+@pytest.mark.parametrize("encoder", [dx.CALC(n_atoms=12), dx.LCSR(n_atoms=12)])
+def test_coders_of_neighbours_refuse_a_mirrored_grid(training, encoder):
+    with pytest.raises(ValueError, match="one grid"):
+        dx.ImageClassifier([dx.Channel("original", dx.Mirrored(dx.SIFT()), encoder)]).fit(*training)
+
+
+def test_an_unused_decomposer_is_named_and_not_saved(training, tmp_path):
+    with pytest.warns(UserWarning, match="decomposer is not used"):
+        small("llc", decomposer=lambda image: ([image], [image])).fit(*training).save(tmp_path / "model")
+    assert list(dx.ImageClassifier.load(tmp_path / "model").classes_) == ["across", "checks", "down"]

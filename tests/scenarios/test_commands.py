@@ -12,6 +12,7 @@ from PIL import Image
 from samples import photograph, python
 
 import decompext as dx
+from decompext.cli.options import build_classifiers
 from decompext.cli.tables import latex_table
 
 pytestmark = pytest.mark.usefixtures("remembered_layers")
@@ -175,3 +176,10 @@ def test_users_text_stays_text_even_under_cp1252(cli, folder, tmp_path):
 def test_presets_are_listed(cli):
     names = [line.split()[0] for line in cli("presets")[1].splitlines()]
     assert {"arch4", "calc-control", "fisher-decomposed"} <= set(names)
+
+
+def test_settings_never_give_the_control_context():
+    built = build_classifiers(["calc", "calc-control"], ["beta=0.3", "weighting=image", "k=4"])
+    calc, control = (classifier.preset[0].encoder for classifier in built.values())
+    assert (calc.beta, calc.weighting, calc.k) == (0.3, "image", 4)
+    assert (control.beta, control.weighting, control.k) == (0, "one", 4)

@@ -5,6 +5,7 @@ from sklearn.datasets import load_digits
 
 import decompext as dx
 from decompext.descriptors.color import OPPONENTS
+from decompext.pipeline.channels import with_changes
 
 GREY = dx.Channel("original", dx.SIFT(), dx.LLC(n_atoms=8))
 COLOR = dx.Channel("color", dx.Located(dx.ColorStatistics()), dx.LLC(n_atoms=8))
@@ -41,7 +42,7 @@ def test_colour_statistics_match_a_brute_force_count(size, rng):
 
 def test_root_sift_keeps_each_length_and_located_adds_the_place():
     image = photograph(20, 36) * np.linspace(0.01, 1, 36)
-    plain, rooted = dx.SIFT().describe(image).values, dx.Located(dx.SIFT(root=True), 2).describe(image).values
+    plain, rooted = dx.SIFT().describe(image).values, dx.Located(dx.SIFT(root=True), weight=2).describe(image).values
     np.testing.assert_allclose(np.linalg.norm(rooted[:, :128], axis=1), np.linalg.norm(plain, axis=1))
     np.testing.assert_allclose(rooted[-1, :128] ** 2, plain[-1] * (plain[-1] @ plain[-1]) / plain[-1].sum())
     np.testing.assert_allclose(rooted[0, 128:], [2 * (8 / 20 - 0.5), 2 * (8 / 36 - 0.5)])
@@ -67,12 +68,15 @@ def test_mirrored_descriptors_are_centred_on_the_pixels_that_they_saw(rng):
 
 def test_scaled_sees_a_larger_copy_alike_and_keeps_the_layers_own_coordinates():
     image = photograph(40, 64).astype(np.float32)
-    plain, halved = dx.SIFT().describe(image), dx.Scaled(dx.SIFT(), 0.5, 1).describe(np.kron(image, np.ones((2, 2))))
+    plain, halved = (
+        dx.SIFT().describe(image),
+        dx.Scaled(dx.SIFT(), factor=0.5, enlarge_to=1).describe(np.kron(image, np.ones((2, 2)))),
+    )
     assert np.corrcoef(plain.values.ravel(), halved.values.ravel())[0, 1] > 0.99
     np.testing.assert_allclose(halved.centers, 2 * plain.centers + 0.5)
     assert halved.image_shape == (80, 128)
     with pytest.raises(ValueError, match="factor must be at most 4"):
-        dx.Scaled(dx.SIFT(), 1e6)
+        dx.Scaled(dx.SIFT(), factor=1e6)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 300), (28, 28), (170, 201)])
@@ -86,3 +90,12 @@ def test_the_default_learns_digits_of_eight_pixels():
     digits = load_digits()
     classifier = dx.ImageClassifier(n_atoms=16, step=10).fit(digits.images[:40] / 16, digits.target[:40])
     assert classifier.preset == "fusion" and classifier.score(digits.images[40:70] / 16, digits.target[40:70]) > 0.7
+
+
+def test_wrappers_pass_on_the_patch_size_the_cap_on_atoms_and_fitting():
+    assert dx.Scaled(dx.Located(dx.SIFT()), factor=0.25)._patch_side((200, 300)) == 64
+    wrapped = dx.Channel("original", dx.Scaled(dx.LearnedPatches(), enlarge_to=1), dx.VQ())
+    descriptor, image = with_changes([wrapped], {"n_atoms": 12})[0].descriptor, photograph(60, 80)
+    fitted = descriptor.fit([image])
+    assert descriptor.descriptor.n_atoms == len(fitted.arrays["dictionary"]) == 12
+    assert fitted.describe(image).values.shape[0] == descriptor.count(image.shape)

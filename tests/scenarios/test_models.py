@@ -39,10 +39,11 @@ def header(**changes):
     return {"header.json": json.dumps(json.loads(members()["header.json"]) | changes)}
 
 
-def test_a_model_of_format_1_gives_its_recorded_scores():
+@pytest.mark.parametrize(("name", "channel"), [("format1", "texture6-sift12"), ("format1-fusion", "original-sift16xy")])
+def test_a_model_of_format_1_gives_its_recorded_scores(name, channel):
     """Every release must pass this with the files as they are."""
-    recorded, model = np.load(FIXTURES / "format1.npz"), dx.ImageClassifier.load(MODEL)
-    assert model.kernel_weights_["texture6-sift12"] > 0.05
+    recorded, model = np.load(FIXTURES / f"{name}.npz"), dx.ImageClassifier.load(FIXTURES / f"{name}.dxm")
+    assert model.kernel_weights_[channel] > 0.05
     np.testing.assert_allclose(
         model.decision_function(recorded["images"]), recorded["scores"], atol=recorded["tolerance"]
     )

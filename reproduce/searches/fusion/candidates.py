@@ -34,7 +34,7 @@ def coded(
     descriptor: dx.Descriptor, gamma: float = 0.5, levels: Levels = (1, 2, 4), n_atoms: int = 1024, **pooling: Any
 ) -> dx.Channel:
     coder = dx.SC(n_atoms=n_atoms, gamma=gamma, n_samples=30 * n_atoms)
-    return dx.Channel("original", descriptor, dx.Pooled(coder, levels, power=1.0, **pooling))
+    return dx.Channel("original", descriptor, dx.Pooled(coder, levels=levels, power=1.0, **pooling))
 
 
 def mirrored(channel: dx.Channel) -> dx.Channel:
@@ -43,7 +43,7 @@ def mirrored(channel: dx.Channel) -> dx.Channel:
 
 _SC = dx.Pooled(dx.SC(gamma=0.5, n_samples=30_000), power=1.0)
 _LLC = dx.Pooled(dx.LLC(k=10, lam=0.66, sigma=0.81, n_samples=30_000), sign="positive", power=1.0)
-_HALF, _LARGE = dx.Scaled(root_sift(16, 2), 0.5), dx.Scaled(root_sift(40, 5, 2.0))
+_HALF, _LARGE = dx.Scaled(root_sift(16, 2), factor=0.5), dx.Scaled(root_sift(40, 5, 2.0))
 
 CANDIDATES = {f"bag-sift{n}": bag(root_sift(n)) for n in (8, 16, 24, 32)}
 CANDIDATES |= {f"layout-sift{n}": layout(root_sift(n)) for n in (16, 24, 32, 48)}
@@ -55,17 +55,17 @@ CANDIDATES |= {
     "bag-sift32-balanced": bag(root_sift(32), balanced=True),
     "bag-sift16@50": bag(_HALF),
     "bag-sift16@50-balanced": bag(_HALF, balanced=True),
-    "bag-sift24@140": bag(dx.Scaled(root_sift(24, 5), 1.4)),
+    "bag-sift24@140": bag(dx.Scaled(root_sift(24, 5), factor=1.4)),
     "bag-quad-sift": bag(Quad(root_sift(16), 4), 96),
     "bag-sift-and-lbp": bag(Joined(root_sift(24), dx.LBP(patch_size=24)), 80),
     "sc-sift48": coded(sift(48, 6)),
-    "sc-sift16@50": coded(dx.Scaled(sift(16, 3), 0.5)),
-    "sc-sift16@50-denser": coded(dx.Scaled(sift(16, 3), 0.5), 0.3),
-    "sc-sift16@50-fine": coded(dx.Scaled(sift(16, 3), 0.5), levels=FINE),
-    "sc-sift16@35": coded(dx.Scaled(sift(16, 2), 0.35)),
-    "sc-root16@50": coded(dx.Scaled(root_sift(16, 3, 2.0), 0.5), 0.3),
-    "sc-root16@35-2048": coded(dx.Scaled(root_sift(16, 2, 2.0), 0.35), 0.3, FINE, 2048),
-    "sc-root12@25": coded(dx.Scaled(root_sift(12, 1, 2.0), 0.25), 0.3, FINE),
+    "sc-sift16@50": coded(dx.Scaled(sift(16, 3), factor=0.5)),
+    "sc-sift16@50-denser": coded(dx.Scaled(sift(16, 3), factor=0.5), 0.3),
+    "sc-sift16@50-fine": coded(dx.Scaled(sift(16, 3), factor=0.5), levels=FINE),
+    "sc-sift16@35": coded(dx.Scaled(sift(16, 2), factor=0.35)),
+    "sc-root16@50": coded(dx.Scaled(root_sift(16, 3, 2.0), factor=0.5), 0.3),
+    "sc-root16@35-2048": coded(dx.Scaled(root_sift(16, 2, 2.0), factor=0.35), 0.3, FINE, 2048),
+    "sc-root12@25": coded(dx.Scaled(root_sift(12, 1, 2.0), factor=0.25), 0.3, FINE),
     "sc-root40": coded(_LARGE, 0.3, FINE),
     "sc-root40-split": coded(_LARGE, 0.3, FINE, sign="split"),
     "sc-root40-2048": coded(_LARGE, 0.3, FINE, 2048),
@@ -73,23 +73,23 @@ CANDIDATES |= {
     "llc-sift24": dx.Channel("original", sift(24, 6), _LLC),
     "two-stage": dx.Channel(
         "original",
-        dx.Scaled(dx.LearnedPatches(patch_size=5, block_size=5, n_atoms=64, n_nonzero=3), 0.71),
+        dx.Scaled(dx.LearnedPatches(patch_size=5, block_size=5, n_atoms=64, n_nonzero=3), factor=0.71),
         dx.Pooled(dx.OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split"),
     ),
     **{f"bag-lbp{n}": bag(dx.LBP(patch_size=n), 48) for n in (8, 12, 24)},
     "bag-lbp12-deaf": bag(dx.LBP(dead_zone=0.008), 48),
-    "bag-lbp12@50": bag(dx.Scaled(dx.LBP(step=2), 0.5), 48),
+    "bag-lbp12@50": bag(dx.Scaled(dx.LBP(step=2), factor=0.5), 48),
     "bag-quad-lbp": bag(Quad(dx.LBP(patch_size=8), 2), 80),
     "layout-lbp16": layout(dx.LBP(patch_size=16), 40),
     "bag-pixels6": bag(dx.Pixels(), 30),
     "bag-color": bag(dx.ColorStatistics(step=6), 32, "color"),
     "layout-color": layout(dx.ColorStatistics(step=6), 32, "color"),
-    "layout-color@50": layout(dx.Scaled(dx.ColorStatistics(step=3), 0.5), 32, "color"),
-    "layout-chroma-sift": layout(Chroma(dx.Scaled(root_sift(16, 3), 0.5)), 48, "color"),
+    "layout-color@50": layout(dx.Scaled(dx.ColorStatistics(step=3), factor=0.5), 32, "color"),
+    "layout-chroma-sift": layout(Chroma(dx.Scaled(root_sift(16, 3), factor=0.5)), 48, "color"),
     **{f"mirrored-sift{n}": mirrored(bag(root_sift(n))) for n in (16, 32)},
     "mirrored-lbp12": mirrored(bag(dx.LBP(), 48)),
     "mirrored-pixels6": mirrored(bag(dx.Pixels(step=3), 30)),
-    "mirrored-pixels7@50": mirrored(bag(dx.Scaled(dx.Pixels(patch_size=7, step=2), 0.5), 40)),
+    "mirrored-pixels7@50": mirrored(bag(dx.Scaled(dx.Pixels(patch_size=7, step=2), factor=0.5), 40)),
 }
 DECOMPOSED = {
     "bag-structure3-sift24": bag(root_sift(24), 64, "structure3"),
