@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -164,3 +165,23 @@ def test_bad_input_is_refused_by_name(rng):
     calc = fitted_calc(rng)
     with pytest.raises(ValueError, match="another codebook"):
         calc.with_arrays({**calc.arrays, "codebook": unit_rows(rng, 12, 6)}).encode(labelled_grids(rng)[0][0])
+
+
+def test_algorithm_2_starts_from_eq_18_and_moves_the_words_toward_their_update(rng):
+    X, w, words, table = unit_rows(rng, 12, 4), rng.uniform(0.2, 1, 12), unit_rows(rng, 3, 4), rng.random((12, 3))
+    distances = np.linalg.norm(X[:, None] - words, axis=2)
+    penalties = 0.2 * 0.6 * np.exp(2 * (distances - distances.max(axis=1, keepdims=True)) / 0.7) + table
+    phi = (words - X[:, None]) @ (words - X[:, None]).transpose(0, 2, 1) + penalties[..., None] * np.eye(3)
+    codes = np.linalg.inv(phi).sum(axis=2)
+    codes *= (w / codes.sum(axis=1))[:, None]
+    objective = np.square(w[:, None] * X - codes @ words).sum() + (penalties * codes**2).sum()
+    context = partial(np.take_along_axis, table, axis=1)
+    refined = refine_codebook(X, w, words, context, k=3, lam=0.2, alpha=0.6, sigma=0.7, max_iter=1)
+    assert refined.history[0] == pytest.approx(objective / 12)
+    np.testing.assert_allclose(refined.atoms, update_words(X, w, sparse.csr_array(codes), words, 0.2 * 0.6))
+
+
+def test_templates_need_not_hold_the_first_word():
+    calc, words = dx.CALC(n_atoms=2, k=2, temperature=None), np.array([[9.0, 9], [0, 1]])
+    calc = calc.with_arrays(calc.count_templates(words, [(grid_of(np.ones((6, 2)), 2, 3), "a")]))
+    assert (templates_of(calc)[0] > 0).tolist() == [[False, False], [False, True]]

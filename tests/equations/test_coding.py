@@ -8,9 +8,12 @@ from samples import grid_of, photograph, seeds, unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding.dictionary import learn_dictionary
+from decompext.coding import dictionary
+from decompext.coding.atoms import Atoms
+from decompext.coding.dictionary import has_levelled, learn_dictionary
 from decompext.coding.ksvd import ksvd
 from decompext.coding.lasso import lasso_objective, optimality_violation
+from decompext.coding.lsc import joint_codes
 from decompext.coding.similarity import as_histograms
 
 
@@ -154,3 +157,56 @@ def test_a_balanced_fisher_vector_gives_each_gaussian_the_same_length(rng):
     lengths = np.sqrt(np.square(before).sum(axis=(1, 3), keepdims=True))
     assert np.ptp(lengths) > 0.05
     np.testing.assert_allclose(after, before / lengths / 6**0.5)
+
+
+def test_dictionary_learning_takes_batches_in_turn_and_forgets_the_early_ones(rng, monkeypatch):
+    seen, update = [], dictionary.update_atoms
+
+    def watching(atoms, A, B, batch, codes):
+        seen.append((batch, A.copy(), (codes.T @ codes).toarray()))
+        update(atoms, A, B, batch, codes)
+
+    monkeypatch.setattr(dictionary, "_BATCH", 4)
+    monkeypatch.setattr(dictionary, "update_atoms", watching)
+    learn_dictionary(X := unit_rows(rng, 16, 3), 2, n_iter=4)
+    batches, sums, added = zip(*seen, strict=True)
+    assert sorted(np.vstack(batches).tolist()) == sorted(X.tolist())
+    np.testing.assert_allclose(sums[3], sum(added[step] * ((step + 1) / 4) ** 8 for step in range(3)))
+
+
+def test_an_idle_atom_starts_again_at_the_tenth_step(rng, monkeypatch):
+    X, starts, heights = np.c_[unit_rows(rng, 6, 2), np.zeros(6)], [np.eye(3)], []
+    from_samples = dictionary.first_atoms
+    monkeypatch.setattr(dictionary, "first_atoms", lambda *given: starts.pop() if starts else from_samples(*given))
+    learn_dictionary(X, 3, n_iter=10, callback=lambda step, atoms: heights.append(atoms[2, 2]))
+    assert heights == [1] * 9 + [0]
+
+
+def test_an_objective_has_levelled_once_it_falls_by_under_one_percent():
+    assert has_levelled([90, 10, 10, 9.95, 9.95], 2)
+    assert not has_levelled([10, 10, 9.8, 9.8], 2) and not has_levelled([10, 10, 10], 2)
+
+
+def test_ksvd_gives_a_wasted_atom_to_the_samples_that_are_fitted_worst():
+    X = np.repeat([[2.0, 0, 0], [0, 3, 4]], [16, 4], axis=0)
+    twins = next(seed for seed in range(9) if not dictionary.first_atoms(X, 2, np.random.default_rng(seed))[:, 1].any())
+    learned = ksvd(X, 2, n_nonzero=1, n_iter=2, random_state=twins)
+    np.testing.assert_allclose(learned.history, [25 * 4 / 20, 0], atol=1e-12)
+
+
+def test_the_llc_coder_is_approximate_llc_by_default(rng):
+    X, words = unit_rows(rng, 4, 7), unit_rows(rng, 9, 7)
+    coder = dx.LLC(n_atoms=9, arrays={"codebook": words})
+    np.testing.assert_allclose(coder.transform(X).toarray(), dx.llc(X, words, lam=0).toarray())
+
+
+def test_lsc_needs_more_samples_than_neighbours(rng):
+    with pytest.raises(ValueError, match="k=5 is more than the 3 other samples"):
+        dx.LSC(n_atoms=2).fit(unit_rows(rng, 4, 9, positive=True))
+
+
+def test_linked_codes_settle_under_a_strong_pull():
+    """Moved at once, two linked codes would swap places for ever."""
+    X, graph = np.array([[1.0], [3]]), sparse.csr_array([[0.0, 1], [1, 0]])
+    codes = joint_codes(X, Atoms(np.eye(1)), graph, gamma=0.2, beta=25)
+    np.testing.assert_allclose(codes[:, 0], [1.9 - 1 / 51, 1.9 + 1 / 51], atol=1e-5)

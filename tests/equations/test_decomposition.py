@@ -6,8 +6,10 @@ from samples import photograph, seeds
 from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
+from decompext.decomposition.coarse import halved, started
+from decompext.decomposition.hierarchy import scale_tolerance
 from decompext.decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
-from decompext.decomposition.pdhg import pdhg_step
+from decompext.decomposition.pdhg import NumpyIterate, pdhg_step
 from decompext.decomposition.tvl1 import balance
 
 lams = st.floats(0.1, 3)
@@ -141,3 +143,29 @@ def test_moreaus_identity(seed, tau, lam):
     np.testing.assert_allclose(prox_data(x, f, tau, lam) + tau * np.clip((x - f) / tau, -lam, lam), x, atol=1e-12)
     shrunk = field * np.maximum(1 - tau / np.hypot(*field), 0)  # the prox of tau |.|, whose conjugate is the disc
     np.testing.assert_allclose(shrunk + tau * prox_dual(field / tau), field, atol=1e-12)
+
+
+def test_a_small_hierarchy_is_a_chain_of_solves_at_doubling_lam(rng):
+    texture = rng.random((3, 5))
+    layers = dx.decompose(texture, n_scales=3, lam0=0.8, engine="numpy")
+    for found, lam, tol in zip(layers.textures, (0.8, 1.6, 3.2), (1e-3, 1e-3, 1e-4), strict=True):
+        solved = dx.tvl1(texture, lam, tol=tol, engine="numpy")
+        np.testing.assert_array_equal(found, texture := solved.texture)
+    assert scale_tolerance(1.6, 0.01) == 0.01 and scale_tolerance(3.2, 0.01) == 0.001
+
+
+def test_a_flat_colour_is_all_structure_and_steps_are_in_the_images_units(rng):
+    image = np.dstack([np.full((3, 5), 0.5), 0.01 * rng.random((3, 5))])
+    solved = dx.tvl1(image, 1.0, tau=0.002, adaptive=False, channel_axis=2, n_jobs=1, engine="numpy")
+    assert solved.texture.shape == (3, 5, 2) and not solved.texture[..., 0].any() and solved.texture.any()
+    assert solved.history[-1].tau == pytest.approx(0.002)
+
+
+def test_the_head_start_solves_the_halved_image_at_twice_the_lam():
+    assert halved(np.array([[1.0, 3, 8], [5, 7, 2]])).tolist() == [[4, 5]]
+    f = photograph(34, 40)
+    cold, warm = NumpyIterate(f, 0.3), started(NumpyIterate, f, 0.3, 0.01, 1.9)
+    for iterate in (cold, warm):
+        iterate.advance(10, 0.01, 1.9)
+    best = dx.tvl1(f, 0.3, engine="numpy").energy
+    assert energy(warm.u, f, 0.3) - best < (energy(cold.u, f, 0.3) - best) / 2

@@ -7,6 +7,7 @@ from scipy import sparse
 
 import decompext as dx
 from decompext.descriptors.lbp import uniform_bins
+from decompext.descriptors.learned import blocks_numpy
 from decompext.pooling import max_pool, power_normalise, pyramid_cells, pyramid_signature
 
 
@@ -104,3 +105,14 @@ def test_a_signature_ignores_the_order_of_descriptors(seed):
     shuffled = dx.Descriptors(codes[order], grid.centers[order], grid.grid, grid.image_shape)
     signatures = [pyramid_signature(each.values, each, (1, 2, 4), "abs", 0.5) for each in (grid, shuffled)]
     np.testing.assert_array_equal(*signatures)
+
+
+def test_sift_needs_a_learned_floor_only_if_it_is_given_none():
+    dx.SIFT(floor=0.5).check()
+    with pytest.raises(ValueError, match="floor"):
+        dx.SIFT(floor=None).check()
+
+
+def test_a_faint_block_of_learned_codes_stays_short():
+    blocks = blocks_numpy(np.array([[0.03], [0.04], [3], [4]]), np.array([[0, 1], [2, 3]]))
+    np.testing.assert_allclose(blocks, [[0.3, 0.4], [0.6, 0.8]])

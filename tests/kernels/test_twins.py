@@ -14,6 +14,7 @@ from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
 from decompext.coding.similarity import most_alike
 from decompext.coding.templates import build_templates
+from decompext.decomposition import pdhg
 from decompext.parts import dense
 from decompext.pooling import max_pool
 
@@ -47,6 +48,21 @@ def test_tvl1_from_a_head_start():
 def test_tvl1_step_by_step(shape, rng):
     image = rng.random(shape)
     agree(lambda e: dx.tvl1(image, 1.5, tau=0.3, max_iter=3, check_every=2, engine=e).history, atol=1e-8)
+
+
+def test_tvl1_in_many_bands(rng, monkeypatch):
+    monkeypatch.setattr(pdhg, "_BAND", 32)
+    f = rng.random((19, 5))
+    compiled, plain = pdhg.CompiledIterate(f, 1.5), pdhg.NumpyIterate(f, 1.5)
+    for iterate in (compiled, plain):
+        iterate.advance(9, 0.3, 1.9)
+    np.testing.assert_allclose(compiled.xi, plain.xi, atol=1e-12)
+
+
+@pytest.mark.parametrize(("engine", "other"), [("numba", pdhg.NumpyIterate), ("numpy", pdhg.CompiledIterate)])
+def test_each_engine_runs_its_own_iteration(engine, other, monkeypatch):
+    monkeypatch.delattr(other, "advance")
+    assert dx.tvl1(np.eye(2, 3), 1, tol=0.1, engine=engine).converged
 
 
 def test_tvl1_in_float32():

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from PIL import Image
-from samples import grid_of, small, unit_rows
+from samples import small
 
 import decompext as dx
 from decompext.pipeline.presets import PRESETS
@@ -34,13 +34,6 @@ def test_the_evidence_lies_on_the_class_and_not_on_its_rival(encoder, training, 
     (across,), (down,) = (classifier.explain(both, label=label).maps.values() for label in ("across", "down"))
     assert across[:, :60].sum() > across[:, 60:].sum() + 0.3
     assert down[:, 60:].sum() > down[:, :60].sum() + 0.3
-
-
-def test_the_descriptor_that_wins_an_entry_gets_its_term_and_ties_share_it(rng):
-    words = unit_rows(rng, 3, 5)
-    encoder = dx.Pooled(dx.VQ(n_atoms=3).with_arrays({"codebook": words}), levels=(1,), power=1)
-    evidence = encoder.evidence(grid_of(words[[0, 2, 2]], 1, 3), np.array([3.0, 7.0, -4.0]))
-    np.testing.assert_allclose(evidence * 2**0.5, [3, -2, -2])
 
 
 def test_the_command_prints_terms_that_add_up(cli, folder, tmp_path):
