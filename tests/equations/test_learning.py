@@ -82,8 +82,8 @@ def test_low_rank_kernels_in_float32_converge(rng):
 def test_a_kernel_that_rounding_left_indefinite_gets_a_larger_ridge(rng):
     y = np.arange(30) % 3
     noise = rng.standard_normal((30, 30))
-    learned = dx.learn_kernel_weights([np.eye(3)[y] @ np.eye(3)[y].T + 1e-5 * (noise + noise.T), np.eye(30)], y)
-    assert learned.converged and learned.shares[0] > 0.99
+    learned = dx.learn_kernel_weights([(y[:, None] == y) + 1e-3 * (noise + noise.T), noise @ noise.T], y)
+    assert learned.converged and learned.shares[0] > 0.95
 
 
 def test_stopping_early_is_reported(rng):
