@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from decompext.plotting.style import drawing
 
@@ -80,7 +81,9 @@ def draw_costs() -> None:
         for run, height in zip(runs.itertuples(), np.linspace(0.97, 0.03, len(runs)), strict=True):
             point = run.cpu_seconds_per_image, run.score
             axes.annotate(run.Index, point, (1.02, height), textcoords="axes fraction", arrowprops=line, zorder=1)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
         figure.legend(loc="outside upper left", ncols=3, frameon=False)
 
 
