@@ -1,5 +1,6 @@
 """Sphinx's settings. Maths becomes MathML as the pages are built, so they need no network and no script."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,12 @@ def _as_written(app: Any, what: str, name: str, thing: Any, options: Any, lines:
         lines[:] = [".. code-block:: text", "", *(f"   {line}" for line in lines), ""]
 
 
+def _link_to_copies(app: Any, page: str, source: list[str]) -> None:
+    """Lessons make .py a kind of page, so a link to code must ask for a copy of the file."""
+    source[0] = re.sub(r"\]\((\.\./[\w/]+\.py)[^)]*\)", r"](path:\1)", source[0])
+
+
 def setup(app: Any) -> None:
     app.add_html_math_renderer("mathml", (_render, None), (_render, None))
     app.connect("autodoc-process-docstring", _as_written)
+    app.connect("source-read", _link_to_copies)
