@@ -31,7 +31,9 @@ def read_lesson(script: str) -> Any:
 
 
 def _render(translator: Any, node: Any) -> None:
-    translator.body.append(convert(node.astext(), display="block" if isinstance(node, nodes.math_block) else "inline"))
+    mathml = convert(node.astext(), display="block" if isinstance(node, nodes.math_block) else "inline")
+    # Without the padding, subscripts overflow and each formula gets a scroll bar.
+    translator.body.append(mathml.replace('display="block"', 'display="block" style="padding: 0.5em 0"'))
     raise nodes.SkipNode
 
 
