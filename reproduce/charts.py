@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.patches import ConnectionPatch
 
 from decompext._validation import Array
@@ -113,6 +114,12 @@ def at_largest_size(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.train_per_class == rows.train_per_class.max()]
 
 
+def plain_numbers(axis: Axis) -> None:
+    """A log axis labels itself in TeX, which `drawing` does not read; a short one labels its minor ticks too."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
 def sweep(axes: Axes, rows: pd.DataFrame, title: str, xlabel: str, *, log: bool = False) -> None:
     """For methods named "line @ value"."""
     if rows.empty:
@@ -120,5 +127,5 @@ def sweep(axes: Axes, rows: pd.DataFrame, title: str, xlabel: str, *, log: bool 
     named = rows.method.str.partition(" @ ")
     if log:
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter("{x:g}")
+        plain_numbers(axes.xaxis)
     curves(axes, rows.assign(method=named[0], value=named[2].astype(float)), title, "value", xlabel)

@@ -11,7 +11,7 @@ from decompext.plotting.style import drawing
 
 from . import accuracy, claims, coders, outputs, pretrained, tables
 from .catalogue import IDS, Item
-from .charts import styles
+from .charts import plain_numbers, styles
 from .equations.page import equation_sections
 from .pages import ROOT, fill, markdown
 from .photographs import CREDITS
@@ -82,8 +82,7 @@ def draw_costs() -> None:
             point = run.cpu_seconds_per_image, run.score
             axes.annotate(run.Index, point, (1.02, height), textcoords="axes fraction", arrowprops=line, zorder=1)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter("")
+        plain_numbers(axes.xaxis)
         figure.legend(loc="outside upper left", ncols=3, frameon=False)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from decompext.plotting.style import BLUE, drawing
 
+from ..charts import plain_numbers
 from ..pages import ROOT, markdown
 
 RACES_CSV, MEASURES_CSV = (Path(__file__).with_name(f"{name}.csv") for name in ("races", "measures"))
@@ -56,6 +57,6 @@ def draw_chart() -> None:
         axes.errorbar(rows.ratio, names, xerr=spread, fmt="o", color=BLUE, capsize=3, label="measured")
         axes.plot(rows.target, names, "|", color="black", markersize=12, label="target")
         axes.axvline(1, color="grey", linewidth=0.8)
-        axes.xaxis.set_major_formatter("{x:g}")
+        plain_numbers(axes.xaxis)
         axes.invert_yaxis()
         axes.legend()

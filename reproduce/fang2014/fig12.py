@@ -47,6 +47,6 @@ def draw(figure: Figure, result: Result) -> None:
     axes = figure.add_subplot(xlabel="iteration", ylabel="energy / optimum - 1", yscale="log", title=title)
     for (name, rows), style in zip(result.table.groupby("steps", sort=False), charts.styles(), strict=False):
         axes.plot(rows.iteration, rows.excess_energy, label=name, markevery=5, markersize=4, **style)
-    axes.yaxis.set_major_formatter("{x:g}")
+    charts.plain_numbers(axes.yaxis)
     axes.legend()
     axes.grid(alpha=0.3)
