@@ -25,7 +25,7 @@ def compute(tier: Tier) -> Result:
     stage_1, repeats = dx.LearnedPatches(n_atoms=16 if tier == "smoke" else N_ATOMS), 1 if tier == "smoke" else 4
     pictures, rows, rng = {}, [], np.random.default_rng(0)
     for name, layers in sources.items():
-        atoms = stage_1.learn(np.vstack([stage_1.sample(layer, rng) for layer in layers * repeats]), rng)["dictionary"]
+        atoms = stage_1.fit(layers * repeats, random_state=rng).arrays["dictionary"]
         tiles = atoms.reshape(-1, PATCH_SIZE, PATCH_SIZE)
         pictures[f"from the {name}"] = charts.mosaic(atoms)
         rows.append((name, sum(np.abs(np.diff(tiles, axis=axis)).sum() for axis in (1, 2)) / len(atoms)))
