@@ -267,7 +267,10 @@ CALC = [
     *_claims(
         "xiao2014/fig04",
         "all",
-        {f"w removes clutter, when scaled by {name}": _clutter_weight(name) for name in ("image", "descriptor")},
+        {
+            "w removes clutter, when scaled by image": _clutter_weight("image"),
+            "or by descriptor, where the best class's w is 1 by definition": _clutter_weight("descriptor"),
+        },
     ),
 ]
 
