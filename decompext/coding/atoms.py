@@ -76,26 +76,21 @@ def _sparse_product(starts: Array, indices: Array, data: Array, columns: Array, 
 
     A slab of `columns` serves every row before the next is read, so it leaves memory only once.
     """
-    slab, width = 512, min(256, out.shape[1])
+    slab = 512
     out[:] = 0
     cursors = starts[:-1].copy()
     for limit in range(slab, len(columns) + slab, slab):
-        ends = cursors.copy()
         for i in range(len(out)):
-            while ends[i] < starts[i + 1] and indices[ends[i]] < limit:
-                ends[i] += 1
-        for first in range(0, out.shape[1], width):
-            for i in range(len(out)):
-                sums, e = out[i, first : first + width], cursors[i]
-                while e + 4 <= ends[i]:
-                    a, b, c, d = data[e], data[e + 1], data[e + 2], data[e + 3]
-                    p, q = columns[indices[e], first:], columns[indices[e + 1], first:]
-                    r, s = columns[indices[e + 2], first:], columns[indices[e + 3], first:]
-                    for j in range(len(sums)):
-                        sums[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-                    e += 4
-                for last in range(e, ends[i]):
-                    a, p = data[last], columns[indices[last], first:]
-                    for j in range(len(sums)):
-                        sums[j] += a * p[j]
-        cursors = ends
+            first = end = np.int64(cursors[i])
+            while end < starts[i + 1] and indices[end] < limit:
+                end += 1
+            cursors[i], whole = end, end - (end - first) % 4
+            for e in range(first, whole, 4):
+                a, b, c, d = data[e], data[e + 1], data[e + 2], data[e + 3]
+                p, q, r, s = indices[e], indices[e + 1], indices[e + 2], indices[e + 3]
+                for j in range(out.shape[1]):
+                    out[i, j] += a * columns[p, j] + b * columns[q, j] + c * columns[r, j] + d * columns[s, j]
+            for e in range(whole, end):
+                a, p = data[e], indices[e]
+                for j in range(out.shape[1]):
+                    out[i, j] += a * columns[p, j]
