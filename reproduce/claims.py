@@ -9,17 +9,16 @@ import pandas as pd
 from .verdicts import Fact, Finding, Gain, Level
 from .xiao2014.fig06 import hardest
 
-Source = tuple[str, str]  # an item and its part, or a study of docs/results.md
-
 
 class Claim(NamedTuple):
     text: str
     test: Callable[[pd.DataFrame], Finding]
-    sources: tuple[Source, ...]  # the first that has a result is used
+    item: str
+    part: str
 
 
-def _claims(item: str, part: str, tests: dict[str, Callable[[pd.DataFrame], Finding]], *others: Source) -> list[Claim]:
-    return [Claim(text, test, ((item, part), *others)) for text, test in tests.items()]
+def _claims(item: str, part: str, tests: dict[str, Callable[[pd.DataFrame], Finding]]) -> list[Claim]:
+    return [Claim(text, test, item, part) for text, test in tests.items()]
 
 
 def _spread_over_contrast(rows: pd.DataFrame) -> float:
@@ -51,7 +50,6 @@ def _clutter_weight(reading: str) -> Fact:
     return Fact(ratio, "w on clutter is {:.2f} times w on the object", lambda value: value < 0.5)
 
 
-_SCENES, _CODERS = ("accuracy", "scene15-50"), ("coders", "caltech101")
 _LEARNED = {
     f"Learned features: arch5 beats arch{n}": Gain("arch5-learned", f"arch{n}-learned", every_size=True) for n in (1, 3)
 }
@@ -68,7 +66,6 @@ FANG = [
             "15-Scenes: arch5 beats arch3": Gain("arch5", "arch3", 3.32),
             "15-Scenes: the best accuracy (taken to be arch5's)": Level("arch5", 88.07, 100),
         },
-        _SCENES,
     ),
     *_claims(
         "fang2014/table2",
@@ -177,7 +174,6 @@ CALC = [
             "Caltech-101: the gain comes from context (CALC beats its matched control)": Gain("calc", "calc-control"),
             "Caltech-101: CALC beats LLC": Gain("calc", "llc", every_size=True),
         },
-        _CODERS,
     ),
     *_claims(
         "xiao2014/fig05",

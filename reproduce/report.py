@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.ticker import LogLocator
 
 from decompext.plotting.style import drawing
 
-from . import accuracy, claims, coders, outputs, pretrained, tables
+from . import claims, outputs, pretrained, tables
 from .catalogue import IDS, Item
 from .charts import plain_numbers, styles
 from .equations.page import equation_sections
@@ -18,22 +17,11 @@ from .photographs import CREDITS
 from .verdicts import NOT_RUN, Finding
 
 
-def _rows(source: claims.Source, out: Path) -> pd.DataFrame:
-    name, part = source
-    if name == "accuracy":
-        rows = pd.read_csv(accuracy.RESULTS).query("study == @part").rename(columns={"accuracy": "score"})
-        return rows.assign(train_per_class=accuracy.STUDIES[part].train_per_class, tier="reduced")
-    if name == "coders":
-        return pd.read_csv(coders.RESULTS).assign(tier="reduced")
-    return outputs.read_table(Item(name), out).query("part == @part")
-
-
-def judge(claim: claims.Claim, out: Path) -> tuple[Finding, str, str]:
-    """The finding, its tier, and where it comes from."""
-    for source in claim.sources:
-        if len(rows := _rows(source, out)) and (finding := claim.test(rows)).verdict != NOT_RUN:
-            return finding, rows.tier.iloc[0], source[0] if source[0] in IDS else "[results](results.md)"
-    return Finding(), "", claim.sources[0][0]
+def judge(claim: claims.Claim, out: Path) -> tuple[Finding, str]:
+    """The finding and its tier."""
+    rows = outputs.read_table(Item(claim.item), out).query("part == @claim.part")
+    finding = claim.test(rows) if len(rows) else Finding()
+    return finding, "" if finding.verdict == NOT_RUN else rows.tier.iloc[0]
 
 
 def _published(claim: claims.Claim) -> str:
@@ -44,9 +32,9 @@ def _published(claim: claims.Claim) -> str:
 def claim_table(listed: list[claims.Claim], out: Path) -> str:
     cells = [["Claim", "Published", "Ours", "Tier", "Verdict", "From"]]
     for claim in listed:
-        finding, tier, source = judge(claim, out)
+        finding, tier = judge(claim, out)
         verdict = finding.verdict if finding.verdict == NOT_RUN else f"**{finding.verdict}**"
-        cells.append([claim.text, _published(claim), finding.ours, tier, verdict, source])
+        cells.append([claim.text, _published(claim), finding.ours, tier, verdict, claim.item])
     return markdown(cells, 6)
 
 
