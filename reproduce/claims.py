@@ -173,6 +173,7 @@ CALC = [
         {
             "Caltech-101: the gain comes from context (CALC beats its matched control)": Gain("calc", "calc-control"),
             "Caltech-101: CALC beats LLC": Gain("calc", "llc", every_size=True),
+            "Control, post hoc: and its matched control": Gain("calc", "calc-control", every_size=True),
         },
     ),
     *_claims(
@@ -231,6 +232,7 @@ CALC = [
         "xiao2014/fig08",
         "caltech101",
         {f"Caltech-101: CALC beats LLC with {n} words": Gain(f"calc @ {n}", f"llc @ {n}") for n in (256, 4096)}
+        | {"Control, post hoc: with no context, it beats LLC with 4096": Gain("calc-control @ 4096", "llc @ 4096")}
         | {"CALC with 512 words is within a point of LLC with 2,048": Gain("calc @ 512", "llc @ 2048", allowance=1)},
     ),
     *_claims(
