@@ -5,16 +5,20 @@ a copy that holds them: the original never changes, so threads and presets can s
 """
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeAlias
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from ._validation import Array, as_floats, as_image, check_count
+from ._validation import Array, Engine, as_floats, as_image, check_count
 
 Arrays = Mapping[str, Array]
 Rows: TypeAlias = Array | sparse.csr_array
+AnyPart = TypeVar("AnyPart", bound="Part")
+
+# These fields are not saved with a model's parameters, and `--set` cannot change them.
+_NOT_A_PARAMETER = {"parameter": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,8 @@ class Part:
     version: ClassVar[int] = 1  # of its behaviour. Saved models name it, so a released part's must stay: add a new kind
     cache_key: ClassVar[str | None] = None  # a user's part is cached only if it sets one
 
-    arrays: Arrays = field(default_factory=dict, compare=False, repr=False)
+    arrays: Arrays = field(default_factory=dict, compare=False, repr=False, metadata=_NOT_A_PARAMETER)
+    engine: Engine = field(default="numba", compare=False, repr=False, metadata=_NOT_A_PARAMETER)
 
     def with_arrays(self, arrays: Arrays) -> Self:
         return replace(self, arrays=dict(arrays))
@@ -69,6 +74,19 @@ class Part:
                 f"{type(self).__name__}'s {name} is {array.dtype} of shape {array.shape}; it should be {shape}"
             )
         return array
+
+
+def parameters(part: Part) -> dict[str, Any]:
+    """The part's own parameters, by name."""
+    return {each.name: getattr(part, each.name) for each in fields(part) if each.metadata.get("parameter", True)}
+
+
+def with_engine(part: AnyPart, engine: Engine) -> AnyPart:
+    """A copy in which the part, and every part inside it, runs on this engine."""
+    own = parameters(part)
+    changes: dict[str, Any] = {name: with_engine(each, engine) for name, each in own.items() if isinstance(each, Part)}
+    # A user's part may have a parameter of its own that is called `engine`.
+    return replace(part, **changes, **({} if "engine" in own else {"engine": engine}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +112,7 @@ class Descriptor(Part):
         """How many descriptors such an image gives, if that is known in advance."""
         return None
 
-    def _patch_side(self, image_shape: tuple[int, int]) -> float:
+    def patch_side(self, image_shape: tuple[int, int]) -> float:
         """About how many of the image's own pixels a patch spans."""
         return self.min_size
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,40 +81,57 @@ def read_image(
 
     Errors name a file by its path, and anything else by `name`.
     """
-    if max_size is not None:
-        check_count(max_size, "max_size")
-    value_range = _checked_range(value_range)
-    if isinstance(source, str | os.PathLike):
-        name = os.fsdecode(source)
-        raster = decode_file(name)
-    else:
-        raster = _from_memory(source, name)
-    if raster.samples.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {raster.samples.dtype}")
-    if raster.samples.size == 0:
-        raise ValueError(f"{name} is empty: it has no pixels")
+    (loaded,) = ImageReader(max_size, value_range).read(source, name, color=[color])
+    return loaded
 
-    orientation = 1 if isinstance(source, ImageFile) and not source.use_exif else raster.orientation
-    samples = _upright(raster.samples, orientation)
-    alpha = None if raster.alpha is None else _upright(raster.alpha, orientation)
-    height, width = samples.shape[:2]
-    new_height, new_width = _shrunk_shape(height, width, max_size)
 
-    bands, is_color = [], False
-    band_height = max(1, _BAND_PIXELS // width)
-    for top in range(0, height, band_height):
-        rows = slice(top, top + band_height)
-        band = _scaled(samples[rows], raster.white, value_range, name)
-        if alpha is not None:
-            band = _on_white(band, _scaled(alpha[rows], raster.white, None, name), raster.premultiplied)
-        if band.shape[2] == 3:
-            is_color = is_color or any((band[..., 0] != band[..., k]).any() for k in (1, 2))
-            band = band if color else _luma(band)
-        bands.append(resized(band, len(band), new_width))
-    pixels = resized(np.concatenate(bands), new_height, new_width)
-    pixels = np.broadcast_to(pixels, (new_height, new_width, 3)) if color else pixels[..., 0]
-    narrow_range = value_range is None and _has_narrow_range(raster)
-    return LoadedImage(np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color, narrow_range)
+@dataclass(frozen=True)
+class ImageReader:
+    """The settings by which images become pixels. A model keeps them, to read new images as it read its own."""
+
+    max_size: int | None = None
+    value_range: ValueRange | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_size is not None:
+            check_count(self.max_size, "max_size")
+        object.__setattr__(self, "value_range", _checked_range(self.value_range))
+
+    def read(self, source: Any, name: str = "image", *, color: Sequence[bool] = (False,)) -> list[LoadedImage]:
+        """Decode the image once, and give it in grey or in colour for each entry of `color`."""
+        if isinstance(source, str | os.PathLike):
+            name = os.fsdecode(source)
+            raster = decode_file(name)
+        else:
+            raster = _from_memory(source, name)
+        if raster.samples.dtype.kind not in "biuf":
+            raise ValueError(f"{name} must hold real numbers, not {raster.samples.dtype}")
+        if raster.samples.size == 0:
+            raise ValueError(f"{name} is empty: it has no pixels")
+        orientation = 1 if isinstance(source, ImageFile) and not source.use_exif else raster.orientation
+        return [self._convert(raster, orientation, each, name) for each in color]
+
+    def _convert(self, raster: Raster, orientation: int, color: bool, name: str) -> LoadedImage:
+        samples = _upright(raster.samples, orientation)
+        alpha = None if raster.alpha is None else _upright(raster.alpha, orientation)
+        height, width = samples.shape[:2]
+        new_height, new_width = _shrunk_shape(height, width, self.max_size)
+
+        bands, is_color = [], False
+        band_height = max(1, _BAND_PIXELS // width)
+        for top in range(0, height, band_height):
+            rows = slice(top, top + band_height)
+            band = _scaled(samples[rows], raster.white, self.value_range, name)
+            if alpha is not None:
+                band = _on_white(band, _scaled(alpha[rows], raster.white, None, name), raster.premultiplied)
+            if band.shape[2] == 3:
+                is_color = is_color or any((band[..., 0] != band[..., k]).any() for k in (1, 2))
+                band = band if color else _luma(band)
+            bands.append(resized(band, len(band), new_width))
+        pixels = resized(np.concatenate(bands), new_height, new_width)
+        pixels = np.broadcast_to(pixels, (new_height, new_width, 3)) if color else pixels[..., 0]
+        narrow_range = self.value_range is None and _has_narrow_range(raster)
+        return LoadedImage(np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color, narrow_range)
 
 
 def _checked_range(value_range: Any) -> ValueRange | None:

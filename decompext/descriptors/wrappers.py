@@ -34,8 +34,8 @@ class _Wrapper(Descriptor):
     def count(self, image_shape: tuple[int, int]) -> int | None:
         return self.descriptor.count(image_shape)
 
-    def _patch_side(self, image_shape: tuple[int, int]) -> float:
-        return self.descriptor._patch_side(image_shape)
+    def patch_side(self, image_shape: tuple[int, int]) -> float:
+        return self.descriptor.patch_side(image_shape)
 
     def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
         return self.descriptor.sample(layer, rng)
@@ -117,9 +117,9 @@ class Scaled(_Wrapper):
     def count(self, image_shape: tuple[int, int]) -> int | None:
         return self.descriptor.count(self._shape(image_shape))
 
-    def _patch_side(self, image_shape: tuple[int, int]) -> float:
+    def patch_side(self, image_shape: tuple[int, int]) -> float:
         shape = self._shape(image_shape)
-        return self.descriptor._patch_side(shape) * min(np.divide(image_shape, shape))
+        return self.descriptor.patch_side(shape) * min(np.divide(image_shape, shape))
 
     def sample(self, layer: Array, rng: np.random.Generator) -> Array | None:
         return self.descriptor.sample(self._resampled(layer), rng)

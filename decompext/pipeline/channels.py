@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 from .._validation import check_at_most, check_count
 from ..decomposition.hierarchy import MAX_SCALES
-from ..parts import Coder, Descriptor, Encoder, Part
+from ..parts import AnyPart, Coder, Descriptor, Encoder, Part, parameters
 from ..pooling import Pooled
-
-AnyPart = TypeVar("AnyPart", bound=Part)
 
 
 @dataclass(frozen=True, init=False)
@@ -62,11 +60,6 @@ def channel_names(channels: Sequence[Channel]) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return names
-
-
-def parameters(part: Part) -> dict[str, Any]:
-    assert is_dataclass(part)
-    return {field.name: getattr(part, field.name) for field in fields(part) if field.name != "arrays"}
 
 
 def all_parameters(part: Part) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def explain(model: Model, image: Any, label: Any = None) -> Explanation:
     ):
         descriptors = layers.describe(channel)
         contributions[name], evidence = float(w @ signature), channel.encoder.evidence(descriptors, w)
-        patch_size = channel.descriptor._patch_side(descriptors.image_shape)
+        patch_size = channel.descriptor.patch_side(descriptors.image_shape)
         maps[name] = None if evidence is None else spread(evidence, descriptors, patch_size)
     return Explanation(
         model.classes[chosen],

@@ -20,9 +20,9 @@ from ..descriptors.learned import LearnedPatches
 from ..descriptors.pixels import Pixels
 from ..descriptors.sift import SIFT
 from ..descriptors.wrappers import Located, Mirrored, Scaled
-from ..parts import Arrays, Part
+from ..parts import Arrays, Part, parameters
 from ..pooling import Pooled
-from .channels import Channel, parameters
+from .channels import Channel
 
 # A class's name is its kind in model files, so none of these may ever be renamed.
 BUILT_IN = (

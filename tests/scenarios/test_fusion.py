@@ -38,7 +38,7 @@ def test_the_default_learns_digits_of_eight_pixels():
 
 
 def test_wrappers_pass_on_the_patch_size_the_cap_on_atoms_and_fitting():
-    assert dx.Scaled(dx.Located(dx.SIFT()), factor=0.25)._patch_side((200, 300)) == 64
+    assert dx.Scaled(dx.Located(dx.SIFT()), factor=0.25).patch_side((200, 300)) == 64
     wrapped = dx.Channel("original", dx.Scaled(dx.LearnedPatches(), enlarge_to=1), dx.VQ())
     descriptor, image = with_changes([wrapped], {"n_atoms": 12})[0].descriptor, photograph(60, 80)
     fitted = descriptor.fit([image])
