@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ._jit import kernel
 from ._validation import Array, Engine, check_choice, check_count, check_number, compiled
-from .parts import Arrays, Coder, Descriptors, Encoder, Labelled, Learner, Rows
+from .parts import Arrays, Coder, Descriptors, Encoder, Labelled, Learner, Rows, with_engine
 
 Levels = tuple[int | tuple[int, int], ...]
 Sign = Literal["abs", "positive", "split"]
@@ -69,18 +69,30 @@ def power_normalise(values: Array, power: float = 0.5) -> Array:
 
 
 def pyramid_signature(
-    codes: sparse.csr_array, descriptors: Descriptors, levels: Levels, sign: Sign, power: float
+    codes: sparse.csr_array,
+    descriptors: Descriptors,
+    levels: Levels,
+    sign: Sign,
+    power: float,
+    *,
+    engine: Engine = "numba",
 ) -> Array:
-    pooled = max_pool(codes, pyramid_cells(descriptors, levels), count_cells(levels), sign)
+    pooled = max_pool(codes, pyramid_cells(descriptors, levels), count_cells(levels), sign, engine=engine)
     return power_normalise(pooled.ravel(), power)
 
 
 def pooled_evidence(
-    codes: sparse.csr_array, descriptors: Descriptors, levels: Levels, sign: Sign, terms: Array
+    codes: sparse.csr_array,
+    descriptors: Descriptors,
+    levels: Levels,
+    sign: Sign,
+    terms: Array,
+    *,
+    engine: Engine = "numba",
 ) -> Array:
     """Each entry of a signature is one descriptor's doing, so its term goes to that one. Ties share it."""
     cells, entries = pyramid_cells(descriptors, levels), codes.tocoo()
-    pooled = max_pool(codes, cells, count_cells(levels), sign)
+    pooled = max_pool(codes, cells, count_cells(levels), sign, engine=engine)
     responses = entries.data if sign == "positive" else np.abs(entries.data)
     places = (
         cells[entries.row] * pooled.shape[1]
@@ -107,6 +119,8 @@ class Pooled(Encoder):
         level_shapes(self.levels)
         check_choice(self.sign, "sign", ("abs", "positive", "split"))
         check_number(self.power, "power")
+        if not compiled(self.engine):
+            object.__setattr__(self, "coder", with_engine(self.coder, self.engine))
         object.__setattr__(self, "arrays", self.coder.arrays)
 
     @property
@@ -134,11 +148,12 @@ class Pooled(Encoder):
         if codes.dtype.kind != "f":
             codes = codes.astype(np.float32)
         codes.check_format()
-        return pyramid_signature(codes, descriptors, self.levels, self.sign, self.power)
+        return pyramid_signature(codes, descriptors, self.levels, self.sign, self.power, engine=self.engine)
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
         codes = self.coder.transform(descriptors).astype(np.float64)
-        return pooled_evidence(codes, descriptors, self.levels, self.sign, weights * self.encode(descriptors))
+        terms = weights * self.encode(descriptors)
+        return pooled_evidence(codes, descriptors, self.levels, self.sign, terms, engine=self.engine)
 
 
 @kernel

@@ -42,7 +42,7 @@ class VQ(CodebookCoder):
     """Vector quantisation."""
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        return soft_assign(descriptors.values, self.codebook, 1, 0)
+        return soft_assign(descriptors.values, self.codebook, 1, 0, engine=self.engine)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class SVQ(CodebookCoder):
         check_number(self.beta, "beta")
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        return soft_assign(descriptors.values, self.codebook, self.n_atoms, self.beta)
+        return soft_assign(descriptors.values, self.codebook, self.n_atoms, self.beta, engine=self.engine)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,4 +70,4 @@ class LSVQ(SVQ):
         check_at_most(self.k, "k", self.n_atoms, "words")
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        return soft_assign(descriptors.values, self.codebook, self.k, self.beta)
+        return soft_assign(descriptors.values, self.codebook, self.k, self.beta, engine=self.engine)

@@ -14,7 +14,7 @@ from .atoms import Atoms
 _LANES = 64
 
 
-def kmeans(X: Array, n_words: int, rng: np.random.Generator) -> Array:
+def kmeans(X: Array, n_words: int, rng: np.random.Generator, *, engine: Engine = "numba") -> Array:
     """Up to 20 of Lloyd's rounds from random samples; k-means++ would cost as much as the rounds."""
     from sklearn.cluster import KMeans
 
@@ -61,7 +61,7 @@ class CodebookCoder(Coder):
         self.expect("codebook", self.n_atoms, n_features)
 
     def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
-        return {"codebook": kmeans(dense(samples), self.n_atoms, rng)}
+        return {"codebook": kmeans(dense(samples), self.n_atoms, rng, engine=self.engine)}
 
 
 @kernel

@@ -122,11 +122,11 @@ class SC(DictionaryCoder):
         check_number(self.gamma, "gamma")
 
     def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
-        learned = learn_dictionary(dense(samples), self.n_atoms, gamma=self.gamma, random_state=rng)
+        learned = learn_dictionary(dense(samples), self.n_atoms, gamma=self.gamma, random_state=rng, engine=self.engine)
         return {"dictionary": learned.atoms}
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        return lasso_codes(descriptors.values, self.atoms, self.gamma)
+        return lasso_codes(descriptors.values, self.atoms, self.gamma, engine=self.engine)
 
 
 @kernel

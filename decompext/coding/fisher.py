@@ -141,7 +141,7 @@ class Fisher(Encoder, Learner):
                 tol=0.02,
                 init_params="random_from_data",
                 weights_init=np.full(self.n_atoms, 1 / self.n_atoms),
-                means_init=kmeans(reduced.astype(X.dtype), self.n_atoms, rng),
+                means_init=kmeans(reduced.astype(X.dtype), self.n_atoms, rng, engine=self.engine),
                 precisions_init=np.full((self.n_atoms, self.n_components), 10 / (reduced.var() + 1e-8)),
                 random_state=seed,
             ).fit(reduced)
@@ -160,7 +160,7 @@ class Fisher(Encoder, Learner):
 
     def encode(self, descriptors: Descriptors) -> Array:
         cells, n_cells = pyramid_cells(descriptors, self.levels), count_cells(self.levels)
-        vectors = cell_vectors(self._reduced(descriptors), cells, n_cells, *self._mixture, "numba")
+        vectors = cell_vectors(self._reduced(descriptors), cells, n_cells, *self._mixture, self.engine)
         if self.balanced:
             vectors = vectors.reshape(n_cells, 2, self.n_atoms, self.n_components)
             vectors /= np.maximum(np.sqrt(np.square(vectors).sum(axis=(1, 3), keepdims=True)), _LEAST_PART)

@@ -67,7 +67,10 @@ def ksvd(
         codes = omp_codes(X, prepared, n_nonzero, engine=engine)
         gram = prepared.gram[:n_atoms, :n_atoms]
         del prepared
-        errors = squares - _explained(codes.indptr, codes.indices, codes.data, gram)
+        if compiled(engine):
+            errors = squares - _explained(codes.indptr, codes.indices, codes.data, gram)
+        else:
+            errors = np.square(dense(X) - codes @ atoms).sum(axis=1)
         history.append(float(errors.mean()))
         sweep(X, codes, atoms, engine=engine)
         if step < n_iter - 1:  # give wasted atoms to the samples that are fitted worst
@@ -92,11 +95,13 @@ class OMP(DictionaryCoder):
         check_count(self.n_iter, "n_iter")
 
     def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
-        learned = ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, n_iter=self.n_iter, random_state=rng)
+        learned = ksvd(
+            samples, self.n_atoms, n_nonzero=self.n_nonzero, n_iter=self.n_iter, random_state=rng, engine=self.engine
+        )
         return {"dictionary": np.asfortranarray(learned.atoms)}  # the order that coding reads it in
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        return omp_codes(descriptors.values, self.atoms, self.n_nonzero)
+        return omp_codes(descriptors.values, self.atoms, self.n_nonzero, engine=self.engine)
 
 
 @kernel

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from .._jit import aligned_zeros, inline, kernel
 from .._validation import Array, Engine, as_samples_and_atoms, check_number, compiled
-from ..parts import Rows
+from ..parts import Rows, dense
 from .atoms import Atoms, as_codes, canonical
 
 _DEPENDENT = 1e-12  # an atom with no more than this share outside the active span lies in it
@@ -88,7 +88,7 @@ def lasso_codes(
     bits = g.view(f"i{real.itemsize}")
     values, indices, counts = [np.empty(0, real)], [np.empty(0, np.int32)], np.zeros(n, np.int32)
     unfinished = 0
-    for rows, correlations in atoms.correlations(X):
+    for rows, correlations in atoms.correlations(X if compiled(engine) else dense(X)):
         if pull is not None:
             correlations[:, : atoms.count] += pull[rows].toarray()
         if compiled(engine):

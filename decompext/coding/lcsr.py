@@ -46,8 +46,9 @@ class LCSR(CodebookCoder):
     def _word_distances(self) -> Array:
         return squareform(pdist(self.codebook.rows))
 
-    def field(self, descriptors: Descriptors, *, engine: Engine = "numba") -> Field:
+    def field(self, descriptors: Descriptors, *, engine: Engine | None = None) -> Field:
         """The labelling problem of the first pick."""
+        engine = engine or self.engine
         grid_lines(descriptors)  # refuses a grid with a seam
         X = dense(descriptors.values)
         near, histograms = nearest_words(X, self.codebook, self.k, engine=engine), as_histograms(X)
@@ -57,7 +58,8 @@ class LCSR(CodebookCoder):
         costs = np.einsum("nkd,nkd->nk", shifted, shifted).astype(float)
         return Field(near, costs, around, weights, self._word_distances)
 
-    def code(self, descriptors: Descriptors, *, engine: Engine = "numba") -> sparse.csr_array:
+    def code(self, descriptors: Descriptors, *, engine: Engine | None = None) -> sparse.csr_array:
+        engine = engine or self.engine
         field = self.field(descriptors, engine=engine)
         sites, chosen = np.arange(len(field.costs)), []
         for _ in range(self.m):

@@ -99,8 +99,8 @@ class LLC(CodebookCoder):
         check_number(self.sigma, "sigma")
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
-        near = nearest_words(descriptors.values, self.codebook, self.k)
-        return codes_on_words(dense(descriptors.values), self.codebook, near, self.lam, self.sigma)
+        near = nearest_words(descriptors.values, self.codebook, self.k, engine=self.engine)
+        return codes_on_words(dense(descriptors.values), self.codebook, near, self.lam, self.sigma, engine=self.engine)
 
 
 @summing

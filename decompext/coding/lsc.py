@@ -91,10 +91,12 @@ class LSC(SC):
         dictionary = super().learn(samples, rng)["dictionary"]
         X = dense(samples[rng.permutation(samples.shape[0])[: self.n_templates]])
         histograms = as_histograms(X)
-        codes = joint_codes(X, Atoms(dictionary), similarity_graph(histograms, self.k), self.gamma, self.beta)
+        graph = similarity_graph(histograms, self.k, engine=self.engine)
+        codes = joint_codes(X, Atoms(dictionary), graph, self.gamma, self.beta, engine=self.engine)
         return {"dictionary": dictionary, "templates": histograms, "template_codes": codes}
 
-    def code(self, descriptors: Descriptors, *, engine: Engine = "numba") -> sparse.csr_array:
+    def code(self, descriptors: Descriptors, *, engine: Engine | None = None) -> sparse.csr_array:
+        engine = engine or self.engine
         X, templates = dense(descriptors.values), self.array("templates")
         chosen, strengths = most_alike(as_histograms(X), templates, self.k, engine=engine)
         links = as_codes(strengths, chosen, len(templates))

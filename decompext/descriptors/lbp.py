@@ -85,7 +85,9 @@ class LBP(PatchDescriptor):
         return N_BINS
 
     def describe(self, layer: Array) -> Descriptors:
-        return dense_lbp(layer, patch_size=self.patch_size, step=self.step, dead_zone=self.dead_zone)
+        return dense_lbp(
+            layer, patch_size=self.patch_size, step=self.step, dead_zone=self.dead_zone, engine=self.engine
+        )
 
 
 @kernel

@@ -95,7 +95,8 @@ class LearnedPatches(PatchDescriptor):
         return rows * varied[:, None]
 
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
-        return {"dictionary": ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, random_state=rng).atoms}
+        learned = ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, random_state=rng, engine=self.engine)
+        return {"dictionary": learned.atoms}
 
     def check(self) -> None:
         self.expect("dictionary", self.n_atoms, self.patch_size**2)
@@ -104,7 +105,8 @@ class LearnedPatches(PatchDescriptor):
     def length(self) -> int:
         return 2 * self.n_atoms * self.block_size**2
 
-    def describe(self, layer: Array, *, engine: Engine = "numba") -> Descriptors:
+    def describe(self, layer: Array, *, engine: Engine | None = None) -> Descriptors:
+        engine = engine or self.engine
         self.check()
         layer = as_image(layer)
         tops, lefts = patch_grid(layer.shape, self.min_size, self.step)

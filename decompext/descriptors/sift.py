@@ -133,7 +133,12 @@ class SIFT(PatchDescriptor):
             return None
         far_above = 1e4  # under such a floor, a descriptor's length is proportional to its contrast
         values = dense_sift(
-            layer, patch_size=self.patch_size, step=self.patch_size, floor=far_above, gradient=self.gradient
+            layer,
+            patch_size=self.patch_size,
+            step=self.patch_size,
+            floor=far_above,
+            gradient=self.gradient,
+            engine=self.engine,
         ).values
         return far_above * np.linalg.norm(values, axis=1)
 
@@ -152,7 +157,9 @@ class SIFT(PatchDescriptor):
 
     def describe(self, layer: Array) -> Descriptors:
         floor = self.floor or float(self.arrays.get("floor", [1.0])[0])
-        plain = dense_sift(layer, patch_size=self.patch_size, step=self.step, floor=floor, gradient=self.gradient)
+        plain = dense_sift(
+            layer, patch_size=self.patch_size, step=self.step, floor=floor, gradient=self.gradient, engine=self.engine
+        )
         return replace(plain, values=square_rooted(dense(plain.values))) if self.root else plain
 
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from .._resampling import resized
-from .._validation import Array, check_number
-from ..parts import Arrays, Descriptor, Descriptors, dense
+from .._validation import Array, check_number, compiled
+from ..parts import Arrays, Descriptor, Descriptors, dense, with_engine
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class _Wrapper(Descriptor):
     def __post_init__(self) -> None:
         if not isinstance(self.descriptor, Descriptor):
             raise ValueError(f"descriptor must be a Descriptor, such as SIFT(), not {self.descriptor!r}")
+        if not compiled(self.engine):
+            object.__setattr__(self, "descriptor", with_engine(self.descriptor, self.engine))
         object.__setattr__(self, "arrays", self.descriptor.arrays)
 
     @property
