@@ -1,15 +1,18 @@
-"""A head start for TV-L1, from the image at half the size. It is ours, and changes only how soon a solve ends.
+"""A warm start for TV-L1, from the image at half the size. It is not in the paper, and only shortens a solve.
 
-An iteration carries news one pixel, and at a small lam it must cross shapes 4 / lam pixels wide. At half the
-size, the same problem has twice the lam, half the distance and a quarter of the pixels.
+An iteration couples each pixel to its neighbours alone, so a change spreads by one pixel an iteration. At a small lam
+it must cross shapes that are 4 / lam pixels wide. At half the size, the same problem has twice the lam, half the
+distance to cross and a quarter of the pixels.
 """
 
 import numpy as np
 
 from .._validation import Array
-from .pdhg import CompiledIterate, NumpyIterate
+from ._pdhg_kernel import CompiledIterate
+from .pdhg import NumpyIterate
 
-_LARGEST_LAM, _SMALLEST_SIDE, _STEPS = 0.5, 32, 200
+_LARGEST_LAM, _SMALLEST_SIDE = 0.5, 32  # past either, a solve starts from u = f
+_STEPS = 200  # the iterations at each smaller size
 
 
 def halved(f: Array) -> Array:
@@ -21,13 +24,14 @@ def doubled(plane: Array, shape: tuple[int, ...]) -> Array:
     return plane.repeat(2, axis=0).repeat(2, axis=1)[: shape[0], : shape[1]]
 
 
-def started(
+def warm_start(
     kind: type[CompiledIterate | NumpyIterate], f: Array, lam: float, tau: float, relaxation: float
 ) -> CompiledIterate | NumpyIterate:
+    """An iterate of this kind for f, begun from a rough solve of the halved image, which begins likewise."""
     iterate = kind(f, lam)
     if lam > _LARGEST_LAM or min(f.shape) < _SMALLEST_SIDE:
         return iterate
-    coarse = started(kind, small := halved(f), 2 * lam, tau, relaxation)
+    coarse = warm_start(kind, small := halved(f), 2 * lam, tau, relaxation)
     coarse.advance(_STEPS, 1.5 * tau, relaxation)
     texture = coarse.texture()
     # Where the small image was left alone, so is the large one, with its detail.

@@ -1,4 +1,10 @@
-"""One TV-L1 solve (Fang, Eq. 2 and 9; the inner loop of Algorithm 1, reconstructed)."""
+"""One TV-L1 solve (Fang, Eq. 2 and 9), made fast. `algorithm1.solve_tvl1` is the plain version to read first.
+
+This driver adds four things to it: a first step that suits the image's contrast, a warm start from half the size
+(coarse.py), over-relaxation (pdhg.py), and checks that come only every few iterations.
+"""
+
+from __future__ import annotations
 
 import threading
 import warnings
@@ -12,15 +18,33 @@ from numpy.typing import ArrayLike
 
 from .._parallel import count_workers
 from .._validation import Array, Engine, as_image, check_count, check_number, compiled
-from .coarse import started
-from .pdhg import CompiledIterate, NumpyIterate
+from ._pdhg_kernel import CompiledIterate
+from .coarse import warm_start
+from .pdhg import FIRST_ADAPTIVITY, NumpyIterate, balance
 
-_FIRST_TAU = 0.04  # times the image's standard deviation: tau has the units of u
-_FIRST_CHANGE, _CHANGE_DECAY, _IMBALANCE = 0.5, 0.95, 1.5  # Goldstein et al.'s alpha, eta and Delta
-_HOLD = 40  # over lam: the iterations that keep our first step, which suits the energy better than the bound
+_FIRST_TAU = 0.04  # times the image's standard deviation, since tau has the units of u
+# Step sizes stay fixed for the first 40 / lam iterations, and at most 400. A short primal step lowers the energy
+# fastest; adapting it later tightens the dual bound.
+_FIXED_STEPS_TIMES_LAM, _MOST_FIXED_STEPS = 40, 400
 
 
 class Checkpoint(NamedTuple):
+    """The state of a TV-L1 solve at one of its checks.
+
+    Attributes
+    ----------
+    channel : int
+        The colour that is being solved; 0 for a grey image.
+    iteration : int
+        How many iterations have been made.
+    energy : float
+        The energy of Fang's Eq. 9.
+    gap : float
+        (energy - lower bound) / energy. At most this fraction of the energy lies above the optimum.
+    tau : float
+        The primal step size, in the image's units.
+    """
+
     channel: int
     iteration: int
     energy: float
@@ -30,25 +54,34 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TVL1Result:
-    """image = structure + texture. Over several colours, energy is the sum; gap and n_iter are the largest."""
+    """What `tvl1` returns: an image split into a structure and a texture that add up to it.
+
+    Attributes
+    ----------
+    structure, texture : ndarray of the image's shape
+        The paper's u and v. The texture is signed.
+    dual : ndarray of shape (2, *image.shape)
+        The dual variable xi of Eq. 10, from which the lower bound on the energy follows.
+    energy : float
+        The energy of Eq. 9, summed over the colours.
+    gap : float
+        (energy - lower bound) / energy, for the colour where it is largest.
+    n_iter : int
+        The iterations of the colour that needed the most.
+    converged : bool
+        Whether the gap came within `tol`.
+    history : tuple of Checkpoint
+        Every check, one colour after another.
+    """
 
     structure: Array
     texture: Array
-    dual: Array  # xi, (2, *image.shape): the witness for the gap
+    dual: Array
     energy: float
-    gap: float  # (energy - lower bound) / energy
+    gap: float
     n_iter: int
     converged: bool
     history: tuple[Checkpoint, ...]
-
-
-def balance(tau: float, change: float, primal: float, dual: float) -> tuple[float, float]:
-    """Residual balancing: lengthen the step of whichever variable lags, by less each time."""
-    if primal > _IMBALANCE * dual:
-        return tau / (1 - change), change * _CHANGE_DECAY
-    if primal < dual / _IMBALANCE:
-        return tau * (1 - change), change * _CHANGE_DECAY
-    return tau, change
 
 
 def as_planes(image: ArrayLike, channel_axis: int | None) -> Array:
@@ -79,18 +112,52 @@ def tvl1(
     n_jobs: int | None = -1,
     engine: Engine = "numba",
 ) -> TVL1Result:
-    """Split an image f into structure u and texture f - u by minimising TV(u) + lam |u - f|_1.
+    """Split an image f into a structure u and a texture f - u, by the TV-L1 model (Fang, Eq. 9).
 
-    Shapes narrower than about 4 / lam pixels go to the texture, whatever their contrast.
+    The structure minimises the energy ``sum |grad u| + lam * sum |u - f|``. Shapes narrower than about
+    4 / lam pixels go to the texture, whatever their contrast.
 
-    tol: stop once the energy is certified to be within this fraction of the optimum.
-    adaptive: balance the steps at each checkpoint; otherwise keep them fixed.
-    tau: the first primal step, from u = f. By default it is chosen from the image's contrast, and a solve
-        at a small lam starts from one at half the size.
-    relaxation: 1 gives the paper's iteration; up to 2 is allowed.
-    check_every: iterations between checkpoints. At 1, every step is plain and recorded.
-    channel_axis: the axis of the colours, which are solved alone, on threads unless n_jobs is 1.
-    callback: called with each checkpoint and that colour's current structure.
+    Parameters
+    ----------
+    image : array_like of shape (H, W), or with a third axis of colours
+        The image f. Floats are taken as they are, and integers are scaled to [0, 1].
+    lam : float
+        The weight lambda of the texture, per pixel of length. A larger one keeps more detail in the structure.
+    tol : float
+        Stop once the energy is proved to be within this fraction of the optimum.
+    adaptive : bool
+        Whether to balance the two step sizes at each check. Otherwise they stay fixed.
+    tau : float, optional
+        The first primal step of Eq. 11, in the image's units; the solve then starts from u = f. By default the step
+        follows the image's contrast, and a solve at a small lam starts from a solve at half the size.
+    relaxation : float
+        How many times as far to move as each step proposes: below 2, and 1 for the paper's iteration.
+    max_iter : int
+        The most iterations. Stopping there gives a ``ConvergenceWarning``.
+    check_every : int
+        The iterations from one check of the energy to the next. At 1, every step is recorded and none is relaxed.
+    channel_axis : int, optional
+        The axis of the colours, each of which is solved alone.
+    callback : callable, optional
+        Called at each check with the `Checkpoint` and that colour's current structure.
+    n_jobs : int, optional
+        The threads that share the colours; -1 means one for each core.
+    engine : {"numba", "numpy"}
+        Whether to run the compiled iteration or the plain one.
+
+    Returns
+    -------
+    TVL1Result
+        The structure, the texture, and the record of the solve.
+
+    Examples
+    --------
+    A bright pixel goes to the texture, and a wide band stays in the structure.
+
+    >>> image = np.zeros((12, 20)); image[:, 10:] = 1; image[5, 3] = 1
+    >>> result = tvl1(image, lam=1.0)
+    >>> result.converged, np.argwhere(result.texture > 0.5).tolist()
+    (True, [[5, 3]])
     """
     planes = as_planes(image, channel_axis)
     check_number(lam, "lam")
@@ -115,13 +182,13 @@ def tvl1(
         stretched = (f - f.min()) / f.dtype.type(span)
         contrast = float(stretched.std())
         if tau is None:
-            step, hold = _FIRST_TAU * contrast, min(_HOLD / lam, 10 * _HOLD)
-            iterate = started(iterate_type, stretched, float(lam), step, float(relaxation))
+            step, n_fixed = _FIRST_TAU * contrast, min(_FIXED_STEPS_TIMES_LAM / lam, _MOST_FIXED_STEPS)
+            iterate = warm_start(iterate_type, stretched, float(lam), step, float(relaxation))
         else:
-            step, hold, iterate = float(tau) / span, 0, iterate_type(stretched, float(lam))
+            step, n_fixed, iterate = float(tau) / span, 0, iterate_type(stretched, float(lam))
         del stretched
         history: list[Checkpoint] = []
-        change = _FIRST_CHANGE
+        adaptivity = FIRST_ADAPTIVITY
         for done in range(0, max_iter, check_every):
             n_steps = min(check_every, max_iter - done)
             iterate.advance(n_steps - 1, step, float(relaxation))
@@ -132,15 +199,15 @@ def tvl1(
                 callback(history[-1], f - iterate.texture() * span)
             if gap <= tol or abandoned.is_set():
                 break
-            if adaptive and done >= hold:
-                step, change = balance(step, change, primal, dual / contrast)
+            if adaptive and done >= n_fixed:
+                step, adaptivity = balance(step, adaptivity, primal, dual / contrast)
         textures[channel], duals[:, channel] = iterate.texture() * span, iterate.xi
         return history
 
     if len(planes) == 1 or count_workers(n_jobs) == 1:
         histories = [solve(channel) for channel in range(len(planes))]
     else:
-        # One thread over the cores, or the third colour would run alone on two of them.
+        # One more thread than cores: on two cores, the third colour would otherwise run alone after the others.
         with ThreadPoolExecutor(count_workers(n_jobs) + 1) as pool:
             try:
                 histories = list(pool.map(solve, range(len(planes))))

@@ -6,7 +6,8 @@ from samples import photograph, seeds
 from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
-from decompext.decomposition.coarse import halved, started
+from decompext.decomposition.algorithm1 import algorithm_1
+from decompext.decomposition.coarse import halved, warm_start
 from decompext.decomposition.hierarchy import scale_tolerance
 from decompext.decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
 from decompext.decomposition.pdhg import NumpyIterate, pdhg_step
@@ -164,8 +165,21 @@ def test_a_flat_colour_is_all_structure_and_steps_are_in_the_images_units(rng):
 def test_the_head_start_solves_the_halved_image_at_twice_the_lam():
     assert halved(np.array([[1.0, 3, 8], [5, 7, 2]])).tolist() == [[4, 5]]
     f = photograph(34, 40)
-    cold, warm = NumpyIterate(f, 0.3), started(NumpyIterate, f, 0.3, 0.01, 1.9)
+    cold, warm = NumpyIterate(f, 0.3), warm_start(NumpyIterate, f, 0.3, 0.01, 1.9)
     for iterate in (cold, warm):
         iterate.advance(10, 0.01, 1.9)
     best = dx.tvl1(f, 0.3, engine="numpy").energy
     assert energy(warm.u, f, 0.3) - best < (energy(cold.u, f, 0.3) - best) / 2
+
+
+def test_decompose_gives_the_layers_of_the_plain_algorithm_1():
+    f = photograph(13, 18)
+    structures, textures = algorithm_1(f, n_scales=3, lam0=0.45, tol=1e-5)
+    fast = dx.decompose(f, n_scales=3, lam0=0.45, tol=1e-5)
+    assert np.abs(np.diff(textures, axis=0)).max(axis=(1, 2)).min() > 0.05  # each scale has work to do
+    np.testing.assert_allclose(fast.textures, textures, atol=2e-3)
+    np.testing.assert_allclose(fast.structures, structures, atol=2e-3)
+
+
+def test_the_plain_algorithm_1_leaves_a_flat_image_alone():
+    assert not algorithm_1(np.full((3, 4), 0.3))[1].any()

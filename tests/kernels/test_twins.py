@@ -14,7 +14,7 @@ from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
 from decompext.coding.similarity import most_alike
 from decompext.coding.templates import build_templates
-from decompext.decomposition import pdhg
+from decompext.decomposition import _pdhg_kernel, pdhg
 from decompext.parts import dense
 from decompext.pooling import max_pool
 
@@ -51,15 +51,15 @@ def test_tvl1_step_by_step(shape, rng):
 
 
 def test_tvl1_in_many_bands(rng, monkeypatch):
-    monkeypatch.setattr(pdhg, "_BAND", 32)
+    monkeypatch.setattr(_pdhg_kernel, "_BAND", 32)
     f = rng.random((19, 5))
-    compiled, plain = pdhg.CompiledIterate(f, 1.5), pdhg.NumpyIterate(f, 1.5)
+    compiled, plain = _pdhg_kernel.CompiledIterate(f, 1.5), pdhg.NumpyIterate(f, 1.5)
     for iterate in (compiled, plain):
         iterate.advance(9, 0.3, 1.9)
     np.testing.assert_allclose(compiled.xi, plain.xi, atol=1e-12)
 
 
-@pytest.mark.parametrize(("engine", "other"), [("numba", pdhg.NumpyIterate), ("numpy", pdhg.CompiledIterate)])
+@pytest.mark.parametrize(("engine", "other"), [("numba", pdhg.NumpyIterate), ("numpy", _pdhg_kernel.CompiledIterate)])
 def test_each_engine_runs_its_own_iteration(engine, other, monkeypatch):
     monkeypatch.delattr(other, "advance")
     assert dx.tvl1(np.eye(2, 3), 1, tol=0.1, engine=engine).converged
