@@ -1,9 +1,12 @@
-"""The papers' four benchmark sets: where they are, whether they are whole, and their protocols."""
+"""The benchmark sets (the papers' four, and KTH-TIPS): where they are, whether they are whole, and their protocols."""
+
+from __future__ import annotations
 
 import hashlib
 import itertools
 import logging
 import os
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,9 +37,14 @@ class Benchmark:
     development_per_class: int | None = None
     inner_folder: str = ""  # where the official archive puts the classes
     left_out: tuple[str, ...] = ()
+    source_note: str = ""  # what else someone who lacks the set should know
 
 
 _CALTECH = "https://data.caltech.edu/records"
+_SCENES = (
+    "https://web.archive.org/web/20070829035029/"
+    "http://www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories/scene_categories.zip"
+)
 _VOC = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007"
 
 BENCHMARKS = {
@@ -45,15 +53,11 @@ BENCHMARKS = {
         credit="Lazebnik, Schmid and Ponce 2006; Fei-Fei and Perona 2005; Oliva and Torralba 2001",
         n_images=4485,
         n_classes=15,
-        archives=(
-            Archive(
-                "http://www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories/scene_categories.zip",
-                "58828019197b2ad0a7efb472e7a85c2a",
-            ),
-        ),
+        archives=(Archive(_SCENES, "58828019197b2ad0a7efb472e7a85c2a"),),
         train_per_class=100,
         development_per_class=50,
         inner_folder="scene_categories",
+        source_note=f"The authors' own address is probably dead, so the download is the archived copy at {_SCENES}",
     ),
     "caltech101": Benchmark(
         title="Caltech-101",
@@ -96,6 +100,16 @@ BENCHMARKS = {
         multilabel=True,
         inner_folder="VOCdevkit/VOC2007",
     ),
+    "kth-tips": Benchmark(
+        title="KTH-TIPS",
+        credit="Hayman, Caputo, Fritz and Eklundh 2004",
+        n_images=810,
+        n_classes=10,
+        archives=(),
+        train_per_class=20,
+        development_per_class=27,
+        source_note="It cannot be downloaded for you. Use the grey PNG files, in one subfolder for each material",
+    ),
 }
 
 
@@ -120,12 +134,43 @@ def benchmark_status(name: str, root: Root = None) -> BenchmarkStatus:
 
 
 def load_benchmark(name: str, *, download: bool = False, partial: bool = False, root: Root = None) -> pd.DataFrame:
-    """A benchmark's table: path, label[, development], or for VOC path, split and a column for each class.
+    """List a benchmark's images and labels.
 
-    `download` fetches a set that is not complete. `partial` accepts one, and sets `attrs["partial"]`.
+    Parameters
+    ----------
+    name : {"scene15", "caltech101", "caltech256", "voc2007", "kth-tips"}
+        The benchmark.
+    download : bool
+        Fetch the set if it is not complete. KTH-TIPS has no known address, and must be unpacked by hand.
+    partial : bool
+        Accept a set that is not complete. ``attrs["partial"]`` of the result says whether it was.
+    root : path, optional
+        The folder that holds the sets. By default it is DECOMPEXT_DATA, or else the user's data folder.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each image, with its ``path`` and ``label``. Where the set has a development set (the images on
+        which settings may be chosen), ``development`` marks them. KTH-TIPS adds each image's ``scale``, 1 to 9.
+        VOC has ``path``, ``split`` and a column for each class: 1 present, 0 absent, NaN difficult.
+
+    Examples
+    --------
+    A stand-in with one empty file shows the layout, since the images themselves are not opened.
+
+    >>> import pathlib, tempfile
+    >>> from decompext.data.benchmarks import load_benchmark
+    >>> with tempfile.TemporaryDirectory() as root:
+    ...     linen = pathlib.Path(root, "kth-tips", "linen")
+    ...     linen.mkdir(parents=True)
+    ...     (linen / "44-scale_3_im_1_grey.png").touch()
+    ...     table = load_benchmark("kth-tips", partial=True, root=root)
+    >>> table[["label", "scale", "development"]]
+       label  scale  development
+    0  linen      3         True
     """
     status, table = _survey(name, _folder_of(name, root))
-    if download and status.state != "complete":
+    if download and status.state != "complete" and BENCHMARKS[name].archives:
         _install(name, data_root(root))
         status, table = _survey(name, _folder_of(name, root))
     benchmark = BENCHMARKS[name]
@@ -138,7 +183,9 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
         )
     if benchmark.development_per_class is not None:
         table["development"] = _development_draw(table, benchmark.development_per_class)
-    # The papers read pixels as they are stored, and one upright scene is tagged as lying on its side.
+    if name == "kth-tips":
+        table["scale"] = [_scale_in_name(path) for path in table["path"]]
+    # EXIF is ignored, because one upright image of 15-Scenes is wrongly tagged as lying on its side.
     table["path"] = [ImageFile(path, use_exif=False) for path in table["path"]]
     table.attrs.update(benchmark=name, partial=status.state == "partial")
     return table
@@ -168,10 +215,10 @@ def _survey(name: str, folder: Path) -> tuple[BenchmarkStatus, pd.DataFrame]:
             found = f"it is damaged or half unpacked ({error})"
         whole = (len(table), n_classes) == (benchmark.n_images, benchmark.n_classes)
         state = "complete" if whole else "partial"
-    how_to_get = (
-        f"Run `decompext datasets --download {name}`, or unpack a copy into {folder.with_name(name)} "
-        "(DECOMPEXT_DATA sets the parent folder)"
-    )
+    start = f"Run `decompext datasets --download {name}`, or unpack" if benchmark.archives else "Unpack"
+    how_to_get = f"{start} a copy into {folder.with_name(name)} (DECOMPEXT_DATA sets the parent folder)"
+    if benchmark.source_note:
+        how_to_get += f". {benchmark.source_note}"
     return BenchmarkStatus(state, len(table), benchmark.n_images, folder, how_to_get, found), table
 
 
@@ -194,8 +241,18 @@ def _read_voc(folder: Path, benchmark: Benchmark) -> tuple[pd.DataFrame, int]:
     return table, len(lists.attrs["classes"])
 
 
+def _scale_in_name(path: str) -> int:
+    """KTH-TIPS shows each material from nine distances, and a name such as 44-scale_3_im_1_grey.png says which."""
+    if (found := re.search(r"scale_(\d)_", os.path.basename(path))) is None:
+        raise ValueError(f"{path}: its name does not give a scale, as 44-scale_3_im_1_grey.png does")
+    return int(found[1])
+
+
 def _development_draw(table: pd.DataFrame, per_class: int) -> pd.Series:
-    """In each class, the files whose names hash lowest: no random generator or folder name has a say."""
+    """Mark the `per_class` files of each class whose names have the lowest SHA-256.
+
+    A hash of the name gives the same draw with every version of numpy, and however a copy names its folders.
+    """
     hashes = [hashlib.sha256(os.fsencode(Path(path).stem.lower())).hexdigest() for path in table["path"]]
     shuffled = table.assign(hash=hashes).sort_values("hash", kind="stable")
     return shuffled.groupby("label").cumcount().sort_index() < per_class

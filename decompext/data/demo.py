@@ -1,4 +1,4 @@
-"""A small labelled set, cut from public-domain and CC0 photographs that ship inside scikit-image."""
+"""A small labelled set, cut from public-domain and CC0 photographs among scikit-image's samples."""
 
 import atexit
 import functools
@@ -6,37 +6,39 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+# Each class, and the function of skimage.data that gives its photograph.
 _PHOTOGRAPHS = {
-    "astronaut": "astronaut.png",
-    "brick": "brick.png",
-    "cat": "chelsea.png",
-    "coffee": "coffee.png",
-    "grass": "grass.png",
-    "gravel": "gravel.png",
-    "tissue": "ihc.png",
+    "astronaut": "astronaut",
+    "brick": "brick",
+    "cat": "chelsea",
+    "coffee": "coffee",
+    "grass": "grass",
+    "gravel": "gravel",
+    "tissue": "immunohistochemistry",
 }
 _CROPS = {"train": 12, "test": 8}
 _CROP_SIZE = 128
-# Every other strip is for testing: no pixel is on both sides, and both sides span the photograph.
+# A photograph is cut into four vertical strips, and every other strip is for testing. So no pixel is both trained
+# and tested on, and yet both sides see all parts of the photograph.
 _STRIPS = {"train": (0, 2), "test": (1, 3)}
 _N_STRIPS = 4
 
 
 def write_demo(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """Write the crops as <class>/<split>_<number>.png with a labels.csv, and return that table."""
+    import skimage.data
+
     folder = Path(folder)
     rows = []
-    for label, file_name in _PHOTOGRAPHS.items():
+    for label, function in _PHOTOGRAPHS.items():
         (folder / label).mkdir(parents=True, exist_ok=True)
-        with resources.files("skimage").joinpath(f"data/{file_name}").open("rb") as file:
-            photograph = Image.open(file).convert("RGB")
+        photograph = Image.fromarray(getattr(skimage.data, function)()).convert("RGB")
         for split in _CROPS:
             for number, box in enumerate(crop_boxes(photograph.width, photograph.height, split)):
                 crop = photograph.crop(box).resize((_CROP_SIZE, _CROP_SIZE), Image.Resampling.BICUBIC)

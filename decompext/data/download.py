@@ -1,15 +1,11 @@
 """Fetching, checking and unpacking a benchmark's archives."""
 
 import logging
-import shutil
-import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
-from typing import IO
+from pathlib import Path
 
 _TIMEOUT_SECONDS = 60
 
@@ -51,7 +47,7 @@ def _download(url: str, file: Path, advice: str) -> None:
 
     logging.getLogger("decompext").info("Downloading %s", url)
     try:
-        # pooch.retrieve would print, and would delete a bad file before its fault could be named.
+        # pooch.retrieve is avoided: it prints, and it deletes a bad file before _verify can say what is wrong.
         pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 20)(url, str(file), None)
     except OSError as error:
         raise OSError(f"{url}: the download failed or was cut short ({error}). {advice}") from error
@@ -70,41 +66,15 @@ def _verify(file: Path, md5: str, origin: str, advice: str) -> None:
 
 
 def _extract(file: Path, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    """Nothing lands outside `folder`: zipfile strips such paths, and tarfile's "data" filter refuses them."""
     try:
-        for name, content in _zip_files(file) if file.suffix == ".zip" else _tar_files(file):
-            # Windows' rules are the stricter: they know both kinds of slash, and drives.
-            member = PureWindowsPath(name)
-            if member.anchor or ".." in member.parts or ":" in name:
-                raise ValueError(f"{file.name}: {name} points outside its folder; get another copy")
-            target = folder.joinpath(*member.parts)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with target.open("wb") as output:
-                shutil.copyfileobj(content, output)
+        if file.suffix == ".zip":
+            with zipfile.ZipFile(file) as zipped:
+                zipped.extractall(folder)
+        else:
+            with tarfile.open(file) as tarred:
+                tarred.extractall(folder, filter="data")
+    except tarfile.FilterError as error:
+        raise ValueError(f"{file.name}: unsafe to unpack, as {error}; get another copy") from error
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{file.name}: a damaged archive; get another copy") from error
-
-
-def _link_error(file: Path, name: str) -> ValueError:
-    return ValueError(f"{file.name}: {name} is a link or device, which may point outside; get another copy")
-
-
-def _zip_files(file: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    with zipfile.ZipFile(file) as archive:
-        for member in archive.infolist():
-            if stat.S_ISLNK(member.external_attr >> 16):
-                raise _link_error(file, member.filename)
-            if not member.is_dir():
-                with archive.open(member) as content:
-                    yield member.filename, content
-
-
-def _tar_files(file: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    with tarfile.open(file) as archive:
-        for member in archive:
-            if member.isdir():
-                continue
-            content = archive.extractfile(member) if member.isfile() else None
-            if content is None:
-                raise _link_error(file, member.name)
-            yield member.name, content

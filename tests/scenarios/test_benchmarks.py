@@ -21,13 +21,14 @@ from decompext.data.images import read_image
 from decompext.data.voc import read_voc_lists
 
 IMAGES = {f"101_ObjectCategories/{name}/image_{n}.jpg": b"pixels" for name in ("ant", "bee") for n in (1, 2)}
+NOWHERE = Archive("not an address", "")
 
 
 @pytest.fixture(autouse=True)
 def no_official_addresses(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name, benchmark in BENCHMARKS.items():
-        monkeypatch.setitem(BENCHMARKS, name, replace(benchmark, archives=()))
+        monkeypatch.setitem(BENCHMARKS, name, replace(benchmark, archives=(NOWHERE,) * len(benchmark.archives)))
 
 
 def write(folder, names):
@@ -107,10 +108,9 @@ BAD_DOWNLOADS = {
     "altered": (GOOD, {"body": GOOD[::-1]}, "checksum.*Try again"),
     "web page": (GOOD, {"body": b"<!DOCTYPE html>"}, "a web page"),
     "gone": (GOOD, {"status": 404}, "404.*fetch it yourself"),
-    "parent": (tar_of(IMAGES | {"../../outside": b""}), {}, "points outside"),
-    "parent on Windows": (zip_of(IMAGES | {"..\\..\\outside": b""}), {"name": "set.zip"}, "points outside"),
-    "symbolic link": (tar_of(IMAGES, tarfile.SYMTYPE), {}, "is a link"),
-    "hard link": (tar_of(IMAGES, tarfile.LNKTYPE), {}, "is a link"),
+    "parent": (tar_of(IMAGES | {"../../outside": b""}), {}, "unsafe.*outside"),
+    "symbolic link": (tar_of(IMAGES, tarfile.SYMTYPE), {}, "unsafe.*outside"),
+    "hard link": (tar_of(IMAGES, tarfile.LNKTYPE), {}, "unsafe.*outside"),
     "no archive": (b"something else", {}, "damaged archive"),
     "no inner archive": (GOOD, {"inner": "images.tar"}, "does not hold images.tar"),
     "too few images": (tar_of(dict(list(IMAGES.items())[:3])), {}, "incomplete.*3 images"),
@@ -126,11 +126,23 @@ def test_a_bad_download_is_refused_and_leaves_nothing(tmp_path, serve, case):
     assert os.listdir(tmp_path) == []
 
 
-def test_an_absolute_member_is_refused(tmp_path, serve):
-    serve(tar_of(IMAGES | {(tmp_path / "outside").as_posix(): b""}))
-    with pytest.raises(ValueError, match="points outside"):
-        load_benchmark("caltech101", download=True, root=tmp_path)
-    assert os.listdir(tmp_path) == []
+@pytest.mark.parametrize(("pack", "name"), [(tar_of, "set.tar"), (zip_of, "set.zip")])
+def test_an_absolute_member_stays_inside_the_set(tmp_path, serve, pack, name):
+    serve(pack(IMAGES | {(tmp_path / "outside").as_posix(): b""}), name)
+    load_benchmark("caltech101", download=True, root=tmp_path)
+    assert os.listdir(tmp_path) == ["caltech101"]
+
+
+def test_kth_tips_gives_each_scale_and_says_how_to_unpack_a_copy(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"Unpack a copy into .*kth-tips.*cannot be downloaded"):
+        load_benchmark("kth-tips", download=True, root=tmp_path)
+    write(tmp_path / "kth-tips", ["cotton/46-scale_9_im_2_grey.png", "linen/44-scale_1_im_7_grey.png"])
+    table = load_benchmark("kth-tips", partial=True, root=tmp_path)
+    assert table[["label", "scale"]].to_numpy().tolist() == [["cotton", 9], ["linen", 1]]
+
+
+def test_a_source_of_the_scenes_is_named(tmp_path):
+    assert "https://web.archive.org/" in benchmark_status("scene15", tmp_path).how_to_get
 
 
 def test_an_archive_fetched_by_hand_is_checked_and_used(tmp_path, serve):
@@ -214,7 +226,8 @@ def real_folder(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "n_images", "drawn"), [("scene15", 4485, [50] * 15), ("caltech101", 9144, [20] * 102)]
+    ("name", "n_images", "drawn"),
+    [("scene15", 4485, [50] * 15), ("caltech101", 9144, [20] * 102), ("kth-tips", 810, [27] * 10)],
 )
 def test_the_real_sets(name, n_images, drawn):
     real_folder(name)
