@@ -1,10 +1,15 @@
-"""CALC as an encoder (Algorithm 1, reconstructed): code against every class's template, then max-pool."""
+"""CALC as an encoder: it learns the words and the templates, then turns an image's descriptors into a signature.
 
-import hashlib
+calc_plain.py has the same algorithm as the paper tells it, and is the file to read first.
+"""
+
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 from scipy import sparse
@@ -13,31 +18,83 @@ from .._validation import Array, Engine, check_at_most, check_choice, check_flag
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
 from ..pooling import Levels, count_cells, level_shapes, pooled_evidence, pyramid_signature
 from .atoms import Atoms, as_codes
+from .calc_steps import CountedTemplates, code_patches, learn_templates, locate_patches, match_of, words_fingerprint
 from .codebook import kmeans, nearest_words
-from .context import WEIGHTINGS, Weighting, context_penalty, match_weights, strongest_codes
-from .llc import local_covariances, locality_adaptor
-from .refinement import refine_codebook
-from .templates import (
-    MAX_WORDS,
-    as_templates,
-    build_templates,
-    context_match,
-    neighbour_offsets,
-    neighbour_words,
-)
+from .context import Penalty
+from .readings import Closeness, Neighbours, Scaling, Weighting, closeness_of, match_weights
+from .refinement import refine_codebook, refine_unlabelled
+from .templates import MAX_WORDS, WordGrid, neighbour_offsets
 
-
-def _fingerprint(words: Array) -> Array:
-    return np.frombuffer(hashlib.sha256(np.ascontiguousarray(words, "<f4").data).digest(), np.uint8)
+_SAMPLES_PER_IMAGE = 16  # the descriptors of each training image on which the control's mean penalty is measured
 
 
 @dataclass(frozen=True, kw_only=True)
 class CALC(Encoder, Learner):
-    """Context-aware and locality-constrained coding.
+    """Context-aware and locality-constrained coding (Xiao et al. 2014, Eq. 7-18, reconstructed from the prose).
 
-    beta=0 with weighting="one" is penalised LLC, and alpha=0 keeps locality in context alone (Sec. 5).
-    temperature=None leaves out the entropy reweighting; refine=True learns the words by Algorithm 2.
-    The defaults let context act in full; the `calc` preset has the values that validation chose.
+    For each class q, CALC learns a template R[q, a, b]: how strongly word b occurs around word a in that class's
+    images. A descriptor x, whose nearest word is l, is then coded on its k nearest words B, once for each class::
+
+        minimise |w x - c B|^2 + lam (alpha |d * c|^2 + beta |c / g|^2)   subject to sum(c) = w     (Eq. 9)
+
+    Here d is each word's distance from x, g = exp(R[q, l, word] / sigma_c) is its closeness in context, and w says
+    how well the words around x match the template. The signature holds each word's largest code, over the classes
+    and over the descriptors in each cell of a spatial pyramid.
+
+    The prose can be read in several ways, which the parameters from `weighting` to `leave_out` choose between.
+    The `calc` preset has the reading and the values that validation chose; docs/context.md compares them.
+
+    Parameters
+    ----------
+    n_atoms : int
+        M, the number of words, at most 16,384.
+    n_samples : int
+        The most descriptors that the words are learned from.
+    k : int
+        The number of nearest words that a descriptor is coded on.
+    radius : float
+        r, the radius of a descriptor's context in pixels (Eq. 7).
+    lam, alpha, beta : float
+        The weight of the whole penalty, of locality in feature space, and of locality in context (Eq. 9).
+    sigma, sigma_c : float
+        How slowly d grows with distance (Eq. 4), and g with the template's strength (Eq. 10).
+    temperature : float or None
+        t in the weight exp(-entropy / t) of each template column (Eq. 13-15). None leaves the columns unweighted.
+    weighting : {"descriptor", "image", "class", "word", "training", "one"}
+        What the maximum that scales w runs over (Eq. 12). "one" sets w = 1, so that no neighbour is looked at.
+    neighbours : {"all", "other-patches", "other-words"}
+        Whether a descriptor's context includes itself, leaves itself out, or leaves out all that share its word.
+    scaling : {"row-max", "row-sum", "matrix-max"}
+        What the counts of Eq. 8 are divided by.
+    stretch : bool
+        Whether the columns' weights are rescaled to span [0, 1]. It needs a `temperature` to have any effect.
+    closeness : {"exponential", "linear", "relative"}
+        g is exp(R / sigma_c), or 1 + R / sigma_c, or the first divided by its largest value among the k words.
+    mixed : bool
+        Whether the penalty is lam |(alpha d + beta / g) * c|^2, with the distances added before squaring.
+    leave_out : bool
+        Whether a training image is coded against templates that leave out its own counts, as a new image is.
+    control : bool
+        Switch context off and change nothing else: the same words, w = 1, and flat templates whose one value of g
+        gives the same mean penalty on the training images.
+    refine : bool or "unlabelled"
+        Whether Algorithm 2 refines the k-means words, on samples with their own class's template or with none.
+    levels : tuple
+        The pyramid's levels; n means n x n cells.
+    power : float
+        The signature's entries are raised to this power before it is scaled to unit length.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> from skimage import data
+    >>> sift = dx.SIFT(step=8, floor=2.0)
+    >>> brick, grass = (sift.describe(photo[:96, :96] / 255) for photo in (data.brick(), data.grass()))
+    >>> calc = dx.CALC(n_atoms=16, k=4, weighting="image").fit(brick, [(brick, "brick"), (grass, "grass")])
+    >>> calc.transform(grass).shape  # a code for each of the 11 x 11 descriptors
+    (121, 16)
+    >>> calc.encode(grass).shape  # 16 words in each of 1 + 4 + 16 cells
+    (336,)
     """
 
     supervised = True
@@ -51,7 +108,14 @@ class CALC(Encoder, Learner):
     sigma_c: float = 1.0
     temperature: float | None = None
     weighting: Weighting = "descriptor"
-    refine: bool = False
+    neighbours: Neighbours = "all"
+    scaling: Scaling = "row-max"
+    stretch: bool = False
+    closeness: Closeness = "exponential"
+    mixed: bool = False
+    leave_out: bool = False
+    control: bool = False
+    refine: bool | Literal["unlabelled"] = False
     levels: Levels = (1, 2, 4)
     power: float = 1.0
 
@@ -65,8 +129,13 @@ class CALC(Encoder, Learner):
             check_number(getattr(self, name), name)
         if self.temperature is not None:
             check_number(self.temperature, "temperature")
-        check_choice(self.weighting, "weighting", WEIGHTINGS)
-        check_flag(self.refine, "refine")
+        readings = {"weighting": Weighting, "neighbours": Neighbours, "scaling": Scaling, "closeness": Closeness}
+        for name, choices in readings.items():
+            check_choice(getattr(self, name), name, get_args(choices))
+        for name in ("stretch", "mixed", "leave_out", "control"):
+            check_flag(getattr(self, name), name)
+        if not isinstance(self.refine, bool | np.bool_) and self.refine != "unlabelled":
+            raise ValueError(f"refine must be true or false, or 'unlabelled'; not {self.refine!r}")
         level_shapes(self.levels)
 
     @property
@@ -75,71 +144,79 @@ class CALC(Encoder, Learner):
 
     @cached_property
     def codebook(self) -> Atoms:
+        """The learned words."""
         return Atoms(self.expect("codebook", self.n_atoms, None))
 
     @cached_property
-    def templates(self) -> sparse.csr_array:
-        """Row a * n_atoms + b holds R^q[a, b] for each class q, in the order that the classes first came."""
-        if not np.array_equal(self.array("counted_with"), _fingerprint(self.codebook.rows)):
-            raise ValueError("CALC's templates were counted with another codebook: fit them again")
-        values = self.expect("strengths", None)
-        pairs, starts = (
-            self.expect("pairs", len(values), kind="i"),
-            self.expect("class_starts", None, kind="i"),
-        )
-        sound = len(starts) > 1 and starts[0] == 0 and starts[-1] == len(pairs) and (np.diff(starts) > 0).all()
-        if not (sound and pairs.min() >= 0 and pairs.max() < self.n_atoms**2 and values.min() >= 0):
-            raise ValueError("CALC's templates are damaged: their pairs and class_starts do not agree")
-        return as_templates(values, pairs, starts, self.n_atoms).tocsr()
+    def counted(self) -> CountedTemplates:
+        """The learned templates, checked and laid out for coding."""
+        return CountedTemplates(self)
 
-    @cached_property
-    def _penalties(self) -> Array:
-        return context_penalty(self.templates.data, self.sigma_c)
+    @property
+    def templates(self) -> sparse.csr_array:
+        """Row a * n_atoms + b holds R[q, a, b] for each class q, in the order that the classes first came."""
+        return self.counted.strengths
+
+    @property
+    def penalty(self) -> Penalty:
+        """The settings of Eq. 17's diagonal."""
+        return Penalty(self.lam, self.alpha, self.beta, self.mixed, self.closeness == "relative")
 
     def check(self, n_features: int | None) -> None:
         self.expect("codebook", self.n_atoms, n_features)
-        _ = self.templates
+        if not self.control:
+            _ = self.counted
+        elif not self.expect("flat_closeness", 1)[0] > 0:
+            raise ValueError("CALC's flat_closeness is damaged: it must be above 0")
 
     def learn(self, samples: Rows, labelled: Labelled | None, rng: np.random.Generator) -> Arrays:
         assert labelled is not None
-        if self.refine and iter(labelled) is labelled:
+        if self.refine and self.refine != "unlabelled" and iter(labelled) is labelled:
             raise ValueError("Algorithm 2 reads the labelled images again, so they cannot be a generator")
-        arrays = self.count_templates(kmeans(dense(samples), self.n_atoms, rng), labelled)
-        if self.refine:
-            arrays = self.count_templates(self.with_arrays(arrays).refined_words(labelled, rng), labelled)
-        return arrays
+        words = kmeans(dense(samples), self.n_atoms, rng, engine=self.engine)
+        if self.refine == "unlabelled":
+            words = refine_unlabelled(
+                dense(samples), words, k=self.k, lam=self.lam, alpha=self.alpha, beta=self.beta, engine=self.engine
+            ).atoms
+        elif self.refine:
+            in_context = replace(self, control=False)  # the control has the same words as the method
+            words = in_context.with_arrays(in_context.count_templates(words, labelled)).refined_words(labelled, rng)
+        return self.count_templates(words, labelled)
 
     def count_templates(self, words: Array, labelled: Labelled) -> Arrays:
-        """The learned arrays, for a given codebook."""
-        codebook = Atoms(words)
-        classes: dict[Hashable, list[tuple[Array, Array]]] = defaultdict(list)
+        """The arrays that `learn` returns, for a given codebook `words`, (n_atoms, length)."""
+        codebook, samples = Atoms(words), []
+        classes: dict[Hashable, list[WordGrid]] = defaultdict(list)
         for descriptors, label in labelled:
-            nearest = nearest_words(as_rows(descriptors), codebook, 1).reshape(descriptors.grid)
-            classes[label].append((nearest, neighbour_offsets(descriptors, self.radius)))
+            X = dense(as_rows(descriptors))
+            nearest = nearest_words(X, codebook, 1, engine=self.engine).reshape(descriptors.grid)
+            classes[label].append(WordGrid(nearest, neighbour_offsets(descriptors, self.radius)))
+            if self.control:
+                samples.append(X[np.random.default_rng(len(samples)).permutation(len(X))[:_SAMPLES_PER_IMAGE]])
         if not classes:
             raise ValueError("CALC learns from labels, and there are no labelled images")
-        templates = build_templates(list(classes.values()), self.n_atoms, temperature=self.temperature)
-        return self.learned_arrays(words, templates)
+        return learn_templates(self, words, list(classes.values()), np.concatenate(samples) if samples else None)
 
     @staticmethod
     def learned_arrays(words: Array, templates: sparse.csc_array) -> Arrays:
+        """A codebook and the templates that were counted with it, as the arrays that a model stores."""
         return {
             "codebook": words,
-            "counted_with": _fingerprint(words),
+            "counted_with": words_fingerprint(words),
             "strengths": templates.data,
             "pairs": templates.indices,
             "class_starts": templates.indptr,
         }
 
     def refined_words(self, labelled: Labelled, rng: np.random.Generator) -> Array:
-        """Algorithm 2 on about n_samples descriptors, each with its own class's w and template."""
-        # Their number is not known in advance, so keep those with the lowest random tickets.
+        """The words after Algorithm 2, run on about n_samples descriptors with their own class's w and template."""
+        # The number of descriptors is not known in advance. Each draws a random ticket, and the lowest are kept.
         classes: dict[Hashable, int] = {}
         kept: list[tuple[Array, ...]] = []
         seen = 0
         for descriptors, label in labelled:
             q, X = classes.setdefault(label, len(classes)), dense(as_rows(descriptors))
-            nearest = nearest_words(X, self.codebook, 1)[:, 0]
+            nearest = nearest_words(X, self.codebook, 1, engine=self.engine)[:, 0]
             seen += len(X)
             tickets = rng.random(len(X))
             columns = (tickets, X, self.weights(descriptors, nearest)[:, q], nearest, np.full(len(X), q))
@@ -147,44 +224,44 @@ class CALC(Encoder, Learner):
         tickets, X, w, nearest, own_class = (np.concatenate(column) for column in zip(*kept, strict=True))
         X, w, nearest, own_class = (column[tickets < self.n_samples / seen] for column in (X, w, nearest, own_class))
 
-        def context(near: Array) -> Array:
+        def g(near: Array) -> Array:
             strength = self.templates[(nearest[:, None] * self.n_atoms + near).ravel(), own_class.repeat(self.k)]
-            return self.lam * self.beta * context_penalty(dense(strength).reshape(near.shape), self.sigma_c)
+            return closeness_of(dense(strength).reshape(near.shape), self.sigma_c, self.closeness)
 
-        words = self.codebook.rows
-        return refine_codebook(X, w, words, context, k=self.k, lam=self.lam, alpha=self.alpha, sigma=self.sigma).atoms
+        return refine_codebook(
+            X,
+            w,
+            self.codebook.rows,
+            g,
+            k=self.k,
+            lam=self.lam,
+            alpha=self.alpha,
+            sigma=self.sigma,
+            diagonal=self.penalty.diagonal,
+            engine=self.engine,
+        ).atoms
 
-    def weights(self, descriptors: Descriptors, nearest: Array, *, engine: Engine = "numba") -> Array:
-        """Eq. 12's w, (n, classes), given each descriptor's nearest word."""
-        if self.weighting == "one":
-            return np.ones((len(nearest), self.templates.shape[1]), np.float32)
-        around = neighbour_words(nearest.reshape(descriptors.grid), neighbour_offsets(descriptors, self.radius))
-        match = context_match(nearest, around, self.templates, self.n_atoms, engine=engine)
-        return match_weights(match, self.weighting)
+    def weights(self, descriptors: Descriptors, nearest: Array, *, engine: Engine | None = None) -> Array:
+        """Eq. 12's w, (n, classes), given each descriptor's nearest word. The control has one column of ones."""
+        if self.control:
+            return np.ones((len(nearest), 1), np.float32)
+        grid = WordGrid(nearest.reshape(descriptors.grid), neighbour_offsets(descriptors, self.radius))
+        match = match_of(self, grid, engine or self.engine).match
+        return match_weights(match, self.weighting, nearest, self.counted.largest_match)
 
-    def transform(self, descriptors: Descriptors, *, engine: Engine = "numba") -> sparse.csr_array:
-        """(n, n_atoms): for each descriptor and word, the largest code over the classes."""
+    def transform(self, descriptors: Descriptors, *, engine: Engine | None = None) -> sparse.csr_array:
+        """The codes, (n, n_atoms): for each descriptor and word, the largest code over the classes."""
         if not isinstance(descriptors, Descriptors):
             raise ValueError("CALC needs an image's Descriptors, with their grid, not plain rows")
-        X = as_rows(descriptors)
+        X, engine = dense(as_rows(descriptors)), engine or self.engine
         self.check(X.shape[1])
-        near = nearest_words(X, self.codebook, self.k, engine=engine)
-        covariances, distances = local_covariances(dense(X), self.codebook.rows, near, self.lam, engine=engine)
-        codes = strongest_codes(
-            covariances,
-            float(self.lam * self.alpha) * locality_adaptor(distances, self.sigma) ** 2,
-            near[:, :1] * self.n_atoms + near,
-            self.templates,
-            self._penalties,
-            self.lam * self.beta,
-            self.weights(descriptors, near[:, 0].copy(), engine=engine),
-            engine=engine,
-        )
-        return as_codes(codes, near, self.n_atoms)
+        patches = locate_patches(X, self.codebook, self.k, self.lam, engine)
+        return as_codes(code_patches(self, patches, descriptors, engine), patches.near, self.n_atoms)
 
     def encode(self, descriptors: Descriptors) -> Array:
-        return pyramid_signature(self.transform(descriptors), descriptors, self.levels, "positive", self.power)
+        codes = self.transform(descriptors)
+        return pyramid_signature(codes, descriptors, self.levels, "positive", self.power, engine=self.engine)
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
-        terms = weights * self.encode(descriptors)
-        return pooled_evidence(self.transform(descriptors), descriptors, self.levels, "positive", terms)
+        codes, terms = self.transform(descriptors), weights * self.encode(descriptors)
+        return pooled_evidence(codes, descriptors, self.levels, "positive", terms, engine=self.engine)

@@ -1,140 +1,101 @@
-"""Context-aware codes (CALC, Eq. 9-12 and 16-17, reconstructed).
+"""CALC's codes for a whole image at once (Eq. 9-11 and 16-17, reconstructed). calc_plain.py has the plain version.
 
-For each class q, a descriptor x whose nearest word is l is coded on its k nearest words B_k:
-
-    Eq. 9      minimise |w x - c B_k|^2 + lam (alpha |d * c|^2 + beta |c / g|^2)  with sum(c) = w
-    Eq. 10-11  g_j = exp(R^q[l, j] / sigma_c), the inverse distance in context
-    Eq. 12     w: how well x's neighbours match R^q, divided by a maximum
-    Eq. 16-17  c = w Phi^-1 1 / (1^T Phi^-1 1),  Phi = (B_k - x)(B_k - x)^T + lam diag(alpha d^2 + beta / g^2)
-
-Pooling takes the maximum over classes too, so only that maximum is kept.
+Algorithm 1 codes each descriptor once for each class, and pooling then takes the maximum over the classes.
+Only that maximum is needed, so only that maximum is kept.
 """
 
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 
-from .._jit import aligned_zeros, kernel, whole_vectors
+from .._jit import aligned_zeros, whole_vectors
 from .._validation import Array, Engine, compiled
-from .llc import affine_solve_numpy
+from . import _calc_kernel
+from .llc import affine_solve, affine_solve_numpy
+from .readings import penalty
 
-Weighting = Literal["descriptor", "image", "class", "one"]
-WEIGHTINGS = ("descriptor", "image", "class", "one")
+
+class Penalty(NamedTuple):
+    """The settings of Eq. 17's diagonal. `relative` divides g by its largest value among the k words."""
+
+    lam: float
+    alpha: float
+    beta: float
+    mixed: bool = False
+    relative: bool = False
+
+    def diagonal(self, d: Array, g: Array) -> Array:
+        """The penalty on each of the k words, which lie along the last axis of d and g."""
+        scaled = g / g.max(axis=-1, keepdims=True) if self.relative else g
+        return penalty(d, scaled, self.lam, self.alpha, self.beta, self.mixed)
+
+    def flat_diagonal(self, d: Array, g: float) -> Array:
+        """The penalty where every word has the same g, taken as it is given."""
+        return penalty(d, d.dtype.type(g), self.lam, self.alpha, self.beta, self.mixed)
+
+    def flat_closeness(self, d: Array, g: Array) -> float:
+        """The one g that gives the same mean penalty as all of these. d is (n, k), and g is (n, classes, k)."""
+        if self.lam * self.beta == 0:
+            return 1.0
+        d = d.astype(np.float64)
+        mean = self.diagonal(d[:, None], g.astype(np.float64)).mean()
+        return float(np.exp(brentq(lambda log_g: self.flat_diagonal(d, np.exp(log_g)).mean() - mean, -50, 50)))
 
 
-def match_weights(match: Array, weighting: Weighting) -> Array:
-    """Eq. 12's w, (n, classes). The paper's prose leaves open what its maximum runs over.
-
-    "descriptor": that descriptor's classes. "class": that class's descriptors. "image": both. "one": w = 1.
-    """
-    if weighting == "one":
-        return np.ones_like(match)
-    largest = match.max(axis={"descriptor": 1, "class": 0, "image": None}[weighting], keepdims=True)
-    return match / np.where(largest > 0, largest, 1)
+def closeness_by_class(pairs: Array, closeness: sparse.csr_array) -> Array:
+    """Dense g, (n, classes, k), for these rows of the sparse table of g. A pair that was never seen has g = 1."""
+    stored = closeness[pairs.ravel()].toarray().reshape(*pairs.shape, -1).transpose(0, 2, 1)
+    return np.maximum(stored, 1)
 
 
 def context_penalty(strength: Array, sigma_c: float) -> Array:
-    """1 / g^2 (Eq. 10-11), from R^q[l, j]. It is 1 for words never seen together."""
-    return np.exp(strength * strength.dtype.type(-2 / sigma_c))
+    """1 / g^2 under the default reading of Eq. 10."""
+    return np.exp(-2 * strength / sigma_c)
 
 
 def class_codes_numpy(covariances: Array, locality: Array, context: Array, w: Array) -> Array:
-    """Eq. 16-17 in full, (n, classes, k).
-
-    locality is lam alpha d^2, (n, k), and context is lam beta / g^2, (n, classes, k).
-    """
+    """Eq. 16 for every class, (n, classes, k), from penalties that are shared, (n, k), or not, (n, classes, k)."""
     return w[..., None] * affine_solve_numpy(covariances[:, None], locality[:, None] + context)
 
 
 def strongest_codes(
     covariances: Array,
-    locality: Array,
+    d: Array,
     pairs: Array,
-    templates: sparse.csr_array,
-    penalties: Array,
-    lam_beta: float,
+    closeness: sparse.csr_array,
+    settings: Penalty,
     w: Array,
+    own: tuple[int, Array] | None = None,
     *,
     engine: Engine = "numba",
 ) -> Array:
-    """The largest code over the classes, (n, k).
+    """Each descriptor's largest code over the classes, (n, k).
 
-    pairs (n, k) are the rows of the templates for (l, j), and penalties is `context_penalty` of their data.
+    `closeness` is the templates' matrix with g in place of each strength, and `pairs`, (n, k), are its rows for
+    each descriptor's nearest word and candidate words. `own` is a class and the (n, k) values of g that replace
+    that class's, for an image that is left out of its own template.
     """
+    if settings.lam * settings.beta == 0:
+        # The classes then share one system, and their codes differ only by the factor w.
+        codes = affine_solve(covariances, settings.flat_diagonal(d, 1.0), engine=engine)
+        return codes * np.where(codes > 0, w.max(axis=1, keepdims=True), w.min(axis=1, keepdims=True))
     if not compiled(engine):
-        relief = sparse.csr_array((1 - penalties, templates.indices, templates.indptr), shape=templates.shape)
-        context = 1 - relief[pairs.ravel()].toarray().reshape(*pairs.shape, -1).transpose(0, 2, 1)
-        return class_codes_numpy(covariances, locality, lam_beta * context, w).max(axis=1)
-    k, real = pairs.shape[1], covariances.dtype
-    phi, c, factor = (aligned_zeros((*shape, whole_vectors(w.shape[1])), real) for shape in ((k, k), (k,), ()))
-    sparse_penalties = (templates.indptr, templates.indices, penalties)
-    return _strongest(covariances, locality, pairs, sparse_penalties, real.type(lam_beta), w, (phi, c, factor))
-
-
-@kernel
-def _strongest(
-    covariances: Array,
-    locality: Array,
-    pairs: Array,
-    sparse_penalties: tuple[Array, Array, Array],
-    lam_beta: float,
-    w: Array,
-    work: tuple[Array, Array, Array],
-) -> Array:
-    """The classes' systems differ only on the diagonal, so all are eliminated at once, a class to a lane."""
-    starts, classes, penalties = sparse_penalties
-    phi, c, factor = work
-    lanes = len(factor)
-    (n, k), n_classes, real = pairs.shape, w.shape[1], covariances.dtype.type
-    strongest = np.empty((n, k), covariances.dtype)
-    for i in np.argsort(pairs[:, 0]):  # descriptors of one word read the same rows of the templates
-        for a in range(k):
-            for b in range(a):
-                for q in range(lanes):
-                    phi[a, b, q] = covariances[i, a, b]
-            shared = covariances[i, a, a] + locality[i, a]
-            for q in range(lanes):
-                phi[a, a, q], c[a, q] = shared + lam_beta, 1
-            for entry in range(np.uint64(starts[pairs[i, a]]), np.uint64(starts[pairs[i, a] + 1])):
-                phi[a, a, np.uint32(classes[entry])] = shared + lam_beta * penalties[entry]
-        _solve_lanes(phi, c, factor)
-        for q in range(lanes):
-            factor[q] = 0
-        for a in range(k):
-            for q in range(lanes):
-                factor[q] += c[a, q]
-        for q in range(n_classes):
-            factor[q] = w[i, q] / factor[q]
-        for a in range(k):
-            for q in range(n_classes):
-                c[a, q] *= factor[q]
-        for a in range(k):
-            largest = real(-np.inf)
-            for q in range(n_classes):
-                largest = max(largest, c[a, q])
-            strongest[i, a] = largest
-    return strongest
-
-
-@kernel
-def _solve_lanes(phi: Array, c: Array, factor: Array) -> None:
-    """Gaussian elimination on the lower triangle, in each lane: c becomes Phi^-1 c."""
-    k, lanes = c.shape
-    for done in range(k):
-        pivot = np.uint64(k - 1 - done)
-        for q in range(lanes):
-            phi[pivot, pivot, q] = phi.dtype.type(1) / phi[pivot, pivot, q]
-        for a in range(k - 1 - done):
-            for q in range(lanes):
-                factor[q] = phi[pivot, a, q] * phi[pivot, pivot, q]
-                c[a, q] -= factor[q] * c[pivot, q]
-            for b in range(a + 1):
-                for q in range(lanes):
-                    phi[a, b, q] -= factor[q] * phi[pivot, b, q]
-    for a in range(k):
-        for b in range(a):
-            for q in range(lanes):
-                c[a, q] -= phi[a, b, q] * c[b, q]
-        for q in range(lanes):
-            c[a, q] *= phi[a, a, q]
+        g = closeness_by_class(pairs, closeness)
+        if own is not None:
+            g[:, own[0]] = own[1]
+        return class_codes_numpy(covariances, 0 * d, settings.diagonal(d[:, None], g), w).max(axis=1)
+    k, real, lanes = pairs.shape[1], covariances.dtype.type, whole_vectors(w.shape[1])
+    work = aligned_zeros((k, k, lanes), real), aligned_zeros((k, lanes), real), aligned_zeros((lanes,), real)
+    lam, alpha, beta, mixed, relative = settings
+    return _calc_kernel.strongest(
+        covariances,
+        d,
+        pairs,
+        (closeness.indptr, closeness.indices, closeness.data),
+        own or (-1, np.empty((0, 0), closeness.dtype)),
+        (real(lam), real(alpha), real(beta), bool(mixed), bool(relative)),
+        w,
+        work,
+    )

@@ -9,10 +9,11 @@ from samples import fitted_calc, grid_of, labelled_grids, seeds, unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding.context import WEIGHTINGS, class_codes_numpy, context_penalty, match_weights
+from decompext.coding.context import class_codes_numpy
 from decompext.coding.llc import local_covariances
-from decompext.coding.refinement import refine_codebook, update_words
-from decompext.coding.templates import entropy_weights, neighbour_offsets
+from decompext.coding.readings import WEIGHTINGS, closeness_of, entropy_weights, match_weights, penalty
+from decompext.coding.refinement import refine_codebook, refine_unlabelled, update_words
+from decompext.coding.templates import neighbour_offsets
 
 
 def templates_of(calc):
@@ -59,6 +60,8 @@ def test_rows_agree_when_the_radius_exceeds_the_image(rng):
 
 def test_reweighting_scales_each_column_by_its_entropy(rng):
     np.testing.assert_allclose(entropy_weights(np.array([[3.0, 2, 0], [0, 2, 0]]), 0.5), [1, 1 / 4, 1])
+    total = np.array([[1.0, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])  # weights of 1/4, 1/2, 1, and unused
+    np.testing.assert_allclose(entropy_weights(total, 1, stretch=True), [0, 1 / 3, 1, 1], atol=1e-12)
     labelled = labelled_grids(rng)
     plain, weighted = (templates_of(fitted_calc(rng, labelled, temperature=t)) for t in (None, 2.0))
     np.testing.assert_allclose(weighted, plain * entropy_weights(plain.sum(axis=0), 2.0), rtol=1e-5)
@@ -69,6 +72,9 @@ def test_the_readings_of_eq_12():
     assert match_weights(match, "descriptor").tolist() == [[0.5, 1], [1, 0.5], [0, 0]]
     assert match_weights(match, "class").tolist() == [[0.125, 0.5], [1, 1], [0, 0]]
     assert match_weights(match, "image").tolist() == [[0.125, 0.25], [1, 0.5], [0, 0]]
+    assert match_weights(match, "word", np.array([3, 0, 0])).tolist() == [[0.5, 1], [1, 0.5], [0, 0]]
+    assert match_weights(match, "word", np.array([3, 3, 0])).tolist() == [[0.125, 0.25], [1, 0.5], [0, 0]]
+    assert match_weights(match, "training", largest=4).tolist() == [[0.25, 0.5], [1, 1], [0, 0]]
     assert match_weights(match, "one").tolist() == [[1, 1]] * 3
 
 
@@ -95,12 +101,12 @@ def test_codes_sum_to_w_and_grow_with_it(seed):
     np.testing.assert_allclose(class_codes_numpy(*problem, 1.7 * w), 1.7 * codes)
 
 
-@given(seeds, st.integers(0, 3))
-def test_a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code(seed, j):
+@given(seeds, st.integers(0, 3), st.sampled_from(["exponential", "linear"]), st.booleans())
+def test_a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code(seed, j, closeness, mixed):
     rng = np.random.default_rng(seed)
     strengths = np.tile(rng.uniform(0, 0.5, 4), (1, 2, 1))
     strengths[0, 1, j] += 0.5
-    penalties = context_penalty(strengths, 0.7)
+    penalties = penalty(rng.random(4), closeness_of(strengths, 0.7, closeness), 1, 0.3, 0.7, mixed)
     weaker, stronger = class_codes_numpy(system(rng), np.zeros((1, 4)), penalties, np.ones((1, 2)))[0]
     assert penalties[0, 1, j] < penalties[0, 0, j] and abs(stronger[j]) > abs(weaker[j])
 
@@ -123,6 +129,18 @@ def test_algorithm_2_never_raises_its_objective(seed, lam, sigma):
     assert (np.diff(refined.history) <= 0).all() and refined.history[-1] < refined.history[0]
 
 
+def test_algorithm_2_without_labels_lowers_eq_18_with_the_plain_distance(rng):
+    X = unit_rows(rng, 200, 5)
+    refined = refine_unlabelled(X, X[:10] * 0.7, k=3, lam=0.4, alpha=0.7, beta=0.3)
+    assert len(refined.history) > 2 and (np.diff(refined.history) < 0).all()
+    least = []
+    for x in X:  # the least of c Phi c with sum(c) = 1 is 1 / sum(Phi^-1)
+        shifted = (refined.atoms - x)[np.argsort(np.linalg.norm(refined.atoms - x, axis=1))[:3]]
+        phi = shifted @ shifted.T + 0.4 * np.diag(0.7 * np.square(shifted).sum(axis=1) + 0.3)
+        least.append(1 / np.linalg.inv(phi).sum())
+    assert refined.history[-1] == pytest.approx(np.mean(least))
+
+
 def test_the_word_update_minimises_eq_18_for_a_plain_distance(rng):
     X, w, words = unit_rows(rng, 40, 3), rng.uniform(0.2, 1, 40), unit_rows(rng, 6, 3)
     codes = rng.standard_normal((40, 6)) * [1, 1, 1, 0, 1, 1]
@@ -137,9 +155,10 @@ def test_the_word_update_minimises_eq_18_for_a_plain_distance(rng):
     assert all(objective(best + 1e-4 * rng.standard_normal((6, 3))) > objective(best) for _ in range(20))
 
 
-def test_refining_moves_the_words_and_recounts_the_templates(rng):
+@pytest.mark.parametrize("refine", [True, "unlabelled"])
+def test_refining_moves_the_words_and_recounts_the_templates(rng, refine):
     labelled = labelled_grids(rng)
-    plain, refined = (fitted_calc(rng, labelled, refine=choice, n_samples=120) for choice in (False, True))
+    plain, refined = (fitted_calc(rng, labelled, refine=choice, n_samples=120) for choice in (False, refine))
     assert np.abs(plain.arrays["codebook"] - refined.arrays["codebook"]).max() > 1e-3
     recounted = plain.count_templates(refined.arrays["codebook"], labelled)
     np.testing.assert_array_equal(refined.arrays["strengths"], recounted["strengths"])

@@ -9,9 +9,9 @@ import decompext as dx
 from decompext.coding.assignment import soft_assign
 from decompext.coding.atoms import Atoms
 from decompext.coding.codebook import nearest_words
-from decompext.coding.context import WEIGHTINGS
 from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
+from decompext.coding.readings import WEIGHTINGS
 from decompext.coding.similarity import most_alike
 from decompext.coding.templates import build_templates
 from decompext.decomposition import _pdhg_kernel, pdhg

@@ -1,0 +1,146 @@
+"""Every reading of CALC, held to the plain version in calc_plain.py; and the control."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import fitted_calc, grid_of, labelled_grids, unit_rows
+
+import decompext as dx
+from decompext.coding.calc_plain import calc_numpy, context_numpy, templates_numpy
+from decompext.parts import parameters
+
+NUMBERS = {"lam": 0.4, "alpha": 0.7, "beta": 0.3, "sigma": 0.5, "sigma_c": 0.6, "weighting": "image"}
+READINGS = [
+    *({"weighting": name} for name in ("descriptor", "image", "class", "word", "training", "one")),
+    {"neighbours": "other-patches", "scaling": "row-sum", "temperature": 2.0, "sigma_c": 0.05},
+    {"neighbours": "other-words", "scaling": "matrix-max", "temperature": 1.0, "stretch": True},
+    {"closeness": "linear", "mixed": True},
+    {"closeness": "relative", "neighbours": "other-words"},
+    {"closeness": "relative", "mixed": True},
+    {"beta": 0.0, "lam": 0.01},  # one solve serves all classes; so small a penalty gives negative codes too
+]
+TEMPLATE_SETTINGS = ("radius", "temperature", "stretch", "neighbours", "scaling")
+CODING_SETTINGS = (*NUMBERS, "k", "radius", "neighbours", "closeness", "mixed")
+
+
+def settings_of(calc, names):
+    return {name: parameters(calc)[name] for name in names}
+
+
+def plain_templates(calc, labelled):
+    labels = dict.fromkeys(label for _, label in labelled)
+    classes = [[(each.values, each.centers) for each, own in labelled if own == label] for label in labels]
+    return templates_numpy(classes, calc.arrays["codebook"], **settings_of(calc, TEMPLATE_SETTINGS))
+
+
+def plain_codes(calc, image, R, **more):
+    settings = settings_of(calc, CODING_SETTINGS) | more
+    return calc_numpy(image.values, image.centers, calc.arrays["codebook"], R, **settings)
+
+
+def largest_match(calc, labelled, R):
+    def matches(image):
+        words = np.square(image.values[:, None] - calc.arrays["codebook"]).sum(axis=2).argmin(axis=1)
+        N = context_numpy(image.centers, words, calc.radius, calc.neighbours)
+        return (R[:, words[:, None], words] * N).sum(axis=2)
+
+    return max(matches(image).max() for image, _ in labelled)
+
+
+@pytest.mark.parametrize("engine", ["numba", "numpy"])
+@pytest.mark.parametrize("reading", READINGS, ids=str)
+def test_the_fast_calc_equals_algorithm_1(rng, reading, engine):
+    labelled, image = labelled_grids(rng), labelled_grids(rng)[3][0]
+    calc = fitted_calc(rng, labelled, engine=engine, **NUMBERS | reading)
+    R = plain_templates(calc, labelled)
+    np.testing.assert_allclose(calc.templates.toarray().T.reshape(R.shape), R, atol=1e-5)
+    expected = plain_codes(calc, image, R, largest_match=largest_match(calc, labelled, R)).max(axis=0)
+    np.testing.assert_allclose(calc.transform(image).toarray(), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("engine", ["numba", "numpy"])
+@pytest.mark.parametrize(
+    "reading", [{}, {"neighbours": "other-words", "scaling": "row-sum"}, {"scaling": "matrix-max", "weighting": "one"}]
+)
+def test_a_training_image_is_left_out_of_its_own_template(rng, reading, engine):
+    labelled, new = labelled_grids(rng, "aabccc"), labelled_grids(rng)[3][0]
+    calc = fitted_calc(rng, labelled, leave_out=True, engine=engine, **NUMBERS | reading)
+    for image, others in ((labelled[4][0], labelled[:4] + labelled[5:]), (new, labelled)):
+        expected = plain_codes(calc, image, plain_templates(calc, others)).max(axis=0)
+        np.testing.assert_allclose(calc.transform(image).toarray(), expected, atol=2e-5)
+    lone, R = labelled[2][0], plain_templates(calc, labelled)
+    R[1] = 0
+    np.testing.assert_allclose(calc.transform(lone).toarray(), plain_codes(calc, lone, R).max(axis=0), atol=2e-5)
+
+
+def test_leaving_out_keeps_the_columns_weights(rng):
+    labelled = labelled_grids(rng)
+    calc = fitted_calc(rng, labelled, leave_out=True, temperature=2.0, **NUMBERS)
+    unweighted = replace(calc, temperature=None)
+    weights = plain_templates(calc, labelled).sum(axis=(0, 1)) / plain_templates(unweighted, labelled).sum(axis=(0, 1))
+    expected = plain_codes(calc, labelled[0][0], plain_templates(unweighted, labelled[1:]) * weights).max(axis=0)
+    np.testing.assert_allclose(calc.transform(labelled[0][0]).toarray(), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("reading", [{}, {"mixed": True, "closeness": "linear"}, {"closeness": "relative"}])
+def test_the_control_has_the_same_words_and_mean_penalty_and_no_context(rng, reading):
+    labelled = [(grid_of(unit_rows(rng, 15, 6, True), 3, 5), label) for label in "aabccc"]  # small, so all are sampled
+    calc, control = (fitted_calc(rng, labelled, control=flag, **NUMBERS | reading) for flag in (False, True))
+    np.testing.assert_array_equal(control.arrays["codebook"], calc.arrays["codebook"])
+
+    X, B = np.vstack([image.values for image, _ in labelled]), calc.arrays["codebook"]
+    distances = np.linalg.norm(X[:, None] - B, axis=2)
+    near = np.argsort(distances)[:, :4]
+    d = np.exp(np.take_along_axis(distances, near, axis=1) / 0.5)
+    d /= d.max(axis=1, keepdims=True)
+    strengths = plain_templates(calc, labelled)[:, near[:, :1], near] / 0.6
+    g = 1 + strengths if calc.closeness == "linear" else np.exp(strengths)
+    g /= g.max(axis=2, keepdims=True) if calc.closeness == "relative" else 1
+
+    def penalties(g):
+        return 0.4 * (0.7 * d + 0.3 / g) ** 2 if calc.mixed else 0.4 * (0.7 * d**2 + 0.3 / g**2)
+
+    flat = penalties(control.arrays["flat_closeness"])
+    assert flat.mean() == pytest.approx(penalties(g).mean(), rel=1e-5)
+    shifted = B[near] - X[:, None]
+    expected = np.linalg.inv(shifted @ shifted.transpose(0, 2, 1) + flat[..., None] * np.eye(4)).sum(axis=2)
+    codes = control.transform(grid_of(X, 9, 10)).toarray()  # all the images' patches, laid out in another way
+    np.testing.assert_allclose(np.take_along_axis(codes, near, axis=1), expected / expected.sum(axis=1)[:, None])
+
+
+def test_the_control_has_the_words_that_algorithm_2_gives_the_method(rng):
+    labelled = labelled_grids(rng)
+    calc, control = (fitted_calc(rng, labelled, control=flag, refine=True, **NUMBERS) for flag in (False, True))
+    np.testing.assert_array_equal(control.arrays["codebook"], calc.arrays["codebook"])
+
+
+@pytest.mark.parametrize("more", [{"leave_out": True, "weighting": "training"}, {"control": True}, {"stretch": True}])
+def test_templates_with_no_pairs_at_all_give_finite_codes(rng, more):
+    labelled = labelled_grids(rng)
+    calc = fitted_calc(rng, labelled, radius=0, neighbours="other-patches", temperature=1.0, **more)
+    assert np.isfinite(calc.encode(labelled[0][0])).all()
+
+
+@pytest.mark.parametrize("name", ["neighbours", "scaling", "closeness", "stretch", "mixed", "leave_out", "control"])
+def test_an_unknown_reading_is_refused_by_name(name):
+    with pytest.raises(ValueError, match=name):
+        dx.CALC(**{name: "other"})
+
+
+@pytest.mark.parametrize("more", [{"leave_out": True, "weighting": "training", "refine": True}, {"control": True}])
+def test_the_numpy_engine_runs_no_kernel(rng, monkeypatch, more):
+    from numba.core.dispatcher import Dispatcher
+
+    from decompext import pooling
+    from decompext.coding import _calc_kernel, atoms, codebook, llc
+
+    for module in (_calc_kernel, atoms, codebook, llc, pooling):
+        for name, value in vars(module).items():
+            if isinstance(value, Dispatcher):
+                monkeypatch.setattr(module, name, None)
+    labelled = labelled_grids(rng)
+    calc, image = fitted_calc(rng, labelled, engine="numpy", **more), labelled[0][0]
+    assert calc.evidence(image, np.ones(calc.length)).sum() == pytest.approx(calc.encode(image).sum())
+    with pytest.raises(TypeError, match="not callable"):
+        calc.transform(image, engine="numba")
