@@ -105,9 +105,12 @@ def in_order(
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, *, wait: bool = True
 ) -> Generator[Result, None, None]:
-    """A lazy `map` over worker threads, with BLAS pinned."""
+    """A lazy `map` over worker threads, with BLAS pinned.
+
+    After an error or an interruption, the calls that have started are waited for unless `wait` is false.
+    """
 
     def call(item: Item) -> Result:
         with pinned():  # not around the loop: a generator that is dropped half-way would never let go
@@ -117,5 +120,8 @@ def thread_map(
     if workers == 1:
         yield from map(call, items)
     else:
-        with ThreadPoolExecutor(workers) as pool:
+        pool = ThreadPoolExecutor(workers)
+        try:
             yield from in_order(lambda item: pool.submit(call, item), items, lambda: 3 * workers)
+        finally:
+            pool.shutdown(wait)

@@ -13,6 +13,8 @@ Engine = Literal["numba", "numpy"]
 
 
 def _numeric(values: ArrayLike, name: str) -> Array:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} is a masked array, and its mask would be ignored: fill the gaps first, with .filled")
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Train a model. If the data has a split, only its training side is used."""
     from ..learning.labels import as_targets
-    from ..pipeline.survey import looking_once
+    from ..pipeline.base import plan_extractor
     from ..store.atomic import check_writable
 
     set_quiet(quiet)
@@ -58,9 +58,10 @@ def train(
         log.info("Leaving out the %d images of the test split", held_out.sum())
         table = table[~held_out]
     as_targets(options.labels_of(table))
-    with looking_once():
-        table = options.without_rows(table, options.unusable(list(table["path"]), [classifier], skip_bad))
-        classifier.fit(table["path"], options.labels_of(table), table.get("group")).save(out)
+    plans = [plan_extractor(classifier)]
+    images, skipped = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
+    table = options.without_rows(table, skipped)
+    classifier.fit(images, options.labels_of(table), table.get("group")).save(out)
     log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(table))
 
 
@@ -76,22 +77,26 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
+    from dataclasses import replace
+
     from ..data.datasets import find_images
-    from ..pipeline.classifier import ImageClassifier
-    from ..pipeline.survey import looking_once
+    from ..pipeline.model_file import read_model
+    from ..pipeline.prediction import score_images
+    from ..pipeline.workers import open_workers
+    from ..store.cache import Cache
 
     set_quiet(quiet)
-    classifier = ImageClassifier.load(model)
-    classifier.set_params(n_jobs=jobs, cache=options.cache_choice(cache, no_cache, default=False), scheduler=scheduler)
-    if probability and not classifier.probability:
+    trained, store = read_model(model, []), Cache.open(options.cache_choice(cache, no_cache, default=False))
+    trained = trained._replace(extractor=replace(trained.extractor, cache=store))
+    if probability and not len(trained.head.calibration):
         raise ValueError(f"{model} has no probabilities: train it with --probability")
-    images, writer = find_images(paths), csv.writer(sys.stdout, lineterminator="\n")
-    with looking_once():
-        skipped = options.unusable(images, [classifier], skip_bad)
-        images = [image for i, image in enumerate(images) if i not in skipped]
-        writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
-        for scores, image in zip(classifier._scores(images), images, strict=True):
-            writer.writerows(map(as_text, [image, *row]) for row in _rows(classifier._model, scores, probability))
+    found, writer = find_images(paths), csv.writer(sys.stdout, lineterminator="\n")
+    images, skipped = options.usable_images(found, [trained.extractor], jobs, scheduler, skip_bad)
+    names = (path for row, path in enumerate(found) if row not in skipped)
+    writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
+    with open_workers(jobs, scheduler) as workers:
+        for scores, name in zip(score_images(trained, images, workers), names, strict=True):
+            writer.writerows(map(as_text, [name, *row]) for row in _rows(trained, scores, probability))
             sys.stdout.flush()
 
 

@@ -28,7 +28,7 @@ def demo(
     from ..data.demo import write_demo
     from ..data.images import read_image
     from ..data.splits import fixed_split
-    from ..pipeline.evaluation import evaluate
+    from ..experiments.evaluation import evaluate
     from ..pipeline.presets import DEFAULT_PRESET
     from ..store.atomic import check_writable
     from .report import write_report

@@ -85,8 +85,8 @@ def evaluate(
     quiet: options.Quiet = False,
 ) -> None:
     """Measure accuracy, as a mean over classes, on images that were not trained on."""
-    from ..pipeline import evaluation
-    from ..pipeline.survey import looking_once
+    from ..experiments import evaluation
+    from ..pipeline.base import plan_extractor
     from ..store.atomic import check_writable
     from .report import figures, write_report
 
@@ -106,20 +106,14 @@ def evaluate(
         raise ValueError(f"--baseline must be one of the presets given: {', '.join(classifiers)}")
     table = options.load_table(data, partial)
     splits = choose_splits(table, train_per_class, test_per_class, trials, folds, seed)
-    with looking_once():
-        problems = options.unusable(list(table["path"]), list(classifiers.values()), skip_bad)
-        skipped = [{"path": str(table["path"].iloc[i]), "problem": problem} for i, problem in problems.items()]
-        if problems:
-            table = options.without_rows(table, problems)
-            splits = choose_splits(table, train_per_class, test_per_class, trials, folds, seed)
-        result = evaluation.evaluate(
-            classifiers,
-            table["path"],
-            options.labels_of(table),
-            cv=splits,
-            groups=table.get("group"),
-            random_state=seed,
-        )
+    plans = [plan_extractor(classifier) for classifier in classifiers.values()]
+    images, problems = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
+    skipped = [{"path": str(table["path"].iloc[i]), "problem": problem} for i, problem in problems.items()]
+    if problems:
+        table = options.without_rows(table, problems)
+        splits = choose_splits(table, train_per_class, test_per_class, trials, folds, seed)
+    labels, groups = options.labels_of(table), table.get("group")
+    result = evaluation.evaluate(classifiers, images, labels, cv=splits, groups=groups, random_state=seed)
     is_partial, summary = bool(table.attrs.get("partial")), result.summary(baseline)
     print(plain_table(summary_cells(summary, result.metric), numbers=True))
     if is_partial:

@@ -11,7 +11,9 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..pipeline.checking import CheckedImages
     from ..pipeline.classifier import ImageClassifier
+    from ..pipeline.extraction import Extractor
 
 Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels CSV, or a benchmark.")]
 Settings = Annotated[
@@ -55,6 +57,8 @@ def build_classifiers(
     presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
 ) -> "dict[str, ImageClassifier]":
     """A part's parameter is changed in each preset that has it."""
+    from ..learning.svm import check_penalty
+    from ..pipeline.base import plan_extractor
     from ..pipeline.channels import all_parameters, with_changes
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.presets import DEFAULT_PRESET, get_preset
@@ -74,7 +78,8 @@ def build_classifiers(
             logging.getLogger("decompext").warning("%s keeps its own %s", name, " and ".join(kept))
         own = {key: value for key, value in changes.items() if key not in kept}
         built[name] = ImageClassifier(with_changes(listed, own), **overrides, **parameters)
-        built[name]._plan()
+        plan_extractor(built[name])
+        check_penalty(built[name].C)
     return built
 
 
@@ -91,25 +96,29 @@ def labels_of(table: "pd.DataFrame") -> Any:
     return table["label"] if "label" in table else table[list(table.attrs["classes"])]
 
 
-def unusable(paths: Sequence[Any], classifiers: "Sequence[ImageClassifier]", skip_bad: bool) -> dict[int, str]:
-    """What is wrong with each image that one of the classifiers cannot use. Without skip_bad, an error."""
+def usable_images(
+    paths: Sequence[Any], extractors: "Sequence[Extractor]", jobs: int, scheduler: str | None, skip_bad: bool
+) -> "tuple[CheckedImages, dict[int, str]]":
+    """The images that all the extractors can use, and what is wrong with each of the others, by its position.
+
+    Without skip_bad, any image that cannot be used is an error. The extractors must read images alike.
+    """
     from dataclasses import replace
 
-    from ..pipeline.survey import look_at, refuse_bad
+    from ..pipeline.checking import inspect_images, refuse_bad
     from ..pipeline.workers import open_workers
 
-    plans = [getattr(classifier, "_extractor", None) or classifier._plan() for classifier in classifiers]
-    together = replace(plans[0], channels=tuple(channel for plan in plans for channel in plan.channels))
-    with open_workers(classifiers[0].n_jobs, classifiers[0].scheduler) as workers:
-        sightings = look_at(paths, together, workers)
-    problems = {i: sighting.problem for i, sighting in enumerate(sightings) if sighting.problem}
+    together = replace(extractors[0], channels=tuple(channel for each in extractors for channel in each.channels))
+    with open_workers(jobs, scheduler) as workers:
+        checked = inspect_images(paths, together, workers)
+    problems = checked.problems(together.min_size)
     if len(problems) == len(paths):
-        refuse_bad(sightings)
+        refuse_bad(problems, len(paths))
     if not skip_bad:
-        refuse_bad(sightings, " (--skip-bad goes on without them)")
+        refuse_bad(problems, len(paths), " (--skip-bad goes on without them)")
     for problem in problems.values():
         logging.getLogger("decompext").warning("Skipped %s", problem)
-    return problems
+    return checked.subset(row for row in range(len(paths)) if row not in problems), problems
 
 
 def without_rows(table: "pd.DataFrame", rows: Any) -> "pd.DataFrame":

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.images import read_image
-from ..pipeline.evaluation import Evaluation
+from ..experiments.evaluation import Evaluation
 from .tables import latex_table, summary_cells, write_csv, write_text
 
 _MISTAKES_SHOWN = 24

@@ -40,7 +40,9 @@ def summary_cells(summary: "pd.DataFrame", metric: str) -> list[list[str]]:
         if name == summary.attrs["baseline"]:
             rows.append([*cells, "baseline", "", ""])
         elif pd.isna(row["low"]):
-            rows.append([*cells, f"{row['difference']:+.2f}", "needs 2 trials", ""])
+            rows.append(
+                [*cells, f"{row['difference']:+.2f}", "needs 2 trials" if pd.isna(row["std"]) else "no interval", ""]
+            )
         else:
             interval = f"[{row['low']:+.2f}, {row['high']:+.2f}]"
             rows.append([*cells, f"{row['difference']:+.2f}", interval, f"{row['p_value']:.2g}"])

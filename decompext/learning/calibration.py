@@ -6,9 +6,8 @@ class of n, so that scores which separate the classes perfectly still leave some
 """
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_softmax, softmax
-from sklearn.linear_model import LogisticRegression
 
 from .._validation import Array
 
@@ -29,15 +28,18 @@ def fit_calibration(scores: Array, targets: Array, multilabel: bool) -> Array:
 
 
 def _sigmoid(scores: Array, members: Array) -> tuple[float, float]:
+    """Logistic regression of one class's members on its scores: the slope and the offset."""
     scores, members = scores[np.isfinite(members)], members[np.isfinite(members)]
     n_members = members.sum()
     smoothed = np.where(members, (n_members + 1) / (n_members + 2), 1 / (len(members) - n_members + 2))
-    fitted = LogisticRegression(C=1e6).fit(
-        np.tile(scores, 2)[:, None],
-        np.repeat([1, 0], len(scores)),
-        sample_weight=np.r_[smoothed, 1 - smoothed],
-    )
-    return fitted.coef_[0, 0], fitted.intercept_[0]
+
+    def loss_and_gradient(line: Array) -> tuple[float, Array]:
+        logits = line[0] * scores + line[1]
+        excess = expit(logits) - smoothed
+        return float((np.logaddexp(0, logits) - smoothed * logits).sum()), np.array([excess @ scores, excess.sum()])
+
+    slope, offset = minimize(loss_and_gradient, np.zeros(2), jac=True).x
+    return slope, offset
 
 
 def probabilities(scores: Array, calibration: Array, multilabel: bool) -> Array:

@@ -1,11 +1,14 @@
 """One form for labels, whether an image has one or many."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._validation import Array
+
+MAX_CLASSES = 10_000
 
 
 def is_multilabel(labels: Any) -> bool:
@@ -34,9 +37,27 @@ def as_targets(labels: Any, name: str = "labels") -> tuple[Array, Array]:
         classes, members = np.unique(np.ravel(labels), return_inverse=True)
     except TypeError as error:
         raise ValueError(f"{name} mixes text and numbers") from error
+    _check_classes(classes, np.asarray(labels, object).ravel(), name)
+    targets = np.zeros((len(members), len(classes)))
+    targets[np.arange(len(members)), members] = 1
+    return classes, targets
+
+
+def _check_classes(classes: Array, labels: Array, name: str) -> None:
+    if len(set(labels)) > len(classes) and classes.dtype.kind == "U":  # numpy has turned the numbers into text
+        raise ValueError(f"{name} mixes text and numbers, such as '1' and 1: use one kind")
+    # A few fractions that recur, such as doses, are classes. Fractions that seldom recur are measurements.
+    if len(classes) > max(2, len(labels) / 2) and any(isinstance(each, Real) and float(each) % 1 for each in classes):
+        raise ValueError(
+            f"{name} looks continuous, with {len(classes):,} values for {len(labels):,} images: "
+            "decompext classifies, so divide the measurements into a few ranges"
+        )
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"{name} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}: is it an identifier?"
+        )
     if len(classes) < 2:
         raise ValueError(f"there is only one class, {str(classes[0])!r}; classifying needs at least two")
-    return classes, (members[:, None] == np.arange(len(classes))).astype(np.float64)
 
 
 def check_lengths(n_images: int, **columns: Any) -> None:

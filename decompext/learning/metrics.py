@@ -40,12 +40,11 @@ def corrected_difference(differences: Array, test_to_train: float, confidence: f
     """The corrected resampled t-test (Nadeau and Bengio) on paired differences, one for each split.
 
     Splits share images, so the variance of the mean is s^2 (1 / J + n_test / n_train), not s^2 / J.
+    Differences that are all equal, as one alone is, say nothing about their spread, and get no interval.
     """
     mean, count = float(np.mean(differences)), len(differences)
-    if count < 2:
+    if np.ptp(differences) < 1e-9:
         return Difference(mean, np.nan, np.nan, np.nan)
     error = float(np.sqrt(np.var(differences, ddof=1) * (1 / count + test_to_train)))
-    if error == 0:
-        return Difference(mean, mean, mean, float(mean == 0))
     reach = error * stats.t.ppf((1 + confidence) / 2, count - 1)
     return Difference(mean, mean - reach, mean + reach, float(2 * stats.t.sf(abs(mean) / error, count - 1)))

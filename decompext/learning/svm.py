@@ -6,7 +6,17 @@ from sklearn.svm import SVC
 
 from .._parallel import thread_map
 from .._progress import track
-from .._validation import Array
+from .._validation import Array, check_number
+
+MAX_PENALTY = 1e12
+# Where no hyperplane separates the classes, LIBSVM's iterations grow with C, and scikit-learn sets no limit on them.
+_ITERATIONS_PER_IMAGE = 10_000
+
+
+def check_penalty(C: float) -> None:
+    check_number(C, "C")
+    if C > MAX_PENALTY:
+        raise ValueError(f"C must be at most {MAX_PENALTY:g}, not {C:g}; the papers use 10")
 
 
 def train_one_against_all(kernel: Array, targets: Array, C: float, *, n_jobs: int | None = None) -> tuple[Array, Array]:
@@ -19,7 +29,8 @@ def train_one_against_all(kernel: Array, targets: Array, C: float, *, n_jobs: in
         counted = np.flatnonzero(np.isfinite(members))
         seen = kernel if len(counted) == len(kernel) else kernel[np.ix_(counted, counted)]
         with sklearn.config_context(assume_finite=True):
-            machine = SVC(C=C, kernel="precomputed", random_state=0).fit(seen, members[counted])
+            machine = SVC(C=C, kernel="precomputed", max_iter=_ITERATIONS_PER_IMAGE * len(seen), random_state=0)
+            machine.fit(seen, members[counted])
         coefficients = np.zeros(len(kernel))
         coefficients[counted[machine.support_]] = machine.dual_coef_[0]
         return coefficients, machine.intercept_[0]

@@ -10,24 +10,43 @@ import psutil
 
 from ..store.spill import BLOCK
 from .channels import Channel
-from .head import KERNEL_SUBSET
+from .training import KERNEL_SUBSET
 
 _BASELINE = 5e8  # Python and the libraries
 _SPARSE_ROW = 8000  # the most numbers, indices included, that a long sparse descriptor holds in practice
 
 
+def cgroup_limits(membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> list[int]:
+    """The memory limits of this process's control groups, by which containers and batch systems confine it.
+
+    A limit may be set on any group above the process's own, as SLURM sets one on the job around a task.
+    """
+    files = []
+    with contextlib.suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            groups = [(own := Path(path.lstrip("/"))), *own.parents]
+            if not controllers:  # version 2 has one tree for all controllers
+                files += [root / group / "memory.max" for group in groups]
+            elif "memory" in controllers.split(","):
+                files += [root / "memory" / group / "memory.limit_in_bytes" for group in groups]
+    limits = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):  # a group with no limit has no file, or says "max"
+            limits.append(int(file.read_text()))
+    return limits
+
+
 def memory_limit() -> float:
-    """The least of the machine's memory, a container's limit and `ulimit -v`."""
-    limits = [psutil.virtual_memory().total]
+    """The least of the machine's memory, a container's or a batch job's limit, and `ulimit -v`."""
+    limits = [psutil.virtual_memory().total, *cgroup_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    with contextlib.suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(limit for limit in limits if limit > 0)
 
 
 def check_memory(needs: dict[str, float]) -> None:
-    """`needs` gives bytes by what would make them fewer."""
+    """`needs` maps each remedy, such as "lower n_atoms", to the bytes that it concerns."""
     total, limit = _BASELINE + sum(needs.values()), memory_limit()
     if total > limit:
         raise MemoryError(
@@ -66,7 +85,7 @@ def fitting_needs(
 
 
 def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: int) -> dict[str, float]:
-    """`copies` counts the kernel and the parts of it that folds or ignored labels cut out."""
+    """`copies` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
     weighing = 48 * min(n_images, KERNEL_SUBSET) ** 2 * (len(channels) > 1)
     return {
         "train on fewer images": max(8 * copies * n_images**2, weighing)

@@ -1,5 +1,7 @@
 """An architecture is a list of channels."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +16,24 @@ from ..pooling import Pooled
 
 @dataclass(frozen=True, init=False)
 class Channel:
-    """One kernel: a component of the image, a descriptor and an encoder.
+    """One view of an image, which gives one signature and one Gram matrix. An architecture is a list of these.
 
-    component is "original", or "structure1", "texture1", "structure2" and so on, which are grey; or "color",
-    the image as (H, W, 3). A coder given as the encoder is pooled as Fang pools it.
+    Parameters
+    ----------
+    component : str
+        What is described: "original", the grey image; "structure1", "texture1", "structure2" and so on, the grey
+        layers of its decomposition; or "color", the image as (H, W, 3).
+    descriptor : Descriptor
+        Turns that component into a descriptor for each patch, such as ``SIFT()``.
+    encoder : Encoder or Coder
+        Turns the descriptors into the signature. A coder, such as ``LLC()``, is pooled as Fang pools it.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> channel = dx.Channel("texture3", dx.SIFT(patch_size=12), dx.SC(n_atoms=256))
+    >>> channel.side, channel.scale, channel.encoder.length
+    ('texture', 3, 5376)
     """
 
     component: str
@@ -43,16 +59,17 @@ class Channel:
 
     @property
     def side(self) -> str:
+        """The component without its scale, such as "texture"."""
         return self.component.rstrip("0123456789")
 
     @property
     def scale(self) -> int:
-        """0 for the image itself."""
+        """The scale of the layer, from 1; or 0 for the image itself."""
         return int(self.component.removeprefix(self.side) or 0)
 
 
 def channel_names(channels: Sequence[Channel]) -> list[str]:
-    """Such as texture3-sift12. A repeat gets #2, and so its own random draws."""
+    """Names such as texture3-sift12. A repeated name gets #2, which also gives that channel its own random draws."""
     seen: Counter[str] = Counter()
     names = []
     for channel in channels:
@@ -63,7 +80,7 @@ def channel_names(channels: Sequence[Channel]) -> list[str]:
 
 
 def all_parameters(part: Part) -> dict[str, Any]:
-    """Its own, and those of the parts inside it."""
+    """The part's own parameters, and those of the parts inside it."""
     found: dict[str, Any] = {}
     for name, value in parameters(part).items():
         found |= all_parameters(value) if isinstance(value, Part) else {name: value}

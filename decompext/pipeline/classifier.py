@@ -1,55 +1,114 @@
 """The whole method as a scikit-learn classifier."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import count_workers
-from .._validation import Array, check_number
+from .._validation import Array, Engine
 from ..learning.calibration import probabilities
 from ..learning.labels import as_targets, check_lengths, is_multilabel
+from ..learning.svm import check_penalty
 from ..store.atomic import PathLike
-from ..store.cache import digest
-from ..store.spill import SpilledSignatures
-from . import head
-from .base import ChannelEstimator
-from .budget import check_disk, head_needs
+from ..store.cache import entry_key
+from . import training
+from .base import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
+from .budget import check_disk, check_memory, head_needs
 from .channels import Channel, channel_names
+from .checking import CheckedImages, as_image_list, check_images
 from .explanation import Explanation, explain
 from .extraction import Decomposer, Extractor
+from .fitting import learned_channels
+from .head import Head, fold_into_head
 from .model_file import Model, read_model, write_model
+from .prediction import check_new_images, score_images
 from .presets import DEFAULT_PRESET
-from .specs import with_channel_arrays
-from .survey import as_image_list, for_workers
-from .workers import open_workers
+from .signatures import SignatureGrams, encoded
+from .specs import unlearned
+from .training import TrainingSettings, calibration_splits, train_machine
+from .workers import Workers, open_workers
 
 
-def _score(extractor: Extractor, trained: head.Head, image: Any) -> Array:
-    return trained.scores(extractor.signatures(image))
+def _encode_and_train(
+    extractor: Extractor, images: CheckedImages, targets: Array, settings: TrainingSettings, workers: Workers
+) -> Head:
+    """Encode the images and train on their signatures, unless the cache has the result."""
+    key = None
+    if None not in extractor.fingerprints:
+        held_out = [rows for _, rows in settings.folds or ()]
+        described = [training.VERSION, extractor.fingerprints, images.digests, settings._replace(folds=None)]
+        key = entry_key("head", described, targets, *held_out)
+    if (entry := extractor.cache.get(key)) is not None:
+        return Head(**entry)
+    with encoded(extractor, images, workers) as signatures:
+        machine = train_machine(SignatureGrams(signatures, workers.n_jobs), targets, settings, workers.n_jobs)
+        head = fold_into_head(machine, signatures)
+    if not machine.constant:  # so that the next run repeats the warning
+        extractor.cache.put(key, head._asdict())
+    return head
 
 
 class ImageClassifier(ClassifierMixin, ChannelEstimator):
-    """Decompose, code each channel, weigh the channels' kernels, and train one SVM for each class.
+    """Classify images as Fang does: code each channel, weigh the channels, and train one SVM for each class.
 
-    Images are paths or arrays, of any sizes. Labels are one for each image or, for many, a matrix
-    (images, classes) of 1, 0 and NaN (ignore).
+    A channel is one view of an image: a layer of it, a descriptor of its patches, and an encoder that turns those
+    into one vector, the signature. This is a scikit-learn classifier whose samples are paths or arrays, of any sizes.
 
-    preset: a name, or a list of `Channel`.
-    n_atoms, n_scales, step: override the preset's dictionary size, number of scales and grid step.
-    max_size: larger images are shrunk to this many pixels a side; None keeps them.
-    value_range: the values of black and white, where they are not those of the files' type.
-    C: the SVMs' penalty.
-    decomposer: a function from a grey image to (structures, textures), in place of TV-L1.
-    probability: also calibrate `predict_proba`, on out-of-fold scores.
-    cache: a folder for finished work, or True for the system's. A cached run gives the same scores.
-    scheduler: a Dask scheduler's address, or a client, to take the work on each image.
+    Parameters
+    ----------
+    preset : str or list of Channel
+        The architecture: a name that `decompext presets` lists, or your own channels.
+    n_atoms : int, optional
+        The number of atoms, words or Gaussians in each channel, in place of the preset's.
+    n_scales : int, optional
+        The number of scales of the decomposition (Fang's K), where the preset has one.
+    step : int, optional
+        The distance between patches, in pixels, in place of the preset's.
+    max_size : int or None
+        Larger images are shrunk to this many pixels a side. None keeps them as they are.
+    value_range : (float, float), optional
+        The stored values of black and white, where they are not those of the images' type.
+    C : float
+        The SVMs' penalty for a training image on the wrong side of the margin; at most 1e12.
+    decomposer : callable, optional
+        A function from a grey image to (structures, textures), each (K, H, W), in place of TV-L1.
+    probability : bool
+        Whether `fit` also calibrates `predict_proba`, on the scores of held-out folds.
+    n_jobs : int or None
+        The number of threads; -1 uses every core. Results do not depend on it.
+    random_state : int, RandomState or None
+        Seeds the samples that dictionaries are learned from.
+    cache : path or bool
+        A folder for finished work, or True for the system's. A cached run gives the same results.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, which takes the work on each image.
+    engine : {"numba", "numpy"}
+        "numpy" runs the plain functions that mirror the equations. It compiles nothing, and is far slower.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, in the order of the scores.
+    kernel_weights_ : pandas.Series
+        Each channel's share of the combined Gram matrix (Fang, Eq. 15), by the channel's name.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> data = dx.load_dataset("demo").query("label in ['brick', 'grass']")
+    >>> train, test = data[data.split == "train"], data[data.split == "test"]
+    >>> classifier = dx.ImageClassifier("llc", n_atoms=16).fit(train.path, train.label)
+    >>> classifier.predict(test.path[:1]).tolist()
+    ['brick']
     """
 
     def __init__(
@@ -68,10 +127,11 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         random_state: Any = 0,
         cache: str | os.PathLike[str] | bool | None = False,
         scheduler: Any = None,
+        engine: Engine = "numba",
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
-        self.C, self.probability = C, probability
+        self.C, self.probability, self.engine = C, probability, engine
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
 
     def __sklearn_tags__(self) -> Any:
@@ -79,113 +139,195 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _plan(self, first_image: Any = None) -> Extractor:
-        check_number(self.C, "C")
-        return super()._plan(first_image)
-
+    @takes_x_and_y
     def fit(self, images: Any, labels: Any, groups: Any = None) -> Self:
-        """`groups` keeps the images of one specimen together in the folds that calibrate probabilities."""
-        images, (classes, targets), multilabel = (
-            as_image_list(images),
-            as_targets(labels),
-            is_multilabel(labels),
-        )
-        check_lengths(len(images), labels=targets, groups=groups)
-        channels, seed, folds = self._plan().channels, self._seed(), None
-        if self.probability:
-            groups = None if groups is None else np.asarray(groups, object)
-            folds = head.calibration_splits(classes, targets, multilabel, groups, seed)
-        copies = 1 + bool(folds) + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
-        needs = head_needs(channels, len(images), len(classes), copies)
-        check_disk(channels, len(images))
-        with open_workers(self.n_jobs, self.scheduler) as workers:
-            images = for_workers(images, workers)
-            with self._fitted_channels(images, targets, seed, workers, needs) as (extractor, sightings):
-                key = None
-                if None not in extractor.fingerprints:
-                    settings = [
-                        head.VERSION,
-                        float(self.C),
-                        seed,
-                        multilabel,
-                        [s.digest + s.color_digest for s in sightings],
-                    ]
-                    key = digest("head", extractor.fingerprints, settings, targets, *(held for _, held in folds or ()))
-                if (entry := extractor.cache.get(key)) is None:
-                    with SpilledSignatures(len(images)) as spilled:
-                        for row, signatures in enumerate(workers.map(extractor.signatures, images, "Coding images")):
-                            spilled.write(row, signatures)
-                        entry = head.train_head(
-                            spilled,
-                            targets,
-                            C=self.C,
-                            seed=seed,
-                            folds=folds,
-                            multilabel=multilabel,
-                            n_jobs=self.n_jobs,
-                        )._asdict()
-                    extractor.cache.put(key, entry)
-        self._adopt(Model(extractor, head.Head(**entry), classes, multilabel, float(self.C), seed))
-        return self
+        """Check the images, learn the channels' dictionaries, encode the images, and train.
 
-    def _adopt(self, model: Model) -> None:
-        self._keep(model.extractor)
-        self._model = model._replace(extractor=self._extractor)
-        self.classes_ = model.classes
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The training images.
+        labels : array-like of shape (images,) or (images, classes)
+            One label for each image or, for many labels, a matrix of 1, 0 and NaN (ignore).
+        groups : array-like of shape (images,), optional
+            Keeps the images of one specimen together in the folds that calibrate probabilities.
+
+        Returns
+        -------
+        ImageClassifier
+            This classifier, fitted.
+        """
+        images, (classes, targets) = as_image_list(images), as_targets(labels)
+        check_lengths(len(images), labels=targets, groups=groups)
+        settings = self._training_settings(classes, targets, is_multilabel(labels), groups)
+        plan = plan_extractor(self)
+        self._check_room(plan, targets)
+        with open_workers(self.n_jobs, self.scheduler) as workers:
+            images = check_images(images, plan, workers)
+            plan = plan_extractor(self, images[0])
+            with learned_channels(plan, images, targets, settings.seed, workers) as extractor:
+                head = _encode_and_train(extractor, images, targets, settings, workers)
+        return self._adopt(Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed))
+
+    def _training_settings(self, classes: Array, targets: Array, multilabel: bool, groups: Any) -> TrainingSettings:
+        check_penalty(self.C)
+        seed, groups = as_seed(self.random_state), None if groups is None else np.asarray(groups, object)
+        folds = calibration_splits(classes, targets, multilabel, groups, seed) if self.probability else None
+        return TrainingSettings(float(self.C), seed, multilabel, folds)
+
+    def _check_room(self, plan: Extractor, targets: Array) -> None:
+        copies = 1 + bool(self.probability) + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+        check_disk(plan.channels, len(targets))
+        check_memory(head_needs(plan.channels, len(targets), targets.shape[1], copies))
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self.extractor_, self.classes_ = model, model.extractor, model.classes
         names = pd.Index(channel_names(model.extractor.channels), name="channel")
         self.kernel_weights_ = pd.Series(model.head.shares, index=names, name="share")
+        return self
 
-    def _scores(self, images: Any) -> Iterator[Array]:
-        """Each image's score for each class, as it is computed."""
+    def _running_model(self) -> Model:
         check_is_fitted(self)
-        images = as_image_list(images)
-        with open_workers(self.n_jobs, self.scheduler) as workers:
-            job = partial(_score, self._ready(images, workers), self._model.head)
-            yield from workers.map(job, for_workers(images, workers), "Classifying")
+        return self._model._replace(extractor=self._running_extractor())
 
+    def _scores(self, images: Any) -> Array:
+        model = self._running_model()
+        with open_workers(self.n_jobs, self.scheduler) as workers:
+            return np.array(list(score_images(model, as_image_list(images), workers)))
+
+    @takes_x_and_y
     def decision_function(self, images: Any) -> Array:
-        """The SVMs' scores, (images, classes). For two classes, as in scikit-learn, only the second's."""
-        scores = np.array(list(self._scores(images)))
+        """The SVMs' scores. A higher score means that the image is more like the class.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The images to score.
+
+        Returns
+        -------
+        ndarray of shape (images, classes) or (images,)
+            For two classes, as in scikit-learn, only the score of the second.
+        """
+        scores = self._scores(images)
         if len(self.classes_) == 2 and not self._model.multilabel:
             return (scores[:, 1] - scores[:, 0]) / 2
         return scores
 
+    @takes_x_and_y
     def predict(self, images: Any) -> Array:
-        """The class with the highest score or, for many labels, a 1 for each class that scores above 0."""
-        scores = np.array(list(self._scores(images)))
+        """The class with the highest score.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The images to classify.
+
+        Returns
+        -------
+        ndarray of shape (images,) or (images, classes)
+            The labels or, for many labels, a 1 for each class that scores above 0.
+        """
+        scores = self._scores(images)
         return (scores > 0).astype(int) if self._model.multilabel else self.classes_[scores.argmax(axis=1)]
 
     @available_if(lambda self: self.probability)
+    @takes_x_and_y
     def predict_proba(self, images: Any) -> Array:
-        """Calibrated probabilities, (images, classes)."""
+        """Calibrated probabilities, for a classifier with ``probability=True``.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The images to classify.
+
+        Returns
+        -------
+        ndarray of shape (images, classes)
+            Each row sums to 1, unless an image may have many labels.
+        """
         check_is_fitted(self)
         if not len(self._model.head.calibration):
             raise ValueError("this classifier was fitted without probability=True: fit it again")
-        return probabilities(np.array(list(self._scores(images))), self._model.head.calibration, self._model.multilabel)
+        return probabilities(self._scores(images), self._model.head.calibration, self._model.multilabel)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the images whose labels are all predicted rightly.
+
+        Parameters
+        ----------
+        X : sequence of paths or arrays
+            The images.
+        y : array-like of shape (images,) or (images, classes)
+            Their true labels. With many labels, a NaN is right whatever is predicted.
+        sample_weight : array-like of shape (images,), optional
+            How much each image counts.
+
+        Returns
+        -------
+        float
+            From 0 to 1. `evaluate` reports the mean over classes instead, as the papers do.
+        """
+        predicted = self.predict(X)
+        if self._model.multilabel and np.shape(y) == predicted.shape:
+            y = np.where(pd.isna(y), predicted, y).astype(int)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def explain(self, image: Any, *, label: Any = None) -> Explanation:
-        """One image's score for a class (by default its best), divided among the channels and over the image."""
-        check_is_fitted(self)
+        """Divide one image's score among the channels, and over the image.
+
+        Parameters
+        ----------
+        image : path or array
+            The image to explain.
+        label : optional
+            The class whose score is explained; by default the one that scores highest.
+
+        Returns
+        -------
+        Explanation
+            The channels' contributions, which add up to the score with the intercept, and a map for each.
+        """
+        model = self._running_model()
         with open_workers(1, None) as workers:
-            return explain(self._model._replace(extractor=self._ready([image], workers)), image, label)
+            check_new_images([image], model.extractor, workers)
+            return explain(model, image, label)
 
     def save(self, path: PathLike) -> None:
-        """Write one file of arrays and JSON, at exactly this path."""
+        """Write the model as one file of arrays and JSON, which every later release can open.
+
+        Parameters
+        ----------
+        path : path
+            The file to write. No suffix is added; the usual one is ``.dxm``.
+        """
         check_is_fitted(self)
         write_model(path, self._model)
 
     @classmethod
     def load(cls, path: PathLike, parts: Iterable[Any] = ()) -> Self:
-        """Read a model, running no code from it. `parts` are your own classes and decomposer, if it has any."""
+        """Read a saved model. No code from the file is run.
+
+        Parameters
+        ----------
+        path : path
+            A file that `save` or `decompext train` wrote.
+        parts : iterable
+            Your own descriptor, coder and encoder classes, and your decomposer, if the model has any.
+
+        Returns
+        -------
+        ImageClassifier
+            Fitted, and ready to predict or to be fitted again.
+        """
         model = read_model(path, list(parts))
         classifier = cls(
-            [with_channel_arrays(channel, {}) for channel in model.extractor.channels],
-            max_size=model.extractor.max_size,
-            value_range=model.extractor.value_range,
+            [unlearned(channel) for channel in model.extractor.channels],
+            max_size=model.extractor.reader.max_size,
+            value_range=model.extractor.reader.value_range,
             C=model.C,
             decomposer=model.extractor.decomposer,
             probability=len(model.head.calibration) > 0,
             random_state=model.seed,
         )
-        classifier._adopt(model)
-        return classifier
+        return classifier._adopt(model)

@@ -16,15 +16,33 @@ from .model_file import Model
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """score = contributions.sum() + intercept, and each map adds up to its channel's contribution."""
+    """Why an image got its score for one class, as `ImageClassifier.explain` gives it.
+
+    Attributes
+    ----------
+    label
+        The class.
+    score : float
+        Its score, which is ``contributions.sum() + intercept``.
+    intercept : float
+        The part of the score that does not depend on the image.
+    contributions : pandas.Series
+        Each channel's part of the score, by the channel's name.
+    image : ndarray of shape (H, W)
+        The grey image, as the model saw it.
+    layers : dict
+        The layers that the channels looked at, by component.
+    maps : dict
+        For each channel's name, an (H, W) array that adds up to its contribution; or None if its encoder cannot say.
+    """
 
     label: Any
     score: float
     intercept: float
-    contributions: pd.Series  # by channel name
-    image: Array  # grey, as the model saw it
-    layers: dict[str, Array]  # by component
-    maps: dict[str, Array | None]  # by channel name, the size of the image; None if the encoder cannot say
+    contributions: pd.Series
+    image: Array
+    layers: dict[str, Array]
+    maps: dict[str, Array | None]
 
 
 def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Array:

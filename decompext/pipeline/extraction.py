@@ -1,17 +1,17 @@
 """From one image to its layers, descriptors and signatures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._validation import Array, as_floats
-from ..data.images import LoadedImage, read_image
+from .._validation import Array, Engine, as_floats, compiled
+from ..data.images import ImageReader
 from ..decomposition import hierarchy
-from ..parts import Descriptors
-from ..store.cache import Cache, digest
+from ..parts import Descriptors, with_engine
+from ..store.cache import Cache, digest, entry_key
 from .channels import Channel
 from .specs import cache_identity, channel_arrays, kind_of
 
@@ -26,14 +26,30 @@ class Extractor:
     """All that a worker needs to turn an image into signatures."""
 
     channels: tuple[Channel, ...]
-    max_size: int | None
-    value_range: tuple[float, float] | None = None
+    reader: ImageReader
     decomposer: Decomposer | None = None
     hierarchy: dict[str, Any] = field(default_factory=HIERARCHY.copy)
     cache: Cache = field(default_factory=lambda: Cache(None))
+    engine: Engine = "numba"
 
-    def read(self, image: Any, name: str = "image", *, color: bool = False) -> LoadedImage:
-        return read_image(image, max_size=self.max_size, color=color, value_range=self.value_range, name=name)
+    def on_engine(self, engine: Engine) -> "Extractor":
+        """The same extractor, with the decomposition and every part running compiled or in plain numpy."""
+        compiled(engine)
+        if engine == self.engine:
+            return self
+        channels = (
+            Channel(each.component, with_engine(each.descriptor, engine), with_engine(each.encoder, engine))
+            for each in self.channels
+        )
+        return replace(self, channels=tuple(channels), engine=engine)
+
+    def uncached(self) -> "Extractor":
+        return replace(self, cache=Cache(None))
+
+    @property
+    def min_size(self) -> int:
+        """The shortest side that an image may have."""
+        return max(channel.descriptor.min_size for channel in self.channels)
 
     @property
     def sees_color(self) -> bool:
@@ -45,8 +61,9 @@ class Extractor:
 
     @property
     def layers_identity(self) -> list[Any] | None:
+        """What the layers depend on, besides the image. None if they cannot be cached."""
         if self.decomposer is None:
-            return [hierarchy.VERSION, hierarchy.SOLVER_VERSION, self.hierarchy]
+            return [hierarchy.VERSION, hierarchy.SOLVER_VERSION, self.hierarchy, self.engine]
         key = getattr(self.decomposer, "cache_key", None)
         return None if key is None else [kind_of(self.decomposer), key]
 
@@ -54,10 +71,14 @@ class Extractor:
         """What a channel's results depend on, besides the images and its arrays. None if it cannot be cached."""
         source = self.layers_identity if channel.scale else []
         identities = [source, cache_identity(channel.descriptor), cache_identity(channel.encoder)]
-        return None if self.cache.folder is None or None in identities else [channel.component, *identities]
+        if self.cache.folder is None or None in identities:
+            return None
+        return [channel.component, self.engine, *identities]
 
     @cached_property
     def fingerprints(self) -> list[str | None]:
+        """For each channel, a digest of its identity and its arrays. None if it cannot be cached."""
+
         def fingerprint(channel: Channel) -> str | None:
             identity, arrays = self.identity(channel), channel_arrays(channel)
             return None if identity is None else digest(identity, list(arrays), *arrays.values())
@@ -71,7 +92,7 @@ class Extractor:
     def signatures_of(self, layers: "Layers") -> list[Array]:
         signatures = []
         for channel, fingerprint in zip(self.channels, self.fingerprints, strict=True):
-            key = fingerprint and digest("signature", fingerprint, layers.digest_of(channel))
+            key = fingerprint and entry_key("signature", fingerprint, layers.digest_of(channel))
             if (entry := self.cache.get(key)) is None:
                 name = f"{type(channel.encoder).__name__}'s signature"
                 signature = as_floats(channel.encoder.encode(layers.describe(channel)), name, 1, dtype=np.float32)
@@ -84,8 +105,8 @@ class Layers:
     """One image, which is decomposed only if a channel asks for a layer."""
 
     def __init__(self, extractor: Extractor, image: Any) -> None:
-        self.extractor, self.pixels = extractor, extractor.read(image).pixels
-        self.colors = extractor.read(image, color=True).pixels if extractor.sees_color else self.pixels
+        loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
+        self.extractor, self.pixels, self.colors = extractor, loaded[0].pixels, loaded[-1].pixels
         self.digest = digest(self.pixels) if extractor.cache.folder else ""
         self._layers: dict[str, Array] | None = None
 
@@ -97,7 +118,7 @@ class Layers:
             return self.colors if channel.component == "color" else self.pixels
         if self._layers is None:
             identity = self.extractor.layers_identity
-            key = None if identity is None else digest("layers", identity, self.extractor.depth, self.digest)
+            key = None if identity is None else entry_key("layers", identity, self.extractor.depth, self.digest)
             self._layers = self.extractor.cache.get(key)
             if self._layers is None:
                 self._layers = self._decompose()
@@ -115,8 +136,8 @@ class Layers:
     def _decompose(self) -> dict[str, Array]:
         decomposer, depth = self.extractor.decomposer, self.extractor.depth
         if decomposer is None:
-            solved = hierarchy.decompose(self.pixels, n_scales=depth, n_jobs=1, **self.extractor.hierarchy)
-            return {"texture": solved.textures}
+            settings: dict[str, Any] = self.extractor.hierarchy | {"n_jobs": 1, "engine": self.extractor.engine}
+            return {"texture": hierarchy.decompose(self.pixels, n_scales=depth, **settings).textures}
         layers = user_layers(decomposer, self.pixels)
         if len(layers["texture"]) < depth:
             raise ValueError(f"the decomposer gave {len(layers['texture'])} scales, but the channels use {depth}")

@@ -1,7 +1,10 @@
 """Learning each channel's dictionaries from the training images."""
 
+import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,15 +12,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._parallel import thread_map
+from .._parallel import count_workers, thread_map
 from .._progress import track
 from .._validation import Array
 from ..parts import Descriptor, Descriptors, Rows, as_rows
-from ..store.cache import digest
+from ..store.cache import Cache, entry_key
+from .budget import check_memory, fitting_needs
 from .channels import Channel, channel_names
+from .checking import CheckedImages
 from .extraction import Extractor, Layers
-from .specs import channel_arrays, with_channel_arrays
-from .survey import Sighting
+from .specs import channel_arrays, unlearned, with_channel_arrays
 from .workers import Workers
 
 VERSION = 1  # rises when the same images, parameters and seed would learn something else
@@ -26,7 +30,7 @@ _UNSTATED_SAMPLES = 10_000  # for a user's encoder that has no n_samples
 
 
 def _rng(seed: int, name: str, *stage: int) -> np.random.Generator:
-    """A stream that depends on the channel's name alone, so presets that share a channel share its work."""
+    """Random numbers that do not depend on the other channels, so that presets which share one share its work."""
     return np.random.default_rng([seed, zlib.crc32(name.encode()), *stage])
 
 
@@ -70,67 +74,107 @@ class LabelledPass:
                 yield descriptors, int(q)
 
 
-def check_learnable(channels: Sequence[Channel], sightings: Sequence[Sighting]) -> None:
-    for channel in channels:
-        counts = [channel.descriptor.count(shape) for shape in {sighting.shape for sighting in sightings}]
-        if channel.encoder.learner is not None and None not in counts:
-            channel.encoder.learner.check_enough(max(count or 0 for count in counts) * len(sightings))
+def _stacked(pieces: list[Any]) -> Any:
+    return sparse.vstack(pieces, format="csr") if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+
+
+def _gather(job: Any, images: Sequence[Any], workers: Workers, description: str) -> dict[str, list[Any]]:
+    """One pass over the images, which gives each channel's samples by its name."""
+    gathered: dict[str, list[Any]] = defaultdict(list)
+    for samples in workers.map(job, list(enumerate(images)), description):
+        for name, rows in samples.items():
+            gathered[name] += [] if rows is None else [rows]
+    return gathered
+
+
+def _channel_key(
+    extractor: Extractor, name: str, channel: Channel, images: CheckedImages, targets: Array | None, seed: int
+) -> str | None:
+    """The cache's key for what a channel will learn. Arrays that the user supplied are part of it."""
+    if (identity := extractor.identity(channel)) is None:
+        return None
+    seen = images.digests if channel.component == "color" else [info.digest for info in images.infos]
+    labels, supplied = targets if channel.encoder.supervised else None, channel_arrays(channel)
+    return entry_key("channel", VERSION, identity, name, seed, seen, labels, list(supplied), *supplied.values())
 
 
 def fit_channels(
-    extractor: Extractor,
-    images: Sequence[Any],
-    sightings: Sequence[Sighting],
-    targets: Array | None,
-    seed: int,
-    workers: Workers,
+    extractor: Extractor, images: CheckedImages, targets: Array | None, seed: int, workers: Workers
 ) -> tuple[Channel, ...]:
-    """Each channel is cached as soon as it is learned."""
-    named = dict(zip(channel_names(extractor.channels), extractor.channels, strict=True))
-    contents, keys, fitted = digest([sighting.digest for sighting in sightings]), {}, {}
-    for name, channel in named.items():
-        identity, labels = extractor.identity(channel), targets if channel.encoder.supervised else None
-        seen = (
-            [sighting.color_digest for sighting in sightings] + [contents] if channel.component == "color" else contents
-        )
-        keys[name] = None if identity is None else digest("channel", VERSION, identity, name, seed, seen, labels)
-        if (arrays := extractor.cache.get(keys[name])) is not None:
-            fitted[name] = with_channel_arrays(channel, arrays)
+    """Fit the descriptors, then the encoders, on samples of the images. Each channel is cached once it is learned."""
+    named = dict(zip(channel_names(extractor.channels), map(unlearned, extractor.channels), strict=True))
+    keys = {name: _channel_key(extractor, name, channel, images, targets, seed) for name, channel in named.items()}
+    fitted = {
+        name: with_channel_arrays(channel, arrays)
+        for name, channel in named.items()
+        if (arrays := extractor.cache.get(keys[name])) is not None
+    }
     pending = {name: channel for name, channel in named.items() if name not in fitted}
-    drawn = list(enumerate(images[i] for i in np.random.default_rng(seed).permutation(len(images))[:_ENCODER_IMAGES]))
-
-    def gather(job: Any, items: Sequence[Any], description: str) -> dict[str, list[Any]]:
-        gathered: dict[str, list[Any]] = {name: [] for name in pending}
-        for samples in workers.map(job, items, description):
-            for name, rows in samples.items():
-                gathered[name] += [] if rows is None else [rows]
-        return gathered
-
-    def stack(pieces: list[Any]) -> Any:
-        return sparse.vstack(pieces, format="csr") if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+    drawn = [images[i] for i in np.random.default_rng(seed).permutation(len(images))[:_ENCODER_IMAGES]]
 
     def fit_descriptor(name: str) -> Channel:
         descriptor, pieces = pending[name].descriptor, samples.pop(name)
-        arrays = descriptor.learn(stack(pieces), _rng(seed, name, 1)) if pieces else descriptor.arrays
-        return replace(pending[name], descriptor=descriptor.with_arrays(arrays))
+        learned = descriptor.learn(_stacked(pieces), _rng(seed, name, 1)) if pieces else {}
+        return replace(pending[name], descriptor=descriptor.with_arrays({**descriptor.arrays, **learned}))
 
     def fit_encoder(name: str) -> Channel:
         channel = pending[name]
         labelled = None if targets is None else LabelledPass(extractor, channel, images, targets, workers)
-        encoder = channel.encoder.fit(stack(samples.pop(name)), labelled, random_state=_rng(seed, name, 3))
-        channel = replace(channel, encoder=encoder)
+        encoder = channel.encoder.fit(_stacked(samples.pop(name)), labelled, random_state=_rng(seed, name, 3))
+        channel = replace(channel, encoder=encoder.with_arrays({**channel.encoder.arrays, **encoder.arrays}))
         extractor.cache.put(keys[name], channel_arrays(channel))
         return channel
 
+    def each_pending(fit: Callable[[str], Channel], n_jobs: int | None, description: str) -> dict[str, Channel]:
+        # A dictionary can take minutes, so an interruption does not wait for those that have been started.
+        learned = track(thread_map(fit, pending, n_jobs, wait=False), description, len(pending))
+        return dict(zip(pending, learned, strict=True))
+
     if any(type(channel.descriptor).sample is not Descriptor.sample for channel in pending.values()):
         job = partial(_descriptor_samples, extractor, pending, seed)
-        samples = gather(job, drawn[:_DESCRIPTOR_IMAGES], "Sampling layers")
-        learned = track(thread_map(fit_descriptor, pending, workers.n_jobs), "Fitting descriptors", len(pending))
-        pending = dict(zip(pending, learned, strict=True))
+        samples = _gather(job, drawn[:_DESCRIPTOR_IMAGES], workers, "Sampling layers")
+        pending = each_pending(fit_descriptor, workers.n_jobs, "Fitting descriptors")
     if pending:
-        samples = gather(partial(_encoder_samples, extractor, pending, seed, len(drawn)), drawn, "Sampling descriptors")
-        # A labelled pass brings its own workers.
+        job = partial(_encoder_samples, extractor, pending, seed, len(drawn))
+        samples = _gather(job, drawn, workers, "Sampling descriptors")
+        # An encoder that learns from labels spreads its own pass over the workers.
         n_jobs = 1 if any(channel.encoder.supervised for channel in pending.values()) else workers.n_jobs
-        learned = track(thread_map(fit_encoder, pending, n_jobs), "Learning dictionaries", len(pending))
-        fitted |= dict(zip(pending, learned, strict=True))
+        fitted |= each_pending(fit_encoder, n_jobs, "Learning dictionaries")
     return tuple(fitted[name] for name in named)
+
+
+def _usable(plan: Extractor, images: CheckedImages, targets: Array | None) -> Extractor:
+    """The plan, less what these images give no use for. A channel that cannot be learned from them is refused."""
+    if plan.decomposer and not plan.depth:
+        warnings.warn("decomposer is not used, since no channel looks at a layer: try preset='arch4'", stacklevel=2)
+        plan = replace(plan, decomposer=None)
+    if not any(info.color_digest for info in images.infos):
+        plan = replace(plan, channels=tuple(channel for channel in plan.channels if channel.component != "color"))
+        if not plan.channels:
+            raise ValueError("every channel looks at colour, and the images are all grey")
+    shapes = {info.shape for info in images.infos}
+    for channel in plan.channels:
+        if channel.encoder.supervised and targets is None:
+            raise ValueError(f"{type(channel.encoder).__name__} learns from labels, and none were given")
+        counts = [channel.descriptor.count(shape) for shape in shapes]
+        if channel.encoder.learner is not None and None not in counts:
+            channel.encoder.learner.check_enough(max(count or 0 for count in counts) * len(images))
+    return plan
+
+
+@contextmanager
+def learned_channels(
+    plan: Extractor, images: CheckedImages, targets: Array | None, seed: int, workers: Workers
+) -> Iterator[Extractor]:
+    """The extractor, with its channels learned from the images.
+
+    Sampling visits some images more than once, so a run with no cache keeps their layers until the context ends.
+    """
+    plan = _usable(plan, images, targets)
+    check_memory(fitting_needs(plan.channels, images.largest_shape, len(images), count_workers(workers.n_jobs)))
+    if not plan.depth or plan.cache.folder is not None or workers.client is not None:
+        yield replace(plan, channels=fit_channels(plan, images, targets, seed, workers))
+        return
+    with Cache.temporary() as scratch:
+        channels = fit_channels(replace(plan, cache=scratch), images, targets, seed, workers)
+        yield replace(plan, channels=channels, cache=Cache(scratch.folder, writable=False))

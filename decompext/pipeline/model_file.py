@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import __version__
 from .._validation import Array, check_count, check_number
+from ..data.images import ImageReader
 from ..decomposition import hierarchy
 from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
@@ -40,8 +41,8 @@ def write_model(path: PathLike, model: Model) -> None:
         "multilabel": model.multilabel,
         "C": model.C,
         "seed": model.seed,
-        "max_size": to_spec(extractor.max_size),
-        "value_range": None if extractor.value_range is None else [float(end) for end in extractor.value_range],
+        "max_size": to_spec(extractor.reader.max_size),
+        "value_range": to_spec(extractor.reader.value_range),
         "decomposition": {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else decomposition,
         "channels": to_spec(extractor.channels),
     }
@@ -103,9 +104,7 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     for name, value in (settings | {"C": header["C"]}).items():
         check_number(value, name)
     check_count(header["seed"], "seed", 0)
-    extractor = Extractor(
-        tuple(channels), header["max_size"], from_spec(header["value_range"], ()), decomposer, settings
-    )
-    extractor.read([[0.0]])  # checks max_size and value_range
+    reader = ImageReader(header["max_size"], from_spec(header["value_range"], ()))
+    extractor = Extractor(tuple(channels), reader, decomposer, settings)
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"])

@@ -1,5 +1,7 @@
 """The papers' architectures, and our own `fusion`, by name."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -116,7 +118,23 @@ PRESETS = {
 
 
 def get_preset(name: str) -> list[Channel]:
-    """A new list of the preset's channels, to use or to edit."""
+    """The channels of a named architecture, to use or to edit.
+
+    Parameters
+    ----------
+    name : str
+        A name that `decompext presets` lists, such as "arch4" or "llc".
+
+    Returns
+    -------
+    list of Channel
+        A new list, whose channels have learned nothing yet.
+
+    Examples
+    --------
+    >>> [channel.descriptor.patch_size for channel in get_preset("arch2")]
+    [12, 24]
+    """
     if name not in PRESETS:
         raise ValueError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
     return PRESETS[name].build()

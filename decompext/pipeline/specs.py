@@ -116,3 +116,18 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 def with_channel_arrays(channel: Channel, arrays: Arrays) -> Channel:
     descriptor = channel.descriptor.with_arrays(under("descriptor/", arrays))
     return Channel(channel.component, descriptor, channel.encoder.with_arrays(under("encoder/", arrays)))
+
+
+def _is_built_in(part: Part) -> bool:
+    inner = (value for value in parameters(part).values() if isinstance(value, Part))
+    return type(part) in BUILT_IN and all(map(_is_built_in, inner))
+
+
+def unlearned(channel: Channel) -> Channel:
+    """The channel as it was before `fit`. A user's own part keeps its arrays, since the user may have supplied them."""
+    descriptor, encoder = channel.descriptor, channel.encoder
+    return Channel(
+        channel.component,
+        descriptor.with_arrays({}) if _is_built_in(descriptor) else descriptor,
+        encoder.with_arrays({}) if _is_built_in(encoder) else encoder,
+    )

@@ -1,5 +1,7 @@
 """Signatures as a scikit-learn transformer."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,21 +10,59 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import Array
+from .._validation import Array, Engine
 from ..learning.labels import as_targets, check_lengths
-from .base import ChannelEstimator
+from .base import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
 from .budget import check_memory, signature_length
 from .channels import Channel, channel_names
+from .checking import as_image_list, check_images
 from .extraction import Decomposer
+from .fitting import learned_channels
+from .prediction import check_new_images
 from .presets import DEFAULT_PRESET
-from .survey import as_image_list, for_workers
 from .workers import open_workers
 
 
 class SignatureExtractor(TransformerMixin, ChannelEstimator):
-    """Images in; a float32 row for each out, with the channels' signatures end to end.
+    """Turn each image into one long vector, its channels' signatures end to end, for a classifier of your own.
 
-    The parameters are `ImageClassifier`'s, less C and probability. Only CALC needs labels.
+    This is a scikit-learn transformer whose samples are paths or arrays, of any sizes.
+
+    Parameters
+    ----------
+    preset : str or list of Channel
+        The architecture: a name that `decompext presets` lists, or your own channels.
+    n_atoms : int, optional
+        The number of atoms, words or Gaussians in each channel, in place of the preset's.
+    n_scales : int, optional
+        The number of scales of the decomposition (Fang's K), where the preset has one.
+    step : int, optional
+        The distance between patches, in pixels, in place of the preset's.
+    max_size : int or None
+        Larger images are shrunk to this many pixels a side. None keeps them as they are.
+    value_range : (float, float), optional
+        The stored values of black and white, where they are not those of the images' type.
+    decomposer : callable, optional
+        A function from a grey image to (structures, textures), each (K, H, W), in place of TV-L1.
+    n_jobs : int or None
+        The number of threads; -1 uses every core. Results do not depend on it.
+    random_state : int, RandomState or None
+        Seeds the samples that dictionaries are learned from.
+    cache : path or bool
+        A folder for finished work, or True for the system's. A cached run gives the same results.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, which takes the work on each image.
+    engine : {"numba", "numpy"}
+        "numpy" runs the plain functions that mirror the equations. It compiles nothing, and is far slower.
+
+    Examples
+    --------
+    With 16 words and a pyramid of 1 + 4 + 16 cells, a signature has 336 numbers.
+
+    >>> import decompext as dx
+    >>> paths = dx.load_dataset("demo").path[:3]
+    >>> dx.SignatureExtractor("llc", n_atoms=16).fit_transform(paths).shape
+    (3, 336)
     """
 
     def __init__(
@@ -39,35 +79,78 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         random_state: Any = 0,
         cache: str | os.PathLike[str] | bool | None = False,
         scheduler: Any = None,
+        engine: Engine = "numba",
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
+        self.engine = engine
 
+    @takes_x_and_y
     def fit(self, images: Any, labels: Any = None) -> Self:
-        images, targets = as_image_list(images), None
-        if labels is not None and any(channel.encoder.supervised for channel in self._plan().channels):
+        """Learn each channel's dictionaries.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The training images.
+        labels : array-like, optional
+            Their labels. Of the built-in encoders only CALC needs them.
+
+        Returns
+        -------
+        SignatureExtractor
+            This extractor, fitted.
+        """
+        images, plan, targets = as_image_list(images), plan_extractor(self), None
+        if labels is not None and any(channel.encoder.supervised for channel in plan.channels):
             targets = as_targets(labels)[1]
             check_lengths(len(images), labels=targets)
         with open_workers(self.n_jobs, self.scheduler) as workers:
-            images = for_workers(images, workers)
-            with self._fitted_channels(images, targets, self._seed(), workers, {}) as (extractor, _):
+            images = check_images(images, plan, workers)
+            plan = plan_extractor(self, images[0])
+            with learned_channels(plan, images, targets, as_seed(self.random_state), workers) as extractor:
                 self._lengths = [len(signature) for signature in extractor.signatures(images[0])]
-                self._keep(extractor)
+        self.extractor_ = extractor.uncached()
         return self
 
+    @takes_x_and_y
     def transform(self, images: Any) -> Array:
+        """Encode the images.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The images to encode.
+
+        Returns
+        -------
+        ndarray of float32, of shape (images, total length)
+            Each channel's signature has unit length, or is zero.
+        """
         check_is_fitted(self)
-        images = as_image_list(images)
+        images, extractor = as_image_list(images), self._running_extractor()
         check_memory({"transform fewer images at a time": 4 * len(images) * signature_length(self.channels_)})
         rows = np.empty((len(images), sum(self._lengths)), np.float32)
         with open_workers(self.n_jobs, self.scheduler) as workers:
-            job = self._ready(images, workers).signatures
-            for i, signatures in enumerate(workers.map(job, for_workers(images, workers), "Coding images")):
+            images = check_new_images(images, extractor, workers)
+            for i, signatures in enumerate(workers.map(extractor.signatures, images, "Coding images")):
                 rows[i] = np.concatenate(signatures)
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name each column of `transform` by its channel and its place there.
+
+        Parameters
+        ----------
+        input_features : ignored
+            scikit-learn's pipelines pass it.
+
+        Returns
+        -------
+        ndarray of str
+            Such as ``original-sift16:0``.
+        """
         check_is_fitted(self)
         named = zip(channel_names(self.channels_), self._lengths, strict=True)
         return np.array([f"{name}:{i}" for name, length in named for i in range(length)], object)

@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import json
-import logging
 import os
 import re
+import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,12 @@ from .atomic import PathLike, check_writable
 
 _KIND, _VERSION = "decompext cache entry", 1
 _SHELF = re.compile(r"dx[0-9a-f]{2}")
-_ENTRY = re.compile(r"[0-9a-f]{40}\.dxc|\.[0-9a-f]{40}\.dxc\.[0-9a-f]{8}\.partial")
+_ENTRY = re.compile(r"[0-9a-f]{40}(?:-(?P<kind>[a-z]+))?\.dxc|\.[0-9a-f]{40}[-.a-z]*\.[0-9a-f]{8}\.partial")
+
+# When the cache is full, the entries used longest ago go first. An entry that is dear to make again, for its size,
+# counts as having been used this many days later than it was. So one run drops its signatures before anything else,
+# and yet the dictionaries of runs long past do not stay for ever.
+_DAYS_OF_GRACE = {"signature": 0, "layers": 1, "gram": 2, "head": 4, "outcome": 4, "channel": 7}
 
 
 def digest(*things: Any) -> str:
@@ -32,6 +38,11 @@ def digest(*things: Any) -> str:
         else:
             hashed.update(json.dumps(thing, sort_keys=True).encode() + b"\0")
     return hashed.hexdigest()[:40]
+
+
+def entry_key(kind: str, *things: Any) -> str:
+    """The key of one kind of entry, from everything that the entry depends on."""
+    return f"{digest(kind, *things)}-{kind}"
 
 
 def default_folder() -> Path:
@@ -57,17 +68,29 @@ class Cache:
         self._until_trim = 0
 
     @classmethod
+    @contextlib.contextmanager
+    def temporary(cls) -> Iterator["Cache"]:
+        with tempfile.TemporaryDirectory(prefix="decompext-", ignore_cleanup_errors=True) as folder:
+            cache = cls(folder)
+            try:
+                yield cache
+            finally:
+                cache.limit = 0  # a thread that outlives an interruption must not bring the folder back
+
+    @classmethod
     def open(cls, cache: PathLike | bool | None) -> "Cache":
         """A folder, True for the system's, or False for none."""
         if cache is None or cache is False:
             return cls(None)
+        if cache is not True and not (isinstance(cache, str | os.PathLike) and os.fspath(cache).strip()):
+            raise ValueError(f"cache must be a folder, True for the system's, or False for none; not {cache!r}")
         folder = default_folder() if cache is True else Path(cache).expanduser()
+        if cache is not True and os.path.isfile(folder):
+            raise ValueError(f"{folder} is a file, not a folder")
         try:
             check_writable(folder, folder=True)
         except (ValueError, OSError):
-            if cache is not True:
-                raise
-            logging.getLogger("decompext").info("Working without a cache, since %s cannot be written", folder)
+            warnings.warn(f"working without a cache, since {folder} cannot be written", stacklevel=1)
             return cls(None)
         return cls(folder)
 
@@ -90,24 +113,30 @@ class Cache:
         size = sum(np.asarray(array).nbytes for array in arrays.values())
         if (path := self._path(key)) is None or size >= self.limit / 2:
             return
-        # Checksums catch what a power cut leaves, so there is no waiting for the disk.
-        with contextlib.suppress(FileNotFoundError):  # someone cleared the cache just now
+        try:
+            # Checksums catch what a power cut leaves, so there is no waiting for the disk.
             write_archive(path, _KIND, _VERSION, {"key": key, "names": list(arrays)}, arrays, durable=False)
-        self._until_trim -= size
-        if self._until_trim <= 0:
-            self._until_trim = self.limit // 20
-            self.trim(self.limit - self._until_trim)
+            self._until_trim -= size
+            if self._until_trim <= 0 < (limit := self.limit):
+                self._until_trim = limit // 20
+                self.trim(limit - self._until_trim)
+        except FileNotFoundError:  # someone cleared the cache just now
+            pass
+        except OSError as error:
+            self.limit = 0
+            warnings.warn(f"going on without the cache in {self.folder}: {error.strerror}", stacklevel=1)
 
     def entries(self) -> Iterator[tuple[float, int, str]]:
-        """(last use, bytes, path) of each file that a cache wrote, and of no other."""
+        """(last use with its grace, bytes, path) of each file that a cache wrote, and of no other."""
         if self.folder is None or not self.folder.is_dir():
             return
         for shelf in os.scandir(self.folder):
             if _SHELF.fullmatch(shelf.name) and shelf.is_dir(follow_symlinks=False):
                 for entry in os.scandir(shelf):
-                    if _ENTRY.fullmatch(entry.name):
+                    if name := _ENTRY.fullmatch(entry.name):
+                        grace = 86400 * _DAYS_OF_GRACE.get(name["kind"], 0)
                         with contextlib.suppress(FileNotFoundError):
-                            yield entry.stat().st_mtime, entry.stat().st_size, entry.path
+                            yield entry.stat().st_mtime + grace, entry.stat().st_size, entry.path
 
     def trim(self, size: int) -> None:
         """Drop the entries used longest ago, until at most this many bytes are left."""

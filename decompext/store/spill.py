@@ -61,8 +61,10 @@ class SpilledSignatures:
             self._file.seek(offset)
             yield np.fromfile(self._file, np.float32, self.n_rows * width).reshape(self.n_rows, width)
 
-    def spill(self, matrix: Array) -> Array:
-        """The matrix, mapped from the end of the file, so that the system may drop it from memory."""
-        offset = self._file.seek(0, 2)
-        self._write(offset, matrix)
-        return np.memmap(self._file, np.float32, "r", offset, matrix.shape)
+
+def spilled(matrix: Array) -> Array:
+    """The float32 matrix, mapped from a temporary file, so that the system may drop it from memory."""
+    with _naming_the_folder(), tempfile.TemporaryFile() as file:
+        file.write(np.ascontiguousarray(matrix, np.float32).data)
+        file.flush()
+        return np.memmap(file, np.float32, "r", 0, matrix.shape)

@@ -16,7 +16,8 @@ from sklearn.svm import SVC, LinearSVC
 
 import decompext as dx
 from decompext.learning.labels import as_targets
-from decompext.pipeline import head
+from decompext.pipeline import signatures
+from decompext.pipeline import training as training_step
 from decompext.pipeline.presets import PRESETS
 from decompext.store import spill
 
@@ -49,7 +50,7 @@ def test_presets_have_the_papers_settings():
 
 def test_the_weight_vectors_are_the_svms_on_the_combined_kernel(training, testing, monkeypatch):
     monkeypatch.setattr(spill, "BLOCK", 100)
-    monkeypatch.setattr(head, "_STRIP", 4)
+    monkeypatch.setattr(signatures, "_STRIP", 4)
     classifier = small().fit(*training)
     extractor = dx.SignatureExtractor("arch4", n_atoms=16, n_scales=2).fit(training[0])
     seen, unseen = (np.split(extractor.transform(images).astype(float), 4, axis=1) for images, _ in (training, testing))
@@ -66,9 +67,11 @@ def test_the_weight_vectors_are_the_svms_on_the_combined_kernel(training, testin
 
 
 def test_a_large_training_set_weighs_its_kernels_on_a_subset(training, testing, monkeypatch):
-    sizes, learn = [], head.learn_kernel_weights
-    monkeypatch.setattr(head, "KERNEL_SUBSET", 9)
-    monkeypatch.setattr(head, "learn_kernel_weights", lambda grams, y: sizes.append(y.sum(axis=0)) or learn(grams, y))
+    sizes, learn = [], training_step.learn_kernel_weights
+    monkeypatch.setattr(training_step, "KERNEL_SUBSET", 9)
+    monkeypatch.setattr(
+        training_step, "learn_kernel_weights", lambda grams, y: sizes.append(y.sum(axis=0)) or learn(grams, y)
+    )
     assert small().fit(*training).score(*testing) > 0.75
     assert sizes[0].sum() == 9 and sizes[0].min() >= 2
 
@@ -169,7 +172,7 @@ def test_blank_images_give_finite_scores(preset):
 def test_probabilities_are_calibrated_on_folds_that_keep_groups_together(training, testing, tmp_path):
     assert not hasattr(small(), "predict_proba")
     groups = np.arange(15) // 2
-    for train, held_out in head.calibration_splits(*as_targets(training[1]), False, groups, 0):
+    for train, held_out in training_step.calibration_splits(*as_targets(training[1]), False, groups, 0):
         assert not set(groups[train]) & set(groups[held_out])
     small("llc", probability=True).fit(*training, groups).save(tmp_path / "model")
     loaded = dx.ImageClassifier.load(tmp_path / "model")

@@ -1,0 +1,159 @@
+"""Every image is checked once, before long work starts. The result is passed down in place of the images."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data.images import NARROW_RANGE_ADVICE, ImageFile, ImageReader
+from ..store.cache import digest
+from .extraction import Extractor
+from .workers import Workers
+
+_MANY_TIMES = 3  # shrinking by more than this throws away detail that the user may have counted on
+_PROBLEMS_SHOWN = 20
+
+
+class ImageInfo(NamedTuple):
+    """What one reading of an image showed."""
+
+    name: str  # its path, or its position among the images
+    problem: str = ""  # why it cannot be read; the other fields then mean nothing
+    digest: str = ""  # of the grey pixels
+    color_digest: str = ""  # of the colour pixels, if they were asked for and the image is not grey
+    shape: tuple[int, int] = (0, 0)  # after shrinking
+    shrinkage: float = 1.0  # how many times smaller it became
+    narrow_range: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedImages(Sequence[Any]):
+    """A sequence of paths or arrays, with what is known about each. The estimators do not check these again."""
+
+    sources: Sequence[Any]
+    infos: Sequence[ImageInfo]
+    reader: ImageReader
+    color: bool  # whether the colours were read too
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.sources[index]
+
+    def subset(self, rows: Iterable[int]) -> "CheckedImages":
+        rows = list(rows)
+        return replace(self, sources=[self.sources[i] for i in rows], infos=[self.infos[i] for i in rows])
+
+    @property
+    def largest_shape(self) -> tuple[int, int]:
+        return max((info.shape for info in self.infos), key=lambda shape: shape[0] * shape[1])
+
+    @property
+    def digests(self) -> list[str]:
+        """One for each image, which changes if any of its pixels does."""
+        return [info.digest + info.color_digest for info in self.infos]
+
+    def problems(self, min_size: int) -> dict[int, str]:
+        """Why each image that cannot be used cannot, by its position. `min_size` is the side of the largest patch."""
+        found = {}
+        for row, info in enumerate(self.infos):
+            if info.problem:
+                found[row] = info.problem
+            elif min(info.shape) < min_size:
+                size = f"{info.shape[1]}x{info.shape[0]} pixels" + " once shrunk to max_size" * (info.shrinkage > 1)
+                found[row] = f"{info.name}: at {size}, it is smaller than a patch of {min_size}"
+        return found
+
+
+def is_path(image: Any) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def as_image_list(images: Any) -> Sequence[Any]:
+    """Paths or arrays, from a list, a column, a stack of arrays or `load_dataset`'s table."""
+    if isinstance(images, CheckedImages):
+        return images
+    if isinstance(images, set | frozenset):
+        raise ValueError("images is a set, which has no order to match labels or results by: use sorted(images)")
+    if isinstance(images, pd.DataFrame) and "path" in images:
+        images = images["path"]
+    elif isinstance(images, pd.DataFrame):
+        images = images.to_numpy()
+    if isinstance(images, np.ndarray):
+        if images.ndim == 2 and images.dtype.kind in "OU" and images.shape[1] == 1:
+            images = images[:, 0]
+        elif images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4):  # one image, grey or in colour
+            raise ValueError(f"images has shape {images.shape}, but must be a sequence of images: for one, use [image]")
+    if is_path(images) or not np.iterable(images):
+        raise ValueError(
+            "images must be a sequence of paths or arrays: for one, use [image]; for a folder, load_dataset"
+        )
+    if not (listed := list(images)):
+        raise ValueError("images is empty")
+    return listed
+
+
+def take_images(images: Sequence[Any], rows: Iterable[int]) -> Sequence[Any]:
+    """Some of the images, which stay checked if they were."""
+    return images.subset(rows) if isinstance(images, CheckedImages) else [images[i] for i in rows]
+
+
+def check_image(reader: ImageReader, color: bool, numbered: tuple[int, Any]) -> ImageInfo:
+    number, image = numbered
+    name = os.fspath(image) if is_path(image) else f"images[{number}]"
+    try:
+        grey, *colored = reader.read(image, name, color=[False, True] if color else [False])
+    except (ValueError, OSError) as error:
+        return ImageInfo(name, problem=str(error))
+    height, width = grey.pixels.shape
+    return ImageInfo(
+        name,
+        digest=digest(grey.pixels),
+        color_digest=digest(colored[0].pixels) if color and grey.is_color else "",
+        shape=(height, width),
+        shrinkage=max(grey.original_shape) / max(height, width),
+        narrow_range=grey.narrow_range,
+    )
+
+
+def inspect_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
+    """Read every image as the extractor would, unless that has been done. Bad images are recorded, not refused."""
+    reader, color, sources = extractor.reader, extractor.sees_color, list(images)
+    if workers.client is not None:  # a cluster's workers have their own working folder, so they get whole paths
+        sources = [
+            ImageFile(os.path.abspath(image), getattr(image, "use_exif", True)) if is_path(image) else image
+            for image in sources
+        ]
+    if isinstance(images, CheckedImages) and images.reader == reader and images.color >= color:
+        return replace(images, sources=sources)
+    infos = list(workers.map(partial(check_image, reader, color), list(enumerate(sources)), "Checking images"))
+    if any(info.shrinkage > _MANY_TIMES for info in infos):
+        logging.getLogger("decompext").warning(
+            "Images many times larger than %d pixels a side are shrunk to that; to keep more detail, train with "
+            "a larger max_size (--set max_size=N)",
+            reader.max_size,
+        )
+    if any(info.narrow_range for info in infos):
+        warnings.warn(f"In some images {NARROW_RANGE_ADVICE}", stacklevel=2)
+    return CheckedImages(sources, infos, reader, color)
+
+
+def refuse_bad(problems: dict[int, str], n_images: int, advice: str = "") -> None:
+    if problems:
+        lines = [f"{len(problems)} of {n_images} images cannot be used{advice}:", *problems.values()]
+        more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] * (len(problems) > _PROBLEMS_SHOWN)
+        raise ValueError("\n  ".join(lines[: 1 + _PROBLEMS_SHOWN] + more))
+
+
+def check_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
+    """The images, once it is known that the extractor can use them all. Otherwise an error names the bad ones."""
+    checked = inspect_images(images, extractor, workers)
+    refuse_bad(checked.problems(extractor.min_size), len(checked))
+    return checked

@@ -1,0 +1,112 @@
+"""From Gram matrices to trained SVMs (Fang, Sec. IV-C). The classifier and every experiment train through here.
+
+A channel's Gram matrix holds the dot product of every two training images' signatures.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold
+
+from .._progress import track
+from .._validation import Array
+from ..data.splits import Split, fold_splits, stratified_subset
+from ..learning.calibration import fit_calibration
+from ..learning.mkl import learn_kernel_weights
+from ..learning.svm import train_one_against_all
+
+VERSION = 2  # rises when the same Gram matrices and labels would give other scores; the cache's keys hold it
+KERNEL_SUBSET = 3200  # the kernel weights cost n^3, so they see no more images than this (Fang, Sec. V-B)
+
+
+class Grams(Protocol):
+    """The training images' Gram matrices. They may be stored already, or be computed when they are asked for."""
+
+    @property
+    def n_channels(self) -> int: ...
+
+    def separate(self, rows: Array) -> Sequence[Array]:
+        """Each channel's matrix, among these training images."""
+
+    def combined(self, scales: Array) -> Array:
+        """The channels' matrices times their scales, added up, among all the training images."""
+
+
+class TrainingSettings(NamedTuple):
+    C: float = 10.0
+    seed: int = 0  # draws the images that the kernel weights see, if there are too many
+    multilabel: bool = False
+    folds: list[Split] | None = None  # if given, probabilities are fitted to the scores of held-out folds
+
+
+class Machine(NamedTuple):
+    """An image's scores are (its row of the combined Gram matrix) @ coefficients.T + intercepts."""
+
+    shares: Array  # (channels,): each one's part of the combined matrix's trace
+    scales: Array  # (channels,): what each one's matrix is multiplied by
+    coefficients: Array  # (classes, training images)
+    intercepts: Array
+    calibration: Array  # (2, classes), or (0, classes) with no probabilities
+    constant: bool  # whether all training images had the same signatures, so that nothing could be learned
+
+
+def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jobs: int | None) -> Machine:
+    """Weigh the channels (Eq. 15-19), then train one SVM for each class on their weighted sum."""
+    shares = scales = np.ones(1)
+    if grams.n_channels > 1:
+        subset = kernel_subset(targets, settings.seed)
+        separate = grams.separate(subset)
+        (learned,) = [learn_kernel_weights(separate, targets[subset]) for _ in track([0], "Weighing kernels", 1)]
+        shares, scales = learned.shares, learned.scales
+        del separate
+    gram = grams.combined(scales)
+    if constant := bool(np.ptp(gram) <= 1e-6 * gram.max()):
+        warnings.warn(
+            "every training image has the same signature, so the model's scores are constant: "
+            "the images may be blank, or a setting such as gamma may leave no codes",
+            stacklevel=2,
+        )
+
+    coefficients, intercepts = train_one_against_all(gram, targets, settings.C, n_jobs=n_jobs)
+    calibration = np.empty((0, targets.shape[1]))
+    if settings.folds is not None:
+        scores = np.empty(targets.shape)
+        for train, held_out in settings.folds:
+            dual, bias = train_one_against_all(gram[np.ix_(train, train)], targets[train], settings.C, n_jobs=n_jobs)
+            scores[held_out] = gram[np.ix_(held_out, train)] @ dual.T + bias
+        calibration = fit_calibration(scores, targets, settings.multilabel)
+    return Machine(shares, scales, coefficients, intercepts, calibration, constant)
+
+
+def calibration_splits(
+    classes: Array, targets: Array, multilabel: bool, groups: Array | None, seed: int
+) -> list[Split]:
+    """Up to 5 folds that keep groups together, each of which trains on both sides of every class."""
+    units = np.arange(len(targets)) if groups is None else groups
+    spread = [min(len(set(units[column == value])) for value in (0, 1)) for column in targets.T]
+    if min(spread) < 2:
+        what = "images" if groups is None else "groups"
+        raise ValueError(f"probabilities need two {what} in each class; {str(classes[np.argmin(spread)])!r} has one")
+    folds = min(5, *spread)
+    if not multilabel:
+        return fold_splits(classes[targets.argmax(axis=1)], folds, groups=groups, random_state=seed)
+    for attempt in range(20):
+        splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=seed + attempt)
+        splits = list(splitter.split(targets, groups=groups))
+        if all((targets[train] == value).any(axis=0).all() for train, _ in splits for value in (0, 1)):
+            return splits
+    raise ValueError("some classes have too few images for probabilities")
+
+
+def kernel_subset(targets: Array, seed: int) -> Array:
+    """The images that the kernel weights see: a sample stratified by each image's rarest class.
+
+    It holds a member and a non-member of every class.
+    """
+    members = targets == 1
+    rarest = np.where(members.any(axis=1), (members / members.sum(axis=0)).argmax(axis=1), -1)
+    subset = stratified_subset(rarest, KERNEL_SUBSET, seed)
+    missed = [side.argmax(axis=0)[~side[subset].any(axis=0)] for side in (members, targets == 0)]
+    return np.unique(np.concatenate([subset, *missed]))

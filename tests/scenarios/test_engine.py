@@ -1,0 +1,114 @@
+"""The experiment engine, and the single check of each image."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from samples import python, small
+
+import decompext as dx
+from decompext.data import images as image_module
+from decompext.experiments.engine import run_experiment
+from decompext.learning.labels import as_targets
+from decompext.store.cache import Cache
+
+pytestmark = pytest.mark.usefixtures("remembered_layers")
+TRAIN, TEST = np.arange(15), np.arange(15, 24)
+
+
+@pytest.fixture
+def data(training, testing):
+    """One test image of each class has a wrong label, so that no score is perfect."""
+    return training[0] + testing[0], np.r_[training[1], np.roll(testing[1], 1)]
+
+
+def outcomes(methods, data, splits=None, learn_from=TRAIN, **options):
+    ran = run_experiment(methods, data[0], as_targets(data[1])[1], splits or {1: (TRAIN, TEST)}, learn_from, **options)
+    return {(name, split): outcome for name, split, outcome in ran}
+
+
+@pytest.mark.parametrize("preset", ["arch5", "llc", "calc"])
+def test_the_engine_gives_the_classifiers_own_scores(preset, data, training, testing):
+    method = small(preset, C=3, random_state=5)
+    outcome = outcomes({"method": method}, data, seed=5)["method", 1]
+    fitted = method.fit(*training)
+    np.testing.assert_allclose(outcome.scores, fitted.decision_function(testing[0]), atol=2e-3)
+    np.testing.assert_allclose(outcome.shares, fitted.kernel_weights_, atol=1e-3)
+    np.testing.assert_array_equal(fitted.classes_[outcome.predicted], fitted.predict(testing[0]))
+    direct = dx.evaluate({"method": method}, *data, cv=[(TRAIN, TEST)]).class_scores.accuracy
+    np.testing.assert_allclose(outcome.class_scores(as_targets(data[1])[1]), direct)
+    assert 0 < direct.mean() < 100
+
+
+def test_each_gram_matrix_is_built_once_and_kept_in_the_cache(data, tmp_path, monkeypatch):
+    encoded, encode = [], dx.Pooled.encode
+    monkeypatch.setattr(dx.Pooled, "encode", lambda *arguments: encoded.append(1) or encode(*arguments))
+    methods, aside = {"arch2": small("arch2"), "arch3": small("arch3")}, np.array([0, 6, 10])
+    splits = {1: (TRAIN[:13], TEST), 2: (np.r_[aside, TEST], np.array([2, 7, 12]))}
+    first = outcomes(methods, data, splits, aside, cache=tmp_path)
+    assert len(encoded) == 3 * 22  # arch3 has arch2's two channels, and no split uses two of the images
+    assert first["arch3", 2].test.tolist() == [2, 7, 12] and len(list(tmp_path.rglob("*-gram.dxc"))) == 3
+    for path in [*tmp_path.rglob("*-signature.dxc"), *tmp_path.rglob("*-outcome.dxc")]:
+        path.unlink()
+    second = outcomes(methods, data, splits, aside, cache=tmp_path)
+    assert len(encoded) == 3 * 22 and all(np.array_equal(first[key].scores, second[key].scores) for key in first)
+    Cache(tmp_path).trim(0)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_cache_too_small_for_a_gram_matrix_and_a_users_own_coder_still_work(data, tmp_path, monkeypatch):
+    @dataclass(frozen=True, kw_only=True)
+    class Mine(dx.LLC):
+        pass
+
+    monkeypatch.setenv("DECOMPEXT_CACHE_GB", "0.000004")
+    coders = {"ours": dx.LLC(), "mine": Mine()}
+    methods = {name: small([dx.Channel("original", dx.SIFT(), coder)]) for name, coder in coders.items()}
+    found = outcomes(methods, data, cache=tmp_path)
+    np.testing.assert_array_equal(found["mine", 1].scores, found["ours", 1].scores)
+    assert sum(size for _, size, _ in Cache(tmp_path).entries()) <= 4000
+
+
+def test_dictionaries_are_never_learned_from_a_test_image(data):
+    with pytest.raises(ValueError, match="every split's training side"):
+        outcomes({"llc": small("llc")}, data, learn_from=np.array([0, 6, 10, 20]))
+
+
+def test_each_pass_decodes_a_file_once(cli, folder, tmp_path, monkeypatch):
+    decoded, decode = Counter(), image_module.decode_file
+    monkeypatch.setattr(image_module, "decode_file", lambda path, *rest: decoded.update([path]) or decode(path, *rest))
+
+    def passes(*arguments):
+        decoded.clear()
+        assert cli(*arguments, "--no-cache")[0] == 0
+        return set(decoded.values())
+
+    # Checking, the descriptors' samples, the encoders' samples, and encoding; then checking and scoring.
+    assert max(passes("train", folder, "--out", tmp_path / "model", "--set", "n_atoms=4", "--set", "step=12")) <= 4
+    assert passes("predict", tmp_path / "model", folder) == {2}
+    # One check for all folds; then each image is sampled and encoded twice, and scored once.
+    assert max(passes("evaluate", folder, "--preset", "llc", "--set", "n_atoms=8", "--folds", 3)) <= 1 + 2 * 3 + 1
+
+
+NUMPY_ONLY = """
+import sys, numpy as np, decompext as dx
+from decompext.pipeline.channels import with_changes
+images = np.random.default_rng(0).random((4, 26, 30))
+channels = [dx.Channel("texture1", dx.LBP(), dx.SC()), dx.Channel("original", dx.Located(dx.Pixels()), dx.Fisher())]
+channels += [dx.Channel("original", dx.LearnedPatches(patch_size=4, block_size=2), dx.OMP())]
+channels += [dx.Channel("original", dx.SIFT(step=3), coder) for coder in (dx.CALC(), dx.LSC(), dx.LSVQ(), dx.LLC())]
+channels = with_changes(channels, {"n_atoms": 6, "k": 3, "n_components": 4, "n_samples": 16, "n_iter": 1})
+model = dx.ImageClassifier(channels, engine="numpy").fit(images, list("abab"))
+plain = model.decision_function(images)
+model.explain(images[0])
+modules = [module for name, module in sys.modules.items() if name.startswith("decompext")]
+print([name for module in modules for name, each in vars(module).items() if getattr(each, "signatures", 0) and
+       hasattr(each, "py_func")])
+print(np.allclose(model.set_params(engine="numba").decision_function(images), plain, atol=0.02))
+"""
+
+
+def test_the_numpy_engine_compiles_nothing_and_gives_the_same_scores():
+    ran = python("-c", NUMPY_ONLY)
+    assert ran.stdout.decode().split() == ["[]", "True"], ran.stderr.decode()
