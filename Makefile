@@ -22,7 +22,7 @@ verify: $(VENV)/.has-test
 
 bench: $(VENV)/.has-bench
 	-dpkg -s libvlfeat-dev >/dev/null 2>&1 || $(if $(filter 0,$(shell id -u)),,sudo) apt-get install libvlfeat-dev
-	$(BIN)/python -m reproduce.benchmarks $(ONLY)
+	$(BIN)/python -m reproduce benchmarks $(ONLY)
 
 docs: $(VENV)/.has-docs
 	PATH="$(abspath $(BIN)):$$PATH" sphinx-build --fail-on-warning --quiet docs build/manual

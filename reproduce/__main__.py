@@ -1,8 +1,9 @@
-"""python -m reproduce list | run | report | verify | ports"""
+"""Every command of `python -m reproduce`. Each imports inside its body, so that --help is instant."""
 
-import contextlib
 import tempfile
+from collections.abc import Callable
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from decompext.cli.console import say
 from decompext.cli.tables import plain_table
 
 app = typer.Typer(
-    help="Regenerate the papers' figures and tables, and check their equations.",
+    help="Regenerate the papers' figures and tables (the items), check their equations, and repeat our own studies.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -29,17 +30,18 @@ class TierName(StrEnum):
 
 Tier = Annotated[TierName, typer.Option(help="smoke: toy images. reduced: fewer real ones. paper: as published.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="In place of figures/.")]
+CacheArgument = Annotated[str, typer.Argument(help="A folder for finished work.")]
 
 
 @app.command("list")
 def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
-    """Each item's data, what has been run, and a rough cost at this tier."""
-    from .catalogue import IDS, Item
-    from .costs import estimate
-    from .outputs import FIGURES, read_records, status
+    """List the items, with their data, status and rough cost."""
+    from .engine.catalogue import Item, item_ids
+    from .engine.costs import estimate
+    from .engine.outputs import FIGURES, read_records, status
 
     rows = [["id", "data", f"cost ({tier})", "status", "title"]]
-    for item in map(Item, IDS):
+    for item in map(Item, item_ids()):
         data = ", ".join(dict.fromkeys(item.benchmark(part) or "none" for part in item.parts))
         rows.append(
             [item.id, data, estimate(item, tier.value), status(item, read_records(item, out or FIGURES)), item.title]
@@ -50,7 +52,7 @@ def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
 @app.command()
 def run(
     ids: Annotated[list[str] | None, typer.Argument(help="Such as fang2014/fig10.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="All 30 items.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every item.")] = False,
     tier: Tier = TierName.reduced,
     part: Annotated[list[str] | None, typer.Option(help="Only this part of an item.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare with the committed numbers, at their tier.")] = False,
@@ -62,44 +64,32 @@ def run(
     """Compute and draw items. An interrupted run resumes from the cache."""
     from decompext.store.cache import default_folder
 
-    from .catalogue import IDS, Item
-    from .experiments.lab import Lab
-    from .outputs import FIGURES, read_records, read_table
-    from .runner import differences, run_item
+    from .engine.catalogue import Item, item_ids
+    from .engine.lab import Lab
+    from .engine.outputs import FIGURES
+    from .engine.runner import check_item, run_item
 
     if everything == bool(ids):
         raise ValueError("name the items to run, or give --all")
-    items, smoke, failed = [Item(name) for name in ids or IDS], tier == "smoke", False
+    items, smoke, failed = [Item(name) for name in ids or item_ids()], tier == "smoke", False
     if unknown := set(part or ()).difference(*(item.parts for item in items)):
         raise ValueError(f"no such part: {', '.join(sorted(unknown))}")
     out = out or (Path("figures-smoke") if smoke and not check else FIGURES)
     if smoke and not check and out.resolve().is_relative_to(FIGURES.resolve()):
         raise ValueError("smoke results are never written into figures/")
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="decompext-")))
-        folder = cache or (scratch / "cache" if smoke or check else default_folder())
+    with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
+        folder = cache or (Path(scratch, "cache") if smoke or check else default_folder())
+        lab = Lab(tier.value, folder, jobs, scheduler)
         for item in items:
             parts = [name for name in item.parts if not part or name in part]
             say(f"{item.id}: {item.title}")
-            if not check:
-                problems = run_item(item, parts, Lab(tier.value, folder, jobs, scheduler), out)
-                failed |= not everything and any("was not run" in line for line in problems)
-            else:
-                records = read_records(item, out)
-                problems = [] if records.keys() & parts else ["there are no committed numbers to compare with"]
-                for name in records.keys() & parts:
-                    problems += (
-                        skipped := run_item(item, [name], Lab(records[name]["tier"], folder, jobs, scheduler), scratch)
-                    )
-                    if not skipped:
-                        problems += differences(
-                            *(
-                                read_table(item, at).query("part == @name", local_dict={"name": name})
-                                for at in (out, scratch)
-                            )
-                        )
+            if check:
+                problems = check_item(item, parts, lab, out, Path(scratch))
                 print(f"{item.id}: {'NOT CONFIRMED' if problems else 'agrees with the committed numbers'}")
                 failed |= bool(problems)
+            else:
+                problems = run_item(item, parts, lab, out)
+                failed |= not everything and any("was not run" in line for line in problems)
             for line in problems:
                 say(f"  {line}")
     if not check:
@@ -110,7 +100,7 @@ def run(
 @app.command()
 def report(out: Out = None) -> None:
     """Redraw the charts and rewrite the generated pages, from the committed numbers."""
-    from .report import write_report
+    from .pages.report import write_report
 
     write_report(out)
 
@@ -118,7 +108,7 @@ def report(out: Out = None) -> None:
 @app.command()
 def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 or xiao2014/alg2.")]) -> None:
     """Show an equation's formula, status and place in the code, and run its checks."""
-    from .equations.verify import verify_equation
+    from .engine.verify import verify_equation
 
     raise typer.Exit(verify_equation(equation))
 
@@ -126,10 +116,94 @@ def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 o
 @app.command()
 def ports(out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")]) -> None:
     """Write small inputs with our outputs, as .npz and .mat, to test a port in another language."""
-    from .ports import write_cases
+    from .engine.ports import write_cases
 
     print(*write_cases(out), sep="\n")
 
 
+@app.command()
+def accuracy(
+    study: Annotated[str, typer.Argument(help="scene15-50, scene15-100 or caltech101-30.")],
+    presets: Annotated[list[str], typer.Argument(help="Presets' names, or resnet50-probe.")],
+    trial: Annotated[list[int] | None, typer.Option(min=1, help="Repeat it for several; 1 to 3 by default.")] = None,
+    cache: Annotated[str | None, typer.Option(metavar="DIR", help="If it holds work, no costs are recorded.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of studies/accuracy.csv.")] = None,
+) -> None:
+    """Measure presets' accuracy, time and memory on a benchmark."""
+    from .studies.accuracy import main
+
+    main(study, presets, trial or [1, 2, 3], cache, out)
+
+
+@app.command()
+def coders(
+    cache: CacheArgument, methods: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None
+) -> None:
+    """Compare CALC with the coders that it reviews, on Caltech-101."""
+    from .studies.coders import main
+
+    main(cache, *methods or ())
+
+
+@app.command()
+def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="scene15 or caltech101.")]) -> None:
+    """Measure our default preset on a benchmark's test images."""
+    from .studies.fusion import main
+
+    main(cache, benchmark)
+
+
+@app.command()
+def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
+    """Time the races, and rewrite docs/performance.md."""
+    from .benchmarks.running import main
+
+    main(*names or ())
+
+
+@app.command()
+def mutation(
+    survivors: Annotated[bool, typer.Option("--survivors", help="Retry only these, on unchanged maths.")] = False,
+) -> None:
+    """Put mistakes into the maths, and see whether the tests notice."""
+    from .mutation.running import main
+
+    main(survivors)
+
+
+search = typer.Typer(help="Repeat a search for settings, inside a development set.", no_args_is_help=True)
+app.add_typer(search, name="search")
+SEARCHES = {
+    "sparsity": "The gamma of Fang's Eq. 13.",
+    "calc": "The reading of CALC, and its lost parameters.",
+    "sift": "SIFT's filter and contrast floor, for CALC's presets.",
+    "power": "Whether each coder's signature gets a square root.",
+    "words": "Why LLC loses accuracy with a large codebook.",
+    "fusion-selection": "The channels of our default preset.",
+    "fusion-ablation": "Our default preset, changed in one way at a time.",
+}
+
+
+def _search_command(name: str) -> Callable[..., None]:
+    def run_search(*arguments: str) -> None:
+        from decompext._parallel import pinned
+
+        with pinned():
+            import_module(f"reproduce.searches.{name.replace('-', '.')}").main(*arguments)
+
+    def with_a_cache(cache: CacheArgument) -> None:
+        run_search(cache)
+
+    return with_a_cache if name.startswith("fusion") else lambda: run_search()
+
+
+for _name, _summary in SEARCHES.items():
+    search.command(_name, help=_summary)(_search_command(_name))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    run_program(app, "python -m reproduce", arguments)
+
+
 if __name__ == "__main__":
-    run_program(app, "python -m reproduce")
+    main()

@@ -1,36 +1,8 @@
-"""`fusion` on the test images, with its settings frozen: python -m reproduce.fusion CACHE BENCHMARK
+"""An alias of `python -m reproduce fusion`."""
 
-Three trials that share their dictionaries. The costs are the whole run's, so give it an empty CACHE.
-Writes fusion.csv.
-"""
-
-import resource
 import sys
-import time
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from .accuracy import gigabytes
-from .experiments.lab import Lab
-from .experiments.pools import draw_pool
-from .experiments.studies import Protocol, Study, presets
-
-RESULTS = Path(__file__).with_suffix(".csv")
-PROTOCOLS = {"scene15": Protocol((100,), None, 3), "caltech101": Protocol((30,), 50, 3)}
-
-
-def main(cache: str, benchmark: str) -> None:
-    rows = Lab("paper", Path(cache)).run(Study("fang2014", benchmark, presets("fusion")), PROTOCOLS[benchmark])
-    splits = draw_pool(benchmark, PROTOCOLS[benchmark], "paper").splits.values()
-    images = np.unique(np.concatenate([side for split in splits for side in split]))
-    rows["cpu_seconds_per_image"] = time.process_time() / len(images)
-    rows["peak_gb"] = gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    if RESULTS.exists():
-        rows = pd.concat([pd.read_csv(RESULTS).query("benchmark != @benchmark"), rows])
-    rows.to_csv(RESULTS, index=False, float_format="%.3f")
-
+from .__main__ import main
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(["fusion", *sys.argv[1:]])

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from decompext._parallel import pinned
-from decompext.pipeline.head import train_head
+from decompext.pipeline.head import fold_into_head
+from decompext.pipeline.signatures import SignatureGrams
+from decompext.pipeline.training import TrainingSettings, train_machine
 from decompext.store.cache import Cache
 from decompext.store.spill import SpilledSignatures
 
@@ -26,7 +28,7 @@ def train_at_caltech256_size() -> None:
             spilled.write(
                 row, [(noise[at : at + 21504] + 0.01 * c * centres[label]) / 60 for c, at in enumerate(starts)]
             )
-        train_head(spilled, np.eye(256)[labels], C=10)
+        fold_into_head(train_machine(SignatureGrams(spilled, -1), np.eye(256)[labels], TrainingSettings(), -1), spilled)
 
 
 def large_training(scratch: Path) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ..accuracy import gigabytes
+from ..engine.resources import gigabytes
 from . import inputs
 
 

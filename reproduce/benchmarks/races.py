@@ -251,7 +251,7 @@ def fisher() -> Race:
 def arch4() -> Race:
     """OpenCV is given only the iterations that its step needs to come within 1e-3; ours must also prove it."""
     image = inputs.photograph()
-    extractor = dx.SignatureExtractor("arch4", n_jobs=1).fit(inputs.other_photographs())._extractor
+    extractor = dx.SignatureExtractor("arch4", n_jobs=1).fit(inputs.other_photographs()).extractor_
     layers, counts = dx.decompose(image, tol=1e-4), []
     for source, lam, history in zip([image, *layers.textures], layers.lambdas, layers.history, strict=False):
         plain = dx.tvl1(source, lam, adaptive=False, tau=0.02 * float(np.ptp(source)), relaxation=1, check_every=10)

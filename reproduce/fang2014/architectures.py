@@ -2,12 +2,25 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter
 
-from .. import charts
-from ..experiments.studies import Method, Study, blur_hierarchy, presets
-from ..published import PUBLISHED
+from decompext._validation import Array
+
+from ..engine import charts
+from ..engine.studies import Method, Study, presets
+from .protocol import PUBLISHED
+
+
+def blur_hierarchy(image: Array) -> tuple[Array, Array]:
+    """Six layers made by blurring. TV-L1 removes discs of radius below 2 / lam; a sigma of 1 / lam does about that."""
+    structures = np.array([gaussian_filter(image, 10 / 2**k) for k in range(6)])
+    return structures, image - structures
+
+
+blur_hierarchy.cache_key = "1"  # type: ignore[attr-defined]
 
 HAND_CRAFTED = presets("arch1", "arch2", "arch3", "arch4", "arch5")
 LEARNED = presets("arch1-learned", "arch3-learned", "arch5-learned")

@@ -3,10 +3,10 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import decomposed, layer_table
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import decomposed, layer_table
+from ..engine.studies import Tier
 
 IMAGE, PATCH, SCALE = "astronaut", (0.12, 0.28, 0.22), 3  # the patch's top, left and side, as shares of the image
 ILLUSTRATION, SIZE = True, (11, 5.2)

@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import demo_crops
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import demo_crops
+from ..engine.studies import Tier
 
 N_SCALES, N_ATOMS = 3, 64
 ILLUSTRATION, SIZE = True, (11, 5.5)
@@ -20,7 +20,7 @@ def compute(tier: Tier) -> Result:
     model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(train.pixels, train.label)
     layers = dx.decompose(image, n_scales=N_SCALES)
     pictures = {"image": image, "layers": [*layers.structures, *layers.textures]}
-    pictures["signatures"] = [each.reshape(21, -1) for each in model._extractor.signatures(image)]
+    pictures["signatures"] = [each.reshape(21, -1) for each in model.extractor_.signatures(image)]
     pictures["scores"] = dict(zip(model.classes_, model.decision_function([image])[0], strict=True))
     return Result(model.kernel_weights_.reset_index(), pictures)
 

@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import decomposed, layer_table
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import decomposed, layer_table
+from ..engine.studies import Tier
 
 IMAGE, LEVELS = "camera", 4
 ILLUSTRATION, SIZE = True, (11, 4.4)

@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 import decompext as dx
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import decomposed
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import decomposed
+from ..engine.studies import Tier
 
 IMAGE, SCALE, PATCH_SIZES = "astronaut", 3, (12, 24)
 ILLUSTRATION, SIZE = True, (7, 7)

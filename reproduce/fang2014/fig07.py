@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 import decompext as dx
 from decompext.pipeline.channels import with_changes
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import decomposed
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import decomposed
+from ..engine.studies import Tier
 
 IMAGE, SCALE, N_ATOMS = "coffee", 3, 100
 ILLUSTRATION, SIZE = True, (12, 5)

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import CREDITS, decomposed
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import CREDITS, decomposed
+from ..engine.studies import Tier
 
 SCALE, N_ATOMS, PATCH_SIZE = 3, 256, 10
 ILLUSTRATION, SIZE = True, (10.5, 3.7)

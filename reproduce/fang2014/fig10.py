@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import CREDITS, decomposed, layer_table
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import CREDITS, decomposed, layer_table
+from ..engine.studies import Tier
 
 N_SCALES = 8
 SIZE = (6.5, 4)

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.studies import Tier
 
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
 SIZE = (10, 4.2)

@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import photograph
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import photograph
+from ..engine.studies import Tier
 
 IMAGE, LAM, N_ITER, NAIVE, CANDIDATES = "camera", 0.25, 1000, 0.35, (0.005, 0.01, 0.02, 0.04, 0.08)
 SIZE = (7, 4.2)

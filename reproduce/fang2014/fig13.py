@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from ..catalogue import Result
+from ..engine.catalogue import Result
 from .architectures import studies, three_panels
 
 STUDIES = studies("scene15", curve=True)

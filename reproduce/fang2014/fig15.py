@@ -4,8 +4,8 @@ from itertools import product
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
+from ..engine import charts
+from ..engine.catalogue import Result
 from .architectures import studies
 
 STUDIES = studies("caltech256", curve=True)

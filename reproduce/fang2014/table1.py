@@ -8,9 +8,9 @@ import pandas as pd
 import decompext as dx
 
 from ..benchmarks.timing import Call, seconds
-from ..catalogue import Result
-from ..experiments.studies import Method, Tier
-from ..photographs import photograph
+from ..engine.catalogue import Result
+from ..engine.photographs import photograph
+from ..engine.studies import Method, Tier
 
 IMAGE, TRAINING, ROUNDS = "camera", ("astronaut", "coffee", "chelsea"), 3
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
@@ -22,7 +22,7 @@ def compute(tier: Tier) -> Result:
     jobs: dict[tuple[str, int], Call] = {("decomposition", 0): partial(dx.decompose, image)}
     for name in PRESETS:
         channels = Method(name, {"n_samples": 2048, "n_iter": 1}).channels(tier)
-        extractor = dx.SignatureExtractor(channels, step=4 if tier == "smoke" else None).fit(training)._extractor
+        extractor = dx.SignatureExtractor(channels, step=4 if tier == "smoke" else None).fit(training).extractor_
         jobs[name, len(channels)] = partial(extractor.signatures, image)
     rows = [(*key, np.median([seconds(job) for _ in range(ROUNDS)])) for key, job in jobs.items()]
     return Result(pd.DataFrame(rows, columns=["job", "channels", "seconds"]))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..experiments.studies import Study
+from ..engine.studies import Study
 from .architectures import CONTROLS, comparison, studies
 
 STUDIES = studies("scene15", curve=False) | {"controls": Study("fang2014", "scene15", CONTROLS)}

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..experiments.studies import Study, presets
+from ..engine.studies import Study, presets
 from .architectures import comparison, studies
 
 STUDIES = studies("caltech256", curve=True) | {

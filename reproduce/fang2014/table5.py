@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from ..experiments.studies import Study, presets
-from ..published import PUBLISHED
+from ..engine.studies import Study, presets
+from .protocol import PUBLISHED
 
 METHODS = ("fisher", "fisher-decomposed")
 STUDIES = {"voc2007": Study("fang2014", "voc2007", presets(*METHODS), by_class=True)}

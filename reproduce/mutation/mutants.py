@@ -9,7 +9,7 @@ from cosmic_ray.mutating import mutate_code
 from cosmic_ray.plugins import get_operator
 from cosmic_ray.work_db import WorkDB, use_db
 
-from ..pages import ROOT
+from .. import ROOT
 
 MATHS = ("decomposition/*.py", "descriptors/*.py", "coding/*.py", "learning/*.py", "pooling.py")
 KEY = ["file", "operator", "occurrence"]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import sys
 import time
@@ -64,6 +63,8 @@ class InOrder:
 
 def run_tests(copy: Path, arguments: list[str], plugin: object, cpu_seconds: int) -> int:
     """pytest's exit code, or minus the signal that ended it."""
+    import resource  # Windows has none
+
     if not (child := os.fork()):
         try:
             os.chdir(copy)

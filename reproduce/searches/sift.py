@@ -1,4 +1,4 @@
-"""SIFT's filter and contrast floor for CALC's presets, which the paper leaves open: python -m reproduce.searches.sift
+"""SIFT's filter and contrast floor for CALC's presets, which the paper leaves open: python -m reproduce search sift
 
 Four folds of Caltech-101's development set, coded by LLC so that the choice does not favour CALC. Writes sift.csv.
 """
@@ -11,16 +11,16 @@ import decompext as dx
 from decompext._parallel import pinned
 from decompext.pipeline.channels import with_changes
 
-from .folds import caltech_accuracy, caltech_signatures
+from .development import Development, quickly_learned
 
 CANDIDATES = [("difference", 1.0), ("derivative", 1.0), ("derivative", 2.0), ("derivative", 4.0)]
 
 
 def main() -> None:
-    llc = dx.get_preset("llc")
+    development, llc = Development("caltech101"), dx.get_preset("llc")
     channels = [with_changes(llc, {"gradient": gradient, "floor": floor})[0] for gradient, floor in CANDIDATES]
     table = pd.DataFrame(CANDIDATES, columns=["gradient", "floor"])
-    table["accuracy"] = [caltech_accuracy(X) for X in caltech_signatures(channels)]
+    table["accuracy"] = [development.accuracy(gram) for gram in development.grams(quickly_learned(channels))]
     table.to_csv(Path(__file__).with_suffix(".csv"), index=False)
 
 

@@ -1,4 +1,4 @@
-"""Why LLC loses accuracy with a large codebook (CALC's Fig. 8): python -m reproduce.searches.words
+"""Why LLC loses accuracy with a large codebook (CALC's Fig. 8): python -m reproduce search words
 
 Four folds of Caltech-101's development set. The variants take LLC towards CALC's control, or give it four times the
 descriptors. Nothing is chosen by this. Writes words.csv.
@@ -14,7 +14,7 @@ import decompext as dx
 from decompext._parallel import pinned
 from decompext.pipeline.channels import with_changes
 
-from .folds import caltech_accuracy, caltech_signatures
+from .development import Development, quickly_learned
 
 WORDS = (1024, 4096)
 PENALTY = {"lam": 0.48, "sigma": 0.43}  # the control's
@@ -28,9 +28,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def measure(changes: dict[str, Any]) -> dict[str, float]:
-    (signatures,) = caltech_signatures(with_changes(dx.get_preset("llc"), changes))
+    development, channels = Development("caltech101"), with_changes(dx.get_preset("llc"), changes)
+    signatures = dx.SignatureExtractor(quickly_learned(channels)).fit_transform(development.paths)
     filled = round(100 * np.count_nonzero(signatures) / signatures.size, 1)
-    return {"accuracy": caltech_accuracy(signatures), "filled": filled}
+    return {"accuracy": development.accuracy(signatures @ signatures.T), "filled": filled}
 
 
 def main() -> None:

@@ -9,10 +9,11 @@ from matplotlib.patches import Rectangle
 
 from decompext.pooling import power_normalise
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import demo_calc, demo_crops
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import demo_crops
+from ..engine.studies import Tier
+from .examples import demo_calc
 
 CLASSES, N_PAIRS = ("astronaut", "coffee"), 100
 ILLUSTRATION, SIZE = True, (12, 3)

@@ -9,10 +9,10 @@ import decompext as dx
 from decompext.coding.codebook import nearest_words
 from decompext.coding.templates import build_templates, neighbour_offsets
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import photograph
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import photograph
+from ..engine.studies import Tier
 
 IMAGE, N_WORDS, RADIUS = "coffee", 12, 17
 ILLUSTRATION, SIZE = True, (12, 3.2)

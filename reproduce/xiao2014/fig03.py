@@ -8,9 +8,9 @@ import decompext as dx
 from decompext.coding.templates import entropy_weights
 from decompext.pooling import power_normalise
 
-from ..catalogue import Result
-from ..experiments.pools import draw_pool
-from ..experiments.studies import SMOKE, Method, Protocol, Tier
+from ..engine.catalogue import Result
+from ..engine.pools import draw_pool
+from ..engine.studies import SMOKE, Method, Protocol, Tier
 
 BENCHMARK, SHOWN_WORDS, TEMPERATURE = "caltech101", 40, 2.0
 SIZE = (8, 6.6)

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 import decompext as dx
 from decompext.coding.codebook import nearest_words
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Tier
-from ..photographs import demo_calc, demo_crops, photograph
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.photographs import demo_crops, photograph
+from ..engine.studies import Tier
+from .examples import demo_calc
 
 CLASSES, CLUTTER = ("astronaut", "cat", "coffee"), "coins"
 ILLUSTRATION, SIZE = True, (8.5, 6.6)

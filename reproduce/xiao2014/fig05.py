@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Study, presets
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.studies import Study, presets
 
 METHODS = presets("llc", "calc-control", "calc")
 STUDIES = {name: Study("xiao2014", name, METHODS, curve=True) for name in ("caltech101", "caltech256")}

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Study, presets
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.studies import Study, presets
 
 STUDIES = {"caltech101": Study("xiao2014", "caltech101", presets("llc", "calc-control", "calc"), by_class=True)}
 SIZE = (10, 4)

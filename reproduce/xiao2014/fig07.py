@@ -6,9 +6,9 @@ Eq. 12's w, so that it acts on both the templates and the weights.
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Method, Study
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.studies import Method, Study
 
 READINGS = {"w = 1": "one", "w by descriptor": "descriptor", "w by image": "image"}
 BETAS, RADII = (0.0, 0.3, 0.6, 0.9, 1.0), (4, 9, 17, 33)

@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from .. import charts
-from ..catalogue import Result
-from ..experiments.studies import Method, Study
+from ..engine import charts
+from ..engine.catalogue import Result
+from ..engine.studies import Method, Study
 
 WORDS = (256, 512, 1024, 2048, 4096)
 METHODS = {f"{name} @ {n}": Method(name, {"n_atoms": n}) for name in ("llc", "calc-control", "calc") for n in WORDS}

@@ -14,9 +14,9 @@ from decompext.parts import dense
 from decompext.pooling import power_normalise
 
 from ..benchmarks.timing import seconds
-from ..catalogue import Result
-from ..experiments.studies import Method, Tier
-from ..photographs import demo_crops
+from ..engine.catalogue import Result
+from ..engine.photographs import demo_crops
+from ..engine.studies import Method, Tier
 
 CODERS, N_WORDS, NOISE = ("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "calc-control", "calc"), 256, 0.02
 

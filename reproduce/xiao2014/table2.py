@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from .. import charts
-from ..experiments.studies import Method, Study, presets
-from ..published import PUBLISHED
+from ..engine import charts
+from ..engine.studies import Method, Study, presets
+from .protocol import PUBLISHED
 
 WORDS = {"scene15": 1024, "caltech101": 2048, "caltech256": 4096}
 

@@ -1,12 +1,14 @@
 import pytest
 
-from reproduce.equations.page import INDEX, places
-from reproduce.equations.verify import verify_equation
+from reproduce.engine.equations import equation_index, places
+from reproduce.engine.verify import verify_equation
+
+INDEX = equation_index()
 
 
 def test_the_index_covers_both_papers():
     fang = [f"fang2014/eq{n}" for n in range(1, 20)] + ["fang2014/alg1"]
-    assert list(INDEX) == fang + [f"xiao2014/eq{n}" for n in range(1, 19)] + ["xiao2014/alg1", "xiao2014/alg2"]
+    assert INDEX.keys() >= {*fang, *(f"xiao2014/eq{n}" for n in range(1, 19)), "xiao2014/alg1", "xiao2014/alg2"}
 
 
 @pytest.mark.parametrize("name", INDEX)

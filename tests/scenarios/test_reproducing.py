@@ -8,15 +8,16 @@ from scipy.io import loadmat
 
 import decompext as dx
 from decompext.cli import run_program
-from reproduce import report, verdicts
+from reproduce import ROOT
 from reproduce.__main__ import app
-from reproduce.benchmarks import page
-from reproduce.catalogue import IDS
-from reproduce.experiments import pools
-from reproduce.experiments.lab import Lab, class_scores
-from reproduce.experiments.studies import Protocol, Study, presets
-from reproduce.outputs import FIGURES
-from reproduce.pages import ROOT, filled
+from reproduce.engine import pools, verdicts
+from reproduce.engine.catalogue import item_ids
+from reproduce.engine.lab import Lab
+from reproduce.engine.outputs import FIGURES
+from reproduce.engine.studies import Protocol, Study, presets
+from reproduce.pages import performance as page
+from reproduce.pages import report
+from reproduce.pages.blocks import filled
 
 
 @pytest.fixture
@@ -32,10 +33,10 @@ def reproduce(capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("remembered_layers")
-def test_the_smoke_tier_makes_all_30_with_no_data(reproduce, tmp_path):
+def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
     assert reproduce("run", "--all", "--tier", "smoke", "--out", tmp_path)[0] == 0
-    assert len(IDS) == 30
-    for name in IDS:
+    assert sum(name.split("/")[1].startswith(("fig", "table")) for name in item_ids()) >= 30
+    for name in item_ids():
         described = json.loads((tmp_path / f"{name}.json").read_text())
         assert described["status"] == "smoke" and set(pd.read_csv(tmp_path / f"{name}.csv").tier) == {"smoke"}
         assert all(
@@ -101,16 +102,6 @@ def test_set_aside_images_train_in_every_split_and_development_images_are_never_
         assert set(pool.aside) <= set(train) and not set(train) & set(test)
         assert pool.targets[train].sum(axis=0).tolist() == [size] * 3
         assert not table.development[[pool.images[i] for i in test]].any()
-
-
-def test_shared_kernels_give_the_classifiers_own_predictions(training, testing):
-    images, labels = training[0] + testing[0], np.r_[training[1], np.roll(testing[1], 1)]
-    signatures = dx.SignatureExtractor("arch2", n_atoms=8).fit(training[0]).transform(images)
-    grams, split = [X @ X.T for X in np.split(signatures, 2, axis=1)], (np.arange(15), np.arange(15, 24))
-    shared = class_scores(grams, pd.get_dummies(labels).to_numpy(float), split, False, 1)
-    direct = dx.evaluate({"arch2": dx.ImageClassifier("arch2", n_atoms=8)}, images, labels, cv=[split])
-    np.testing.assert_allclose(shared, direct.class_scores.accuracy)
-    assert 0 < shared.mean() < 100
 
 
 def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_redoes_nothing(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Choose the channels: python -m reproduce.searches.fusion.selection CACHE
+"""Choose the channels: python -m reproduce search fusion-selection CACHE
 
 Each candidate's Gram matrix on each development set is computed once and kept in CACHE. The candidates are added
 to the mean kernel one at a time, best first, while that adds LEAST_GAIN to the soft accuracy, averaged over the sets.
@@ -14,22 +14,23 @@ import pandas as pd
 
 from decompext._parallel import pinned, thread_map
 
+from ..development import Development
 from .candidates import CANDIDATES
-from .validation import BENCHMARKS, Development
+from .validation import BENCHMARKS, candidate_grams, left_out
 
 RESULTS, LEAST_GAIN = Path(__file__).with_suffix(".csv"), 0.1
 
 
 class Search:
     def __init__(self, cache: Path) -> None:
-        self.sets = [(each := Development(name, cache), each.grams(CANDIDATES)) for name in BENCHMARKS]
+        self.sets = [(each := Development(name, cache), candidate_grams(each, CANDIDATES)) for name in BENCHMARKS]
         self.rounds: list[pd.DataFrame] = []
 
     def scores(self, names: list[str]) -> dict[str, float]:
         row: dict[str, float] = {}
         for development, grams in self.sets:
             own = [grams[name] for name in names if name in grams]
-            scores = development.left_out(np.mean(own, axis=0)) if own else (np.nan, np.nan)
+            scores = left_out(np.mean(own, axis=0), development.targets) if own else (np.nan, np.nan)
             row |= dict(zip([development.benchmark, f"{development.benchmark}_soft"], scores, strict=True))
         return row
 

@@ -1,0 +1,67 @@
+"""Races and measurements: python -m reproduce benchmarks [NAME...]. Run nothing else meanwhile."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from decompext._parallel import pinned
+
+from .. import ROOT
+from ..pages import performance as page
+from ..pages.blocks import fill
+from . import calc, limits, scaling, timing
+from .races import RACES
+
+MEASURES = {
+    "growth": scaling.growth,
+    "workers": scaling.workers,
+    "start-up": scaling.start_up,
+    "large-photograph": scaling.large_photograph,
+    "calc-costs": calc.calc_costs,
+    "many-predictions": limits.many_predictions,
+    "killed-runs": limits.killed_runs,
+    "large-training": limits.large_training,
+}
+_COLUMNS = ("answers", "ours", "theirs", "rounds", "ratio", "low", "high", "floor", "twin")
+
+
+def race(name: str) -> dict[str, Any]:
+    entry = RACES[name]
+    try:
+        with pinned(openmp=True):
+            measured = timing.run(entry.prepare())
+    except ImportError as error:
+        measured = {"answers": f"not run, the peer is missing: {error}"}
+    return (
+        {"name": name, "job": entry.job, "peer": entry.peer, "target": entry.target}
+        | dict.fromkeys(_COLUMNS)
+        | measured
+    )
+
+
+def record(path: Path, rows: pd.DataFrame, order: list[str]) -> None:
+    """Rows replace those of their name, so a run may be made in pieces."""
+    print(rows.to_string(index=False, header=False), flush=True)
+    if path.exists():
+        kept = pd.read_csv(path)
+        rows = pd.concat([kept[~kept.name.isin(rows.name)], rows])
+    rows.sort_values("name", key=lambda names: names.map(order.index), kind="stable").to_csv(
+        path, index=False, float_format="%.4g"
+    )
+
+
+def main(*names: str) -> None:
+    if unknown := set(names) - {*RACES, *MEASURES}:
+        raise ValueError(f"there is no {unknown.pop()!r}; choose from {', '.join([*RACES, *MEASURES])}")
+    for name in names or [*RACES, *MEASURES]:
+        if name in RACES:
+            record(page.RACES_CSV, pd.DataFrame([race(name)]), list(RACES))
+        else:
+            with tempfile.TemporaryDirectory(prefix="decompext-") as scratch, pinned():
+                rows = [(name, *row) for row in MEASURES[name](Path(scratch))]
+            record(page.MEASURES_CSV, pd.DataFrame(rows, columns=["name", "what", "measured", "limit"]), list(MEASURES))
+    page.draw_chart()
+    fill(ROOT / "docs" / "performance.md", "races", page.race_table())
+    fill(ROOT / "docs" / "performance.md", "measures", page.measure_table())

@@ -1,0 +1,66 @@
+"""The papers' figures and tables, which we call items. Each is a script in its paper's folder, which defines:
+
+- a docstring, whose first line is its title;
+- `STUDIES`, the benchmark experiments by name, or `compute(tier)`, which needs no download;
+- `draw(figure, result)` and its `SIZE` in inches, or for a table `cells(table)`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from .papers import Paper, papers
+from .studies import Study
+
+WHOLE = "all"  # the one part of an item that has no studies
+
+
+def item_ids() -> list[str]:
+    """Such as fang2014/fig10. A paper's own figures and tables come before those that we add to it."""
+    return [
+        f"{paper.id}/{name}"
+        for paper in papers()
+        for name in sorted(paper.module_names, key=lambda name: (not name.startswith(("fig", "table")), name))
+        if hasattr(paper.module(name), "draw") or hasattr(paper.module(name), "cells")
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`table` is what the CSV holds. An illustration also has `pictures`, which only its PNG keeps."""
+
+    table: pd.DataFrame
+    pictures: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+
+    def __post_init__(self) -> None:
+        if self.id not in item_ids():
+            raise ValueError(f"there is no item {self.id!r}: `python -m reproduce list` shows them")
+
+    @cached_property
+    def script(self) -> ModuleType:
+        return Paper(self.id.partition("/")[0]).module(self.id.partition("/")[2])
+
+    @property
+    def title(self) -> str:
+        return (self.script.__doc__ or "").splitlines()[0]
+
+    @property
+    def studies(self) -> Mapping[str, Study]:
+        return getattr(self.script, "STUDIES", {})
+
+    @property
+    def parts(self) -> list[str]:
+        """What can be run, and kept, on its own."""
+        return list(self.studies) or [WHOLE]
+
+    def benchmark(self, part: str) -> str | None:
+        return self.studies[part].benchmark if self.studies else getattr(self.script, "BENCHMARK", None)

@@ -1,1 +1,0 @@
-"""Each numbered equation and algorithm of the two papers: its formula, its code and its evidence."""

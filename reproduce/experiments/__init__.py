@@ -1,1 +1,0 @@
-"""The machinery that the benchmark experiments share."""

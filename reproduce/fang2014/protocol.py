@@ -1,0 +1,27 @@
+"""Fang's protocol on each benchmark, and the accuracies that the paper reports."""
+
+from ..engine.studies import Protocol
+
+PROTOCOLS = {
+    "scene15": Protocol(sizes=(20, 40, 60, 80, 100), test_per_class=None, trials=3),
+    "caltech101": Protocol(sizes=(5, 10, 15, 20, 25, 30), test_per_class=None, trials=3),
+    "caltech256": Protocol(sizes=(15, 30), test_per_class=25, trials=3),
+    "voc2007": Protocol(sizes=(0,), test_per_class=None, trials=1),  # it comes with its split
+}
+
+# In percent, by benchmark, method and training images a class. Our copy of the paper lacks its tables' bodies,
+# so these are only the figures that its prose gives, and ScSPM's as other papers quote them.
+PUBLISHED = {
+    ("scene15", "Fang's best", 100): 88.07,
+    ("scene15", "ScSPM, as others quote it", 100): 80.28,
+    ("caltech101", "Fang's best", 30): 78.96,
+    ("caltech101", "ScSPM, as others quote it", 30): 73.2,
+    ("caltech256", "arch5-learned", 15): 38.74,
+    ("caltech256", "arch5-learned", 30): 46.84,
+    ("caltech256", "fisher", 15): 36.36,
+    ("caltech256", "fisher", 30): 44.14,
+    ("caltech256", "fisher-decomposed", 15): 41.11,
+    ("caltech256", "fisher-decomposed", 30): 49.19,
+    ("voc2007", "fisher", 0): 61.7,
+    ("voc2007", "fisher-decomposed", 0): 62.5,
+}

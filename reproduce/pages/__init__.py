@@ -1,0 +1,1 @@
+"""Everything that writes into docs/ and the README."""

@@ -1,0 +1,36 @@
+"""A benchmark's development set, on the experiment engine. Every search for settings stays inside one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import decompext as dx
+from decompext._validation import Array
+from decompext.data.splits import Split, fold_splits
+from decompext.experiments.engine import open_experiment
+from decompext.experiments.outcome import mean_accuracy
+from decompext.learning.labels import as_targets
+from decompext.pipeline.channels import with_changes
+
+
+class Development:
+    def __init__(self, benchmark: str, cache: Path | None = None) -> None:
+        table = dx.load_benchmark(benchmark).query("development")
+        self.benchmark, self.cache, self.paths, self.labels = benchmark, cache, list(table.path), table.label
+        self.targets = as_targets(table.label)[1]
+
+    def grams(self, channels: Sequence[dx.Channel], learn_from: Array | None = None) -> list[Array]:
+        """Each channel's Gram matrix. Dictionaries are learned from these images, or else from all of them."""
+        learn_from = np.arange(len(self.paths)) if learn_from is None else learn_from
+        with open_experiment(self.paths, self.targets, learn_from, cache=self.cache) as experiment:
+            return experiment.gram_matrices([experiment.learn(dx.ImageClassifier(channels))])[0]
+
+    def accuracy(self, gram: Array, splits: Sequence[Split] | None = None) -> float:
+        """In percent, by default over four folds."""
+        return round(mean_accuracy([gram], self.targets, splits or fold_splits(self.labels, 4)), 2)
+
+
+def quickly_learned(channels: Sequence[dx.Channel]) -> list[dx.Channel]:
+    """The channels, with dictionaries learned from fewer samples so that a search can try more of them."""
+    return with_changes(channels, {"n_samples": 30_000})

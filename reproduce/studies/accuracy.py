@@ -1,0 +1,81 @@
+"""Accuracy, time and memory on the benchmarks, as `evaluate` gives them to a user: python -m reproduce accuracy
+
+Each preset and trial runs in a process of its own, so that its peak memory is its own, and adds a row to
+accuracy.csv. Rows that are there already are not run again. No development image is ever tested on.
+"""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import decompext as dx
+from decompext._validation import check_choice
+from decompext.data.splits import per_class_splits
+
+from ..engine.resources import peak_gigabytes
+from . import pretrained
+
+RESULTS = Path(__file__).with_suffix(".csv")
+
+
+class Study(NamedTuple):
+    benchmark: str
+    train_per_class: int
+    test_per_class: int | None
+
+
+STUDIES = {
+    "scene15-50": Study("scene15", 50, 50),
+    "scene15-100": Study("scene15", 100, None),
+    "caltech101-30": Study("caltech101", 30, 50),
+}
+
+
+def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any]:
+    benchmark, train_per_class, test_per_class = STUDIES[study]
+    table = dx.load_benchmark(benchmark)
+    train, test = per_class_splits(
+        table.label,
+        train_per_class,
+        test_per_class=test_per_class,
+        trials=trial,
+        never_test=table.development,
+    )[-1]
+    if method == pretrained.NAME:
+        score, shares = pretrained.accuracy(table, (train, test)), [1.0]
+    else:
+        result = dx.evaluate([method], table.path, table.label, cv=[(train, test)], cache=cache)
+        score, shares = result.scores.accuracy[0], list(result.kernel_weights.share)
+    return {
+        "study": study,
+        "method": method,
+        "trial": trial,
+        "accuracy": round(score, 3),
+        "n_train": len(train),
+        "n_test": len(test),
+        "cpu_seconds_per_image": round(time.process_time() / (len(train) + len(test)), 4),
+        "peak_gb": round(peak_gigabytes(), 2),
+        "shares": " ".join(f"{share:.3f}" for share in shares),
+    }
+
+
+def main(study: str, methods: Sequence[str], trials: Sequence[int], cache: str | None, out: Path | None) -> None:
+    check_choice(study, "the study", STUDIES)
+    out = out or RESULTS
+    for method in methods:
+        for trial in trials:
+            if out.exists() and f"\n{study},{method},{trial}," in out.read_text():
+                print(f"{out.name} has {method}, trial {trial}; to run it again, give another --out")
+                continue
+            warm = cache and any(Path(cache).glob("*"))
+            with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+                row = process.submit(run, study, method, trial, cache).result()
+            if warm:
+                row |= {"cpu_seconds_per_image": None, "peak_gb": None}
+            pd.DataFrame([row]).to_csv(out, mode="a", header=not out.exists(), index=False)
+            print(row, flush=True)

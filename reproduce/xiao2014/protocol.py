@@ -1,0 +1,18 @@
+"""CALC's protocol on each benchmark, and the accuracies that the paper reports."""
+
+from ..engine.studies import Protocol
+
+_CALTECH = Protocol(sizes=(5, 10, 15, 20, 25, 30), test_per_class=None, trials=10)
+PROTOCOLS = {
+    "scene15": Protocol(sizes=(100,), test_per_class=None, trials=10),
+    "caltech101": _CALTECH,
+    "caltech256": _CALTECH,
+}
+
+# In percent, by benchmark, method and training images a class. Our copy of the paper lacks its tables, so these
+# are only the figures that its prose gives, and LLC's as other papers quote it.
+PUBLISHED = {
+    ("caltech101", "llc", 30): 73.44,
+    ("caltech101", "calc", 30): 74.9,
+    ("caltech101", "calc, Algorithm 2", 30): 75.84,
+}
