@@ -1,76 +1,176 @@
 """A user's labelled images as a table, and a command's image arguments as a list."""
 
+from __future__ import annotations
+
 import glob
-import hashlib
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
 
 from .benchmarks import BENCHMARKS, load_benchmark
 from .demo import temporary_demo
-from .folders import (
-    composed,
-    first_few,
-    images_under,
-    is_image_name,
-    list_folder,
-    report_passed_over,
-)
-from .label_table import read_label_table
-from .splits import SPLIT_NAMES
+from .folders import Exclusion, composed, first_few, images_under, is_image_name, report_passed_over
+from .label_table import Columns, Record, read_label_table, read_paths
+from .layouts import read_folder
+from .sheets import WORKBOOK_SUFFIXES
+from .splits import two_sides
+from .suspects import refuse_measurements, report_leaks, report_masks, report_odd_labels
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
-_VALIDATION_NAMES = {"val", "valid", "validation"}
+_TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _log = logging.getLogger("decompext")
 
 
-def load_dataset(source: str | os.PathLike[str]) -> pd.DataFrame:
-    """A table of path, label[, group][, split]. The images themselves are not decoded.
+def load_dataset(
+    source: str | os.PathLike[str],
+    *,
+    columns: Columns | None = None,
+    label_separator: str | None = None,
+    exclude: str | Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """List a set of labelled images. The images themselves are not decoded.
 
-    `source` is a folder with one subfolder per class, a labels CSV, "demo" or a benchmark's name.
-    An existing path wins over a name.
+    Notices of how the data was understood go to the ``decompext`` logger.
+
+    Parameters
+    ----------
+    source : path or str
+        A folder with one subfolder for each class, a labels table (CSV or .xlsx), ``"demo"`` or a benchmark's name.
+        An existing path wins over a name.
+    columns : dict, optional
+        Which of the table's columns holds the ``"path"``, ``"label"``, ``"group"`` or ``"split"``, where the names
+        differ: ``{"path": "scan", "label": "dx"}``. The label may be a list of columns that mark a class with 0 or 1.
+    label_separator : str, optional
+        The text between an image's labels, where a cell holds several: ``";"`` for ``cat;dog``.
+    exclude : str or list of str, optional
+        Wildcard patterns of the files or folders to leave out, such as ``"*_mask.png"``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each image, with its ``path`` and ``label``. Where the data gives them, ``group`` names the specimen
+        or patient, and ``split`` is "train" or "test". If images can have several labels, there is a column of 0 and
+        1 for each class in place of ``label``, and ``attrs["classes"]`` lists those columns.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> data = dx.load_dataset("demo")
+    >>> list(data.columns), len(data), data.label.nunique()
+    (['path', 'label', 'split'], 140, 7)
     """
-    path = os.fsdecode(source)
+    path, tables = os.fsdecode(source), []
+    if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
+        raise ValueError("the separator must be the text between two labels, as in `label_separator=';'`")
+    exclusion = Exclusion(exclude, path if os.path.isdir(path) else os.path.dirname(path))
+
+    def read_table(file: str) -> list[Record]:
+        tables.append(file)
+        return [
+            record for record in read_label_table(file, columns, label_separator) if exclusion.keeps(record["path"])
+        ]
+
     if os.path.isdir(path):
-        table = _read_folder(path)
+        records = read_folder(path, exclusion.keeps, read_table)
     elif os.path.exists(path):
         if path.lower().endswith(_ARCHIVE_SUFFIXES):
             raise ValueError(_archive_advice(path))
-        table = read_label_table(path)
-    elif path == "demo":
-        return temporary_demo()
-    elif path in BENCHMARKS:
-        return load_benchmark(path)
+        records = read_table(path)
+    elif path == "demo" or path in BENCHMARKS:
+        if columns or label_separator or exclude:
+            raise ValueError(f"{path} is a fixed set: its columns and labels cannot be changed, nor files left out")
+        return temporary_demo() if path == "demo" else load_benchmark(path)
     else:
         names = ", ".join(["demo", *BENCHMARKS])
         raise FileNotFoundError(f"{path}: no such folder or file, and not one of {names}")
-    _report_similar_labels(table)
+    if (columns or label_separator) and not tables:
+        raise ValueError(f"{path}: its subfolders give the labels; columns and a separator go with a labels table")
+    exclusion.report()
+    if not records:
+        raise ValueError(f"{path}: every image is left out")
+
+    table = _as_table(records, path, bool(tables), label_separator is not None)
+    report_masks(table)
     if "split" in table:
-        _report_leaks(table)
+        report_leaks(table)
+    if tables:
+        table.attrs["tables"] = tables
     return table
 
 
-def find_images(arguments: Sequence[str]) -> list[str]:
-    """Files as given, folders searched at any depth, and wildcards that the shell did not expand.
+def _as_table(records: list[Record], source: str, from_table: bool, many_labels: bool) -> pd.DataFrame:
+    labels = [record["label"] if isinstance(record["label"], tuple) else (record["label"],) for record in records]
+    names = [name for each in labels for name in each]
+    if from_table:
+        refuse_measurements(names, source)
+    report_odd_labels(names, from_table and not many_labels)
+    if len({frozenset(record) for record in records}) > 1:
+        raise ValueError(f"{source}: only some of the sides have a group column; give it to all or to none")
+    try:
+        table = pd.DataFrame(records)
+    except UnicodeEncodeError as error:  # with pyarrow installed, pandas holds only valid Unicode
+        paths = [record["path"] for record in records]
+        odd = [text for path in paths if (text := path.encode(errors="backslashreplace").decode()) != path]
+        raise ValueError(f"these files' names are not UTF-8, so rename them: {first_few(odd)}") from error
+    if "split" in table:
+        table["split"] = two_sides(list(table["split"]))
+    if all(len(each) == 1 for each in labels):
+        return table.assign(label=[name for (name,) in labels]) if from_table else table
 
-    A missing file stays in the list, to be named along with the other unreadable images.
+    classes = sorted(set(names))
+    if taken := {"path", "label", "group", "split"}.intersection(classes):
+        raise ValueError(f"{source}: where images have several labels, no class can be called {min(taken)!r}")
+    if len(classes) < 2:
+        raise ValueError(f"{source}: the labels name fewer than two classes")
+    odd = [record["path"] for record, each in zip(records, labels, strict=True) if len(each) != 1]
+    _log.log(
+        logging.INFO if many_labels else logging.WARNING,  # unasked for, it may come from a slip in one cell
+        "Each class is judged on its own, since %d images have several labels or none: %s",
+        len(odd),
+        first_few(odd),
+    )
+    marks = pd.DataFrame({name: [float(name in each) for each in labels] for name in classes})
+    table = pd.concat([table.drop(columns="label"), marks], axis=1)
+    table.attrs["classes"] = classes
+    return table
+
+
+def is_table_name(path: str) -> bool:
+    return path.lower().endswith(_TABLE_SUFFIXES)
+
+
+def find_images(
+    arguments: Sequence[str], *, columns: Columns | None = None, exclude: Sequence[str] | None = None
+) -> list[str]:
+    """The images that a command's arguments name: files, folders at any depth, tables of paths and wildcards.
+
+    Wildcards are expanded here because Windows' shells do not. A missing file stays in the list, to be named along
+    with the other unreadable images.
     """
     found: list[str] = []
     passed_over: list[str] = []
-    for argument in map(os.fspath, arguments):
+    arguments, exclusion = list(map(os.fspath, arguments)), Exclusion(exclude, "")
+    if columns and not any(map(is_table_name, arguments)):
+        raise ValueError("columns can be named only for a table of paths (.csv, .tsv or .xlsx)")
+    for argument in arguments:
         if os.path.isdir(argument):
             images = images_under(argument, passed_over)
+        elif is_table_name(argument):
+            images = read_paths(argument, columns)
         elif os.path.lexists(argument) or not any(wildcard in argument for wildcard in "*?["):
             images = [argument]
         else:
             images = _expand(argument, passed_over)
+        exclusion.base = argument if os.path.isdir(argument) else os.path.dirname(argument) * is_table_name(argument)
         if not images:
             raise FileNotFoundError(f"{argument}: no images found")
-        found += images
+        found += filter(exclusion.keeps, images)
     report_passed_over(passed_over)
+    exclusion.report()
+    if not found:
+        raise ValueError("every image is left out")
     return found
 
 
@@ -90,84 +190,3 @@ def _archive_advice(path: str) -> str:
         if file.read(512).lstrip().startswith(b"<"):
             return f"{path}: a web page, not an archive. Download the data again, and unpack it"
     return f"{path}: an archive. Unpack it, and give the folder"
-
-
-def _read_folder(folder: str) -> pd.DataFrame:
-    passed_over: list[str] = []
-    sides = _split_folders(folder)
-    if sides:
-        loose, subfolders, others = list_folder(folder)
-        passed_over += others + loose + [subfolder for subfolder in subfolders if subfolder not in sides]
-        tables = [_read_classes(path, passed_over).assign(split=side) for path, side in sides.items()]
-        table = pd.concat(tables, ignore_index=True)
-    else:
-        table = _read_classes(folder, passed_over)
-    report_passed_over(passed_over)
-    return table
-
-
-def _split_folders(folder: str) -> dict[str, str]:
-    """The sides of a train/<class>, test/<class> layout, which would otherwise pass for two classes."""
-    names = {path: os.path.basename(path).lower() for path in list_folder(folder)[1]}
-    parts = [path for path, name in names.items() if name in SPLIT_NAMES or name in _VALIDATION_NAMES]
-    if len(parts) < 2 or not any(list_folder(path)[1] for path in parts):
-        return {}
-    extra = [path for path, name in names.items() if name not in SPLIT_NAMES and images_under(path, [])]
-    if extra:
-        raise ValueError(
-            f"{folder}: the subfolders look like a split, but {first_few(extra)} is neither train nor test. "
-            "Give one of the subfolders, or a labels CSV with a split column"
-        )
-    return {path: SPLIT_NAMES[name] for path, name in names.items() if name in SPLIT_NAMES}
-
-
-def _read_classes(folder: str, passed_over: list[str]) -> pd.DataFrame:
-    loose, subfolders, others = list_folder(folder)
-    passed_over += others
-    rows = []
-    for subfolder in subfolders:
-        images = images_under(subfolder, passed_over, [os.path.realpath(folder)])
-        if not images:
-            passed_over.append(subfolder)
-        rows += [(image, composed(os.path.basename(subfolder))) for image in images]
-    if not rows:
-        cause = "its images are not in subfolders" if loose else "no images found"
-        raise ValueError(f"{folder}: {cause}. Give a folder with one subfolder per class, or a labels CSV")
-    if loose:
-        _log.info("Passed over %d images that are in no class folder: %s", len(loose), first_few(loose))
-    return pd.DataFrame(rows, columns=["path", "label"])
-
-
-def _report_similar_labels(table: pd.DataFrame) -> None:
-    spellings = defaultdict(list)
-    for label in table["label"].unique():
-        spellings[label.casefold()].append(label)
-    if clashes := [" and ".join(labels) for labels in spellings.values() if len(labels) > 1]:
-        _log.info("Labels that differ only in case are separate classes: %s", first_few(clashes))
-
-
-def _report_leaks(table: pd.DataFrame) -> None:
-    """Say what a given split has on both of its sides, since that flatters the score."""
-    if "group" in table:
-        groups = list(_on_both_sides(table, "group")["group"].unique())
-        if groups:
-            _log.info("Groups on both sides of the split: %s", first_few(groups))
-    files = table[table["path"].map(os.path.isfile)]
-    # Only files of equal size can be identical, so that few need to be read.
-    files = _on_both_sides(files.assign(size=files["path"].map(os.path.getsize)), "size")
-    files = _on_both_sides(files.assign(digest=files["path"].map(_digest)), "digest")
-    copies = [" = ".join(paths.head(3)) for _, paths in files.groupby("digest", sort=False)["path"]]
-    if copies:
-        _log.info("Identical files on both sides of the split: %s", first_few(copies))
-
-
-def _on_both_sides(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table[table.groupby(column)["split"].transform("nunique") > 1]
-
-
-def _digest(path: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # it is named later, with the other unreadable images
-        return None

@@ -1,13 +1,17 @@
 """From a file or a Pillow image to its stored samples, with no loss of bits."""
 
+import io
 import os
+import re
 import struct
+import warnings
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import (
     BmpImagePlugin,
+    ExifTags,
     GifImagePlugin,
     Image,
     JpegImagePlugin,
@@ -17,31 +21,53 @@ from PIL import (
 )
 
 from .._validation import Array
-from .raster import MAX_PIXELS, Raster, UnsupportedImage, check_size, split_alpha, stack_error
+from .raster import MAX_PIXELS, Bands, Raster, UnsupportedImage, check_size, chosen_bands, chosen_plane, split_alpha
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_ORIENTATION_TAG = 0x0112
+_FORMATS = "JPEG, PNG, TIFF, BMP, GIF, WebP, PNM, HEIC, AVIF"
+_NEEDS_EXTRA = "reading {} needs an extra: pip install 'decompext[formats]'"
+# The words by which the libraries say that a file is sound, but uses a feature that they lack.
+_LACKING_FEATURE = re.compile("cannot handle|unsupported|not supported|not a known|requires the", re.IGNORECASE)
 
 
 class _JpegFile(JpegImagePlugin.JpegImageFile):
     def getexif(self) -> Image.Exif:
-        # Opening a JPEG parses its EXIF for the resolution, and warns about many a camera's.
+        # Pillow calls this on opening a JPEG, to find the resolution, and warns about many cameras' EXIF.
         return Image.Exif()
 
 
-# Image.open would warn from 89 megapixels on, and only process-wide settings can stop it.
-_READERS: dict[bytes | tuple[bytes, ...], Any] = {
-    b"\xff\xd8\xff": _JpegFile,
-    b"\x89PNG": PngImagePlugin.PngImageFile,
-    b"BM": BmpImagePlugin.BmpImageFile,
-    b"GIF8": GifImagePlugin.GifImageFile,
-    b"RIFF": WebPImagePlugin.WebPImageFile,
-    (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf"): PpmImagePlugin.PpmImageFile,
+def _open_avif(file: BinaryIO) -> Image.Image:
+    try:
+        from PIL.AvifImagePlugin import AvifImageFile
+    except ImportError:
+        raise UnsupportedImage(_NEEDS_EXTRA.format("AVIF")) from None
+    return AvifImageFile(file)
+
+
+def _open_heic(file: BinaryIO) -> Image.Image:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise UnsupportedImage(_NEEDS_EXTRA.format("HEIC")) from None
+    return HeifImageFile(file)
+
+
+# How each format's first bytes look, and the Pillow class that reads it. Image.open would choose the class itself,
+# but it warns from 89 megapixels on, and only a setting for the whole process can stop that.
+_READERS: dict[bytes, Any] = {
+    rb"\xff\xd8\xff": _JpegFile,
+    rb"\x89PNG": PngImagePlugin.PngImageFile,
+    rb"BM": BmpImagePlugin.BmpImageFile,
+    rb"GIF8": GifImagePlugin.GifImageFile,
+    rb"RIFF(.{4}WEBP|.{0,7}$)": WebPImagePlugin.WebPImageFile,
+    rb"P[1-6f]": PpmImagePlugin.PpmImageFile,
+    rb".{4}ftypavi[fs]": _open_avif,
+    rb".{4}ftyp(hei|hev|mif1|msf1)": _open_heic,
 }
 
 
-def decode_file(path: str) -> Raster:
-    """Every error starts with the path, and goes on with the cause."""
+def decode_file(path: str, bands: Bands = None, plane: int | None = None) -> Raster:
+    """Decode an image file. Every error's message starts with the path, and goes on with the cause."""
     if os.path.isdir(path):
         raise IsADirectoryError(f"{path}: a folder, not an image")
     try:
@@ -53,7 +79,7 @@ def decode_file(path: str) -> Raster:
         raise type(error)(f"{path}: {error.strerror}") from None
     with file:
         try:
-            return _decode(file)
+            return _decode(file, bands, plane)
         except UnsupportedImage as error:
             raise ValueError(f"{path}: {error}") from None
         except Image.DecompressionBombError:
@@ -61,37 +87,72 @@ def decode_file(path: str) -> Raster:
         except MemoryError:
             raise
         except Exception as error:  # decoders report damage with exceptions of every type
+            if isinstance(error, NotImplementedError) or _LACKING_FEATURE.search(str(error)):
+                raise ValueError(f"{path}: unsupported ({error}); convert it to PNG or a plain TIFF") from error
             raise ValueError(f"{path}: damaged or truncated ({error})") from error
 
 
-def _decode(file: BinaryIO) -> Raster:
-    signature = file.read(8)
+def _decode(file: BinaryIO, bands: Bands, plane: int | None) -> Raster:
+    start = file.read(132)
     file.seek(0)
-    if not signature:
+    if not start:
         raise UnsupportedImage("the file is empty")
-    if signature.startswith(_TIFF_SIGNATURES):
+    if start.startswith(_TIFF_SIGNATURES):
         from .tiff import decode_tiff
 
-        return decode_tiff(file)
-    reader = next((reader for start, reader in _READERS.items() if signature.startswith(start)), None)
+        return decode_tiff(file, bands, plane)
+    if start[128:] == b"DICM":
+        raise UnsupportedImage("DICOM is unsupported; convert it to a 16-bit PNG or TIFF")
+    reader = next((reader for pattern, reader in _READERS.items() if re.match(pattern, start, re.DOTALL)), None)
     if reader is None:
-        raise UnsupportedImage("not an image in a supported format (JPEG, PNG, TIFF, BMP, GIF, WebP, PNM)")
+        raise UnsupportedImage(f"not an image, or in an unsupported format (these are read: {_FORMATS})")
+    if reader is PngImagePlugin.PngImageFile:
+        file = _without_compressed_metadata(file)
     with reader(file) as image:
         check_size(image.height, image.width)
-        if getattr(image, "is_animated", False):
-            raise stack_error(image.n_frames)
+        # A phone's HEIC may hold more pictures, but it marks one as the photograph, and that one is open.
+        n_planes = 1 if image.format == "HEIF" or not getattr(image, "is_animated", False) else image.n_frames
+        if frame := chosen_plane(plane, n_planes):
+            image.seek(frame)
         if image.format == "PNG":
-            return _decode_png(image, file)
-        if image.format == "PPM" and image.tile[0][0] == "ppm":
-            return _decode_binary_pnm(image, file)
-        return from_pillow(image)
+            raster = _decode_png(image, file)
+        elif image.format == "PPM" and image.tile[0][0] == "ppm":
+            raster = _decode_binary_pnm(image, file)
+        else:
+            raster = from_pillow(image)
+    return with_bands(raster, bands)
+
+
+def with_bands(raster: Raster, bands: Bands) -> Raster:
+    """Only the chosen bands, with any opacity counted as the last band and no longer applied."""
+    if bands is None:
+        return raster
+    stored = raster.samples if raster.alpha is None else np.dstack([raster.samples, raster.alpha])
+    return replace(raster, samples=stored[..., chosen_bands(bands, stored.shape[2])], alpha=None)
+
+
+def _without_compressed_metadata(file: BinaryIO) -> BinaryIO:
+    """A PNG without its colour profile and texts. They are not used, and Pillow refuses any that exceed 1 MB."""
+    kept = io.BytesIO()
+    kept.write(file.read(8))
+    while len(header := file.read(8)) == 8:
+        length, kind = struct.unpack(">I4s", header)
+        if kind == b"IDAT" and kept.tell() >= 24:  # a picture over the limit is refused before its pixels are read
+            check_size(*struct.unpack_from(">II", kept.getbuffer(), 16)[::-1])
+        body = file.read(length + 4)  # with its checksum
+        if kind not in (b"iCCP", b"zTXt", b"iTXt"):
+            kept.write(header + body)
+        if kind == b"IEND":
+            break
+    kept.seek(0)
+    return kept
 
 
 def _decode_png(image: Image.Image, file: BinaryIO) -> Raster:
     file.seek(24)
     bits = file.read(1)[0]
     image.load()  # finds damage, and metadata that follows the pixels
-    if bits == 16 and image.mode in ("RGB", "RGBA", "LA"):
+    if bits == 16 and image.mode in ("RGB", "RGBA", "LA") and image.tell() == 0:  # Pillow keeps only 8 of the bits
         import imagecodecs
 
         file.seek(0)
@@ -132,16 +193,14 @@ def _as_array(image: Image.Image) -> Array:
 
 
 def _orientation(image: Image.Image) -> int:
-    """The one EXIF tag that matters. Pillow's parser would warn about damage to any of the others."""
-    exif = (image.info.get("exif") or b"").removeprefix(b"Exif\0\0")
-    order = "<" if exif.startswith(b"II") else ">"
-    try:
-        (start,) = struct.unpack_from(order + "I", exif, 4)
-        (n_entries,) = struct.unpack_from(order + "H", exif, start)
-        for entry in range(start + 2, start + 2 + 12 * n_entries, 12):
-            tag, kind = struct.unpack_from(order + "HH", exif, entry)
-            if tag == _ORIENTATION_TAG:
-                return struct.unpack_from(order + ("H" if kind == 3 else "I"), exif, entry + 8)[0]
-    except struct.error:
-        pass
-    return 1
+    """The EXIF tag that says how the camera was held, or 1 (upright) if there is none that can be read."""
+    if not image.info.get("exif"):
+        return 1
+    exif = Image.Exif()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"PIL\.")  # damage to the other tags does not matter here
+        try:
+            exif.load(image.info["exif"])
+            return exif.get(ExifTags.Base.Orientation, 1)
+        except (SyntaxError, ValueError, struct.error):
+            return 1

@@ -1,9 +1,12 @@
 """Files, arrays and Pillow images, all brought to upright float32 pixels by one route."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,18 +14,17 @@ from PIL import Image
 
 from .._resampling import resized
 from .._validation import Array, as_floats, as_image, check_count
-from .decoding import decode_file, from_pillow
-from .raster import Raster, split_alpha
-
-ValueRange = tuple[float, float]
+from .decoding import decode_file, from_pillow, with_bands
+from .levels import Levels, ValueRange, measure_levels, range_advice
+from .raster import Raster, UnsupportedImage, opacity_notes, split_alpha
 
 NARROW_RANGE_ADVICE = (
     "little of the range is used, as with 12-bit data in a 16-bit file. State the range with "
     "value_range=(0, 4095), or --set value_range=0,4095 on the command line"
 )
 
-# Pixels are converted in bands of rows, so that a large image is never held as floats only to be shrunk.
-_BAND_PIXELS = 1 << 20
+# Pixels are converted in strips of rows, so that a large image is never held as floats only to be shrunk.
+_STRIP_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True, order=True)
@@ -47,7 +49,18 @@ class LoadedImage:
     pixels: Array
     original_shape: tuple[int, int]  # upright, before shrinking
     is_color: bool  # the source's channels differ somewhere
-    narrow_range: bool  # deep integers that fill under a sixteenth of their range
+    levels: Levels
+    notes: tuple[str, ...] = ()  # doubts about how the file was understood
+
+    @property
+    def narrow_range(self) -> bool:
+        """Whether samples of more than 8 bits fill little of their range. A dark 8-bit photograph is ordinary."""
+        return self.levels.kind != "uint8" and not self.levels.stated and bool(range_advice([self.levels]))
+
+    @property
+    def doubts(self) -> list[str]:
+        """All that someone who reads this one image should be warned of."""
+        return [*self.notes, *(range_advice([self.levels]) if self.levels.stated or self.narrow_range else ())]
 
 
 def load_image(
@@ -55,17 +68,50 @@ def load_image(
     max_size: int | None = None,
     color: bool = False,
     value_range: ValueRange | None = None,
+    *,
+    bands: int | Sequence[int] | None = None,
+    plane: int | None = None,
 ) -> Array:
-    """Read an image as float32, upright and composited on white: (H, W), or (H, W, 3) if `color`.
+    """Read an image as float32, turned upright, with anything transparent laid over white.
 
-    Integers are scaled to [0, 1] by their type's range and floats are taken as they are, unless
-    `value_range` gives the stored values of black and white. Grey is Rec. 601 luma.
-    `max_size` shrinks the longer side to that many pixels, and never enlarges.
+    Integers are scaled to [0, 1] by their type's range, and floats are taken as they are. A warning says so if the
+    values fill little of that range, or if the file may have been misunderstood.
+
+    Parameters
+    ----------
+    path : path
+        A JPEG, PNG, TIFF, BMP, GIF, WebP or PNM file; with the ``formats`` extra, also HEIC or AVIF.
+    max_size : int, optional
+        Shrink the longer side to this many pixels. A smaller image is never enlarged.
+    color : bool
+        Give red, green and blue. Otherwise colour becomes grey, as 0.299 R + 0.587 G + 0.114 B (Rec. 601).
+    value_range : (float, float), optional
+        The stored values that become 0 and 1, such as (0, 4095) for 12-bit data. Values outside are clipped.
+    bands : int or three ints, optional
+        Read one band as grey, or three as red, green and blue. Bands are the values that each pixel holds, such as
+        a microscope's channels, and are counted from 0.
+    plane : int, optional
+        The picture to read from a stack, counted from 0.
+
+    Returns
+    -------
+    ndarray of float32, shape (H, W), or (H, W, 3) if `color`
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import numpy as np, tifffile
+    >>> import decompext as dx
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "twelve_bits.tif")
+    ...     _ = tifffile.imwrite(path, np.uint16([[0, 819, 4095]]))
+    ...     dx.load_image(path, value_range=(0, 4095))
+    array([[0. , 0.2, 1. ]], dtype=float32)
     """
-    image = read_image(path, max_size=max_size, color=color, value_range=value_range)
-    if image.narrow_range:
+    (image,) = ImageReader(max_size, value_range, bands, plane).read(path, color=[color])
+    for doubt in image.doubts:
         name = os.fspath(path) if isinstance(path, str | os.PathLike) else "image"
-        warnings.warn(f"{name}: {NARROW_RANGE_ADVICE}", UserWarning, stacklevel=2)
+        warnings.warn(f"{name}: {doubt}", UserWarning, stacklevel=2)
     return image.pixels
 
 
@@ -77,9 +123,9 @@ def read_image(
     value_range: ValueRange | None = None,
     name: str = "image",
 ) -> LoadedImage:
-    """`load_image` for a path, an array or a Pillow image. Safe in threads; it reports instead of warning.
+    """Like `load_image`, for a path, an array or a Pillow image. Doubts are returned, and no warning is issued.
 
-    Errors name a file by its path, and anything else by `name`.
+    An error names a file by its path, and anything else by `name`.
     """
     (loaded,) = ImageReader(max_size, value_range).read(source, name, color=[color])
     return loaded
@@ -91,47 +137,87 @@ class ImageReader:
 
     max_size: int | None = None
     value_range: ValueRange | None = None
+    bands: Any = None  # given as one number or three, and kept as a tuple
+    plane: int | None = None
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
             check_count(self.max_size, "max_size")
+        if self.plane is not None:
+            check_count(self.plane, "plane", 0)
+            object.__setattr__(self, "plane", int(self.plane))
         object.__setattr__(self, "value_range", _checked_range(self.value_range))
+        object.__setattr__(self, "bands", _checked_bands(self.bands))
 
     def read(self, source: Any, name: str = "image", *, color: Sequence[bool] = (False,)) -> list[LoadedImage]:
         """Decode the image once, and give it in grey or in colour for each entry of `color`."""
         if isinstance(source, str | os.PathLike):
             name = os.fsdecode(source)
-            raster = decode_file(name)
+            raster = decode_file(name, self.bands, self.plane)
         else:
-            raster = _from_memory(source, name)
+            try:
+                raster = self._from_memory(source, name)
+            except UnsupportedImage as error:
+                raise ValueError(f"{name}: {error}") from None
         if raster.samples.dtype.kind not in "biuf":
             raise ValueError(f"{name} must hold real numbers, not {raster.samples.dtype}")
         if raster.samples.size == 0:
             raise ValueError(f"{name} is empty: it has no pixels")
         orientation = 1 if isinstance(source, ImageFile) and not source.use_exif else raster.orientation
-        return [self._convert(raster, orientation, each, name) for each in color]
+        levels = measure_levels(raster, self.value_range)
+        return [LoadedImage(*self._convert(raster, orientation, each, name), levels, raster.notes) for each in color]
 
-    def _convert(self, raster: Raster, orientation: int, color: bool, name: str) -> LoadedImage:
+    def _from_memory(self, source: Any, name: str) -> Raster:
+        """An image in memory is one plane already, so `plane` does not apply to it."""
+        if isinstance(source, Image.Image):
+            return with_bands(from_pillow(source), self.bands)
+        if np.ma.is_masked(source):
+            raise ValueError(f"{name} is a masked array, and the mask would be lost; fill it, as with .filled(0)")
+        try:
+            array = np.asarray(source)
+        except ValueError as error:
+            raise ValueError(f"{name} must be a rectangular array of numbers") from error
+        if array.ndim == 0:
+            raise ValueError(f"{name} must be a path, an array or a Pillow image, not {type(source).__name__}")
+        if self.bands is not None and array.ndim in (2, 3):
+            return with_bands(Raster(np.atleast_3d(array)), self.bands)
+        if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
+            advice = "; if its last axis holds bands, choose among them, as with `bands=0`" * (array.ndim == 3)
+            raise ValueError(f"{name} must have shape (H, W) or (H, W, 1, 3 or 4), not {array.shape}{advice}")
+        samples, alpha = split_alpha(array)
+        return Raster(samples, alpha, notes=opacity_notes(samples, alpha))
+
+    def _convert(self, raster: Raster, orientation: int, color: bool, name: str) -> tuple[Array, tuple[int, int], bool]:
+        """The pixels, their shape before shrinking, and whether the source has any colour."""
         samples = _upright(raster.samples, orientation)
         alpha = None if raster.alpha is None else _upright(raster.alpha, orientation)
         height, width = samples.shape[:2]
         new_height, new_width = _shrunk_shape(height, width, self.max_size)
 
-        bands, is_color = [], False
-        band_height = max(1, _BAND_PIXELS // width)
-        for top in range(0, height, band_height):
-            rows = slice(top, top + band_height)
-            band = _scaled(samples[rows], raster.white, self.value_range, name)
+        strips, is_color = [], False
+        strip_height = max(1, _STRIP_PIXELS // width)
+        for top in range(0, height, strip_height):
+            rows = slice(top, top + strip_height)
+            strip = self._brightness(samples[rows], raster, name)
             if alpha is not None:
-                band = _on_white(band, _scaled(alpha[rows], raster.white, None, name), raster.premultiplied)
-            if band.shape[2] == 3:
-                is_color = is_color or any((band[..., 0] != band[..., k]).any() for k in (1, 2))
-                band = band if color else _luma(band)
-            bands.append(resized(band, len(band), new_width))
-        pixels = resized(np.concatenate(bands), new_height, new_width)
+                strip = _on_white(strip, _scaled(alpha[rows], raster.white, None, name), raster.premultiplied)
+            if strip.shape[2] == 3:
+                is_color = is_color or any((strip[..., 0] != strip[..., k]).any() for k in (1, 2))
+                strip = strip if color else _luma(strip)
+            strips.append(resized(strip, len(strip), new_width))
+        pixels = resized(np.concatenate(strips), new_height, new_width)
         pixels = np.broadcast_to(pixels, (new_height, new_width, 3)) if color else pixels[..., 0]
-        narrow_range = self.value_range is None and _has_narrow_range(raster)
-        return LoadedImage(np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color, narrow_range)
+        return np.require(pixels, np.float32, ["C", "W"]), (height, width), is_color
+
+    def _brightness(self, samples: Array, raster: Raster, name: str) -> Array:
+        """The samples with black at 0 and white at 1."""
+        if not raster.inverted:
+            return _scaled(samples, raster.white, self.value_range, name)
+        if self.value_range is not None:  # the range describes the stored values, so it applies first
+            return 1 - _scaled(samples, raster.white, self.value_range, name)
+        if raster.white is not None:
+            return _scaled(raster.white - samples, raster.white, None, name)
+        return _scaled(1 - samples if samples.dtype.kind == "f" else ~samples, None, None, name)
 
 
 def _checked_range(value_range: Any) -> ValueRange | None:
@@ -143,22 +229,21 @@ def _checked_range(value_range: Any) -> ValueRange | None:
     return float(ends[0]), float(ends[1])
 
 
-def _from_memory(source: Any, name: str) -> Raster:
-    if isinstance(source, Image.Image):
-        return from_pillow(source)
-    try:
-        array = np.asarray(source)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers") from error
-    if array.ndim == 0:
-        raise ValueError(f"{name} must be a path, an array or a Pillow image, not {type(source).__name__}")
-    if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
-        raise ValueError(f"{name} must have shape (H, W) or (H, W, 1, 3 or 4), not {array.shape}")
-    return Raster(*split_alpha(array))
+def _checked_bands(bands: Any) -> tuple[int, ...] | None:
+    if bands is None:
+        return None
+    listed = list(bands) if isinstance(bands, Sequence | np.ndarray) else [bands]
+    whole = all(isinstance(band, Integral) and not isinstance(band, bool) and int(band) >= 0 for band in listed)
+    if len(listed) not in (1, 3) or not whole:
+        raise ValueError(f"bands must be one band (grey) or three (red, green, blue), counted from 0; not {bands!r}")
+    return tuple(map(int, listed))
 
 
 def _upright(planes: Array, orientation: int) -> Array:
-    """A view that undoes an EXIF orientation. Values other than 2 to 8 change nothing."""
+    """A view that undoes an EXIF orientation. Values other than 2 to 8 change nothing.
+
+    This is ImageOps.exif_transpose for arrays, since Pillow cannot hold 16-bit or floating-point colour.
+    """
     if orientation in (5, 6, 7, 8):
         planes = planes.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
@@ -184,7 +269,7 @@ def _on_white(colors: Array, alpha: Array, premultiplied: bool) -> Array:
 
 
 def _luma(rgb: Array) -> Array:
-    """Rec. 601, written around green so that grey stored as RGB keeps its exact value."""
+    """Rec. 601 grey. It is written as green plus two differences, so that grey stored as RGB keeps its exact value."""
     red, green, blue = rgb[..., 0], rgb[..., 1], rgb[..., 2]
     return (green + np.float32(0.299) * (red - green) + np.float32(0.114) * (blue - green))[..., None]
 
@@ -194,11 +279,3 @@ def _shrunk_shape(height: int, width: int, max_size: int | None) -> tuple[int, i
         return height, width
     scale = max_size / max(height, width)
     return max(1, round(height * scale)), max(1, round(width * scale))
-
-
-def _has_narrow_range(raster: Raster) -> bool:
-    samples = raster.samples
-    if samples.dtype.kind not in "iu" or samples.itemsize == 8:
-        return False
-    n_levels = 256**samples.itemsize if raster.white is None else raster.white + 1
-    return n_levels >= 2**16 and 0 < max(int(samples.max()), -int(samples.min())) < n_levels // 16

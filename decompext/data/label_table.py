@@ -1,131 +1,227 @@
-"""A labels CSV, as people type it and spreadsheets save it."""
+"""What the columns of a labels table mean, and the image, label, group and side that each row gives."""
 
-import csv
+import functools
 import logging
-from collections.abc import Iterator
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from .folders import composed, first_few, is_image_name
+from .sheets import NoHeader, Sheet, read_sheet
 from .splits import SPLIT_NAMES
 
-_REQUIRED = ("path", "label")
-_COLUMNS = (*_REQUIRED, "group", "split")
+# One image's path, label[, group][, split]. The label is a tuple of names where an image can have several.
+Record = dict[str, Any]
+Columns = Mapping[str, str | Sequence[str]]
+
+# Each role that a column can have, and the names by which Keras, Hugging Face and Roboflow call that column.
+_ROLES = {
+    "path": ("file_name", "filename", "file_path", "filepath", "image_path"),
+    "label": ("class", "labels"),
+    "group": (),
+    "split": (),
+}
+_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+_EXAMPLE = "`columns={'path': 'scan', 'label': 'diagnosis'}`"
 _log = logging.getLogger("decompext")
 
 
-def read_label_table(file: str) -> pd.DataFrame:
-    """Columns path, label[, group][, split], as text, in the file's order. Paths are relative to it."""
-    rows = _rows_from_header(_read_lines(file), file)
-    _, header = next(rows)
-    positions = _column_positions(header, file)
-    records: dict[int, dict[str, str]] = {}
-    for line, cells in rows:
-        if not any(cells) or cells == header:  # tables that were joined repeat their header
-            continue
-        if any(cells[len(header) :]):
+def read_label_table(file: str, columns: Columns | None = None, label_separator: str | None = None) -> list[Record]:
+    """A record for each row, in the file's order. Paths are relative to the file, and everything else stays text."""
+    named = _checked_columns(columns)
+    sheet = _open(file, named)
+    positions = {role: _positions(sheet, role, named) for role in _ROLES}
+    if not positions["label"]:
+        positions["label"] = _class_columns(sheet, positions)
+    used = [position for listed in positions.values() for position in listed]
+    if positions["path"][0] in positions["label"]:
+        raise ValueError(f"{file}: the column {sheet.header[used[0]]} cannot be both the path and the label")
+    if unused := [name for position, name in enumerate(sheet.header) if name and position not in used]:
+        read = first_few([sheet.header[position] for position in used], 8)
+        _log.info("%s: only %s are read, and not %s", file, read, first_few(unused, 8))
+
+    for role in ("group", "split"):  # an optional column that is wholly empty counts as absent
+        if not any(cells[position] for cells in sheet.rows.values() for position in positions[role]):
+            del positions[role]
+    records, locate = {}, _locator(file)
+    for line, cells in sheet.rows.items():
+        try:
+            records[line] = {
+                role: _labels(sheet.header, cells, listed, label_separator)
+                if role == "label"
+                else _parsed(cells[listed[0]], role, locate)
+                for role, listed in positions.items()
+            }
+        except ValueError as error:
+            raise ValueError(f"{sheet.where(line)}: {error}") from None
+    _check_repeats(records, sheet)
+    return list(records.values())
+
+
+def read_paths(file: str, columns: Columns | None = None) -> list[str]:
+    """Only the paths that a table lists, for images that have no labels yet."""
+    named = _checked_columns(columns)
+    sheet = _open(file, named)
+    (position,), locate, paths = _positions(sheet, "path", named), _locator(file), []
+    for line, cells in sheet.rows.items():
+        try:
+            paths.append(_parsed(cells[position], "path", locate))
+        except ValueError as error:
+            raise ValueError(f"{sheet.where(line)}: {error}") from None
+    return paths
+
+
+def _checked_columns(columns: Columns | None) -> dict[str, list[str]]:
+    """The names that the user gave for each role."""
+    if not isinstance(columns, Mapping | None):
+        raise ValueError(f"columns must say which column has which role, as in {_EXAMPLE}")
+    named = {}
+    for role, names in (columns or {}).items():
+        if role not in _ROLES:
+            raise ValueError(f"a column's role must be one of {', '.join(_ROLES)}, as in {_EXAMPLE}; not {role!r}")
+        named[role] = [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
+        if not named[role] or (len(named[role]) > 1 and role != "label"):
+            raise ValueError(f"the {role} must be one column, not {len(named[role])}")
+    return named
+
+
+def _key(name: str) -> str:
+    return _text(name).strip().lower()
+
+
+def _text(cell: str) -> str:
+    """Names that look alike on the screen become the same name."""
+    return composed(cell).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _open(file: str, named: dict[str, list[str]]) -> Sheet:
+    def score(cells: list[str]) -> int:
+        """A header must name the path. Naming the label too is better, and our own names are better than others."""
+        keys, points = set(map(_key, cells)), {}
+        for role in ("path", "label"):
+            own_name = _key(named.get(role, [role])[0])
+            points[role] = 3 if own_name in keys else 2 * (role not in named and not keys.isdisjoint(_ROLES[role]))
+        return points["path"] and points["path"] + points["label"] + (len(keys - {""}) > 1)
+
+    try:
+        return read_sheet(file, score)
+    except NoHeader as error:
+        found = f"the first line is {str(error)[:80]!r}"
+        if "path" in named:
+            raise ValueError(f"{file}: no header has a column named {named['path'][0]}; {found}") from None
+        raise ValueError(
+            f"{file}: no header names the columns path and label; {found}. "
+            f"Add a header, or say which columns they are, as with {_EXAMPLE}"
+        ) from None
+
+
+def _positions(sheet: Sheet, role: str, named: dict[str, list[str]]) -> list[int]:
+    """Where a role's columns are: those that the user named, else the one with the role's name or another usual one."""
+    keys, header = list(map(_key, sheet.header)), first_few([name for name in sheet.header if name], 12)
+    if role in named:
+        wanted = list(dict.fromkeys(map(_key, named[role])))
+    else:
+        free = set(keys) - {_key(name) for names in named.values() for name in names}
+        wanted = [role] if role in free else [name for name in _ROLES[role] if name in free]
+        if len(wanted) > 1:
             raise ValueError(
-                f"{file}, line {line}: more cells than the header has; "
-                "put quotes around a value that contains the separator"
+                f"{sheet.file}: {' and '.join(wanted)} could each be the {role}; "
+                f"choose one, as with `columns={ {role: wanted[0]} }`"
             )
-        cells += [""] * (len(header) - len(cells))
-        records[line] = {column: cells[position] for column, position in positions.items()}
-    if not records:
-        raise ValueError(f"{file}: there are no rows below the header")
-
-    columns = [name for name in positions if name in _REQUIRED or any(r[name] for r in records.values())]
-    folder = Path(file).parent
-    table = {
-        line: {name: _parsed(record[name], name, folder, f"{file}, line {line}") for name in columns}
-        for line, record in records.items()
-    }
-    _check_repeats(table, file)
-    return pd.DataFrame(list(table.values()))
+    for name in wanted or ["path"] * (role == "path"):
+        if name not in keys or not wanted:
+            raise ValueError(f"{sheet.file}: the header has no column named {name} for the {role}; it has {header}")
+        if keys.count(name) > 1:
+            raise ValueError(f"{sheet.file}: the header has {keys.count(name)} columns named {name}")
+    return [keys.index(name) for name in wanted]
 
 
-def _read_lines(file: str) -> list[str]:
-    advice = "not UTF-8 text. Give a folder of images, or save the table as CSV in UTF-8"
-    try:
-        with open(file, encoding="utf-8-sig") as stream:
-            lines = stream.readlines()
-    except UnicodeDecodeError:
-        raise ValueError(f"{file}: {advice}") from None
-    except OSError as error:
-        raise type(error)(f"{file}: {error.strerror}") from None
-    if any("\0" in line for line in lines):
-        raise ValueError(f"{file}: {advice}")
-    return lines
+def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
+    """With no column of labels, each column that has no other role must mark one class with 0 or 1."""
+    taken = {position for listed in positions.values() for position in listed}
+    others = [position for position, name in enumerate(sheet.header) if name and position not in taken]
+    names, first_row = [sheet.header[position] for position in others], next(iter(sheet.rows.values()))
+    if len(others) < 2 or any(first_row[position].lower() not in _TICKS for position in others):
+        raise ValueError(
+            f"{sheet.file}: no column is named label or class, and the others ({first_few(names, 8) or 'none'}) are "
+            f"not a column of 0 and 1 for each class. Say which holds the labels, as with "
+            f"`columns={ {'label': names[0] if names else 'diagnosis'} }`"
+        )
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"{sheet.file}: the header has {names.count(repeated[0])} columns named {repeated[0]}")
+    _log.info("%s: each of the columns %s marks a class", sheet.file, first_few(names, 8))
+    return others
 
 
-def _rows_from_header(lines: list[str], file: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line number and its cells, starting with the header."""
-    skipped, separator = _find_header(lines, file)
-    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            # A stray quote in any column would swallow the rows below it, as far as the next quote.
-            later_lines = [later for cell in cells for later in cell.split("\n")[1:]]
-            if any(is_image_name(part.strip('" ')) for part in separator.join(later_lines).split(separator)):
-                raise csv.Error("a quote is left open, so that one cell runs on into the rows below")
-            yield line, [cell.strip() for cell in cells]
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{file}, line {line}: {error}") from None
+def _labels(header: list[str], cells: list[str], positions: list[int], separator: str | None) -> str | tuple[str, ...]:
+    if len(positions) > 1:
+        for position in positions:
+            if cells[position].lower() not in _TICKS:
+                raise ValueError(f"the column {header[position]} must hold 0 or 1, not {cells[position]!r}")
+        return tuple(_text(header[position]) for position in positions if _TICKS[cells[position].lower()])
+    cell = cells[positions[0]]
+    if separator is None:
+        return _text(_filled(cell, "label"))
+    names = {name.strip() for name in _text(cell).split(separator)} - {""}
+    return tuple(sorted(_filled(name, "label") for name in names))
 
 
-def _find_header(lines: list[str], file: str) -> tuple[int, str]:
-    """The first line that names both required columns, and the separator under which it does."""
-    for index, line in enumerate(lines):
-        for separator in ",;\t|":
-            if {cell.strip().strip('"').strip().lower() for cell in line.split(separator)} >= {*_REQUIRED}:
-                return index, separator
-    first = next((line.strip() for line in lines if line.strip()), None)
-    if first is None:
-        raise ValueError(f"{file}: the file is empty")
-    if first.startswith("<"):
-        raise ValueError(f"{file}: a web page, not a table. Download the file itself, not the page about it")
-    raise ValueError(f"{file}: no header names the columns path and label; the first line is {first[:80]!r}")
-
-
-def _column_positions(header: list[str], file: str) -> dict[str, int]:
-    names = [cell.lower() for cell in header]
-    for name in _COLUMNS:
-        if names.count(name) > 1:
-            raise ValueError(f"{file}: the header has {names.count(name)} columns named {name}")
-        if name in _REQUIRED and name not in names:
-            raise ValueError(f"{file}: the header has no column named {name}; check its quotes")
-    if unused := [cell for cell in header if cell and cell.lower() not in _COLUMNS]:
-        _log.info("%s: only %s are read, and not %s", file, ", ".join(_COLUMNS), first_few(unused, 8))
-    return {name: names.index(name) for name in _COLUMNS if name in names}
-
-
-def _parsed(cell: str, column: str, folder: Path, where: str) -> str:
+def _filled(cell: str, role: str) -> str:
     if not cell:
-        raise ValueError(f"{where}: the {column} is empty; fill it in or delete the row")
+        raise ValueError(f"the {role} is empty; fill it in or delete the row")
     if "\n" in cell:
-        raise ValueError(f"{where}: the {column} runs over several lines; check its quotes")
-    if column == "path":
-        return str(folder / cell.replace("\\", "/"))
-    if column == "split":
+        raise ValueError(f"the {role} runs over several lines; check its quotes")
+    return cell
+
+
+def _parsed(cell: str, role: str, locate: Callable[[str], str]) -> str:
+    _filled(cell, role)
+    if role == "path":
+        return locate(cell)
+    if role == "split":
         if cell.lower() not in SPLIT_NAMES:
-            raise ValueError(f"{where}: the split must be train or test, not {cell!r}")
+            raise ValueError(f"the split must be train, validation or test, not {cell!r}")
         return SPLIT_NAMES[cell.lower()]
-    return composed(cell).replace("\N{NO-BREAK SPACE}", " ")  # names that look alike are one name
+    return _text(cell)
 
 
-def _check_repeats(table: dict[int, dict[str, str]], file: str) -> None:
+def _locator(file: str) -> Callable[[str], str]:
+    """A function from a cell to the file that it names, which adds the suffix if the table leaves it out."""
+    base = Path(file).parent
+
+    @functools.cache
+    def images_by_stem(folder: Path) -> dict[str, list[str]]:
+        images = defaultdict(list)
+        for name in filter(is_image_name, sorted(os.listdir(folder)) if folder.is_dir() else ()):
+            images[composed(os.path.splitext(name)[0])].append(name)
+        return images
+
+    def locate(cell: str) -> str:
+        path = base / cell.replace("\\", "/")
+        if is_image_name(cell) or os.path.isfile(path):
+            return str(path)
+        names = images_by_stem(path.parent).get(composed(path.name), [path.name])
+        if len(names) > 1:
+            raise ValueError(f"{cell} could be {' or '.join(names)}; add the suffix")
+        return str(path.parent / names[0])
+
+    return locate
+
+
+def _check_repeats(records: dict[int, Record], sheet: Sheet) -> None:
     first_lines: dict[str, int] = {}
     repeats = []
-    for line, row in table.items():
-        first = first_lines.setdefault(row["path"], line)
-        if table[first]["label"] != row["label"]:
+    for line, record in records.items():
+        first = first_lines.setdefault(record["path"], line)
+        if records[first]["label"] != record["label"]:
             raise ValueError(
-                f"{file}, lines {first} and {line}: {row['path']} is labelled both "
-                f"{table[first]['label']!r} and {row['label']!r}; keep one"
+                f"{sheet.file}, {sheet.unit}s {first} and {line}: {record['path']} is labelled both "
+                f"{records[first]['label']!r} and {record['label']!r}; keep one"
             )
         if first != line:
             repeats.append(str(line))
     if repeats:
-        _log.info("%s: an image is listed again, and so counts twice, on line %s", file, first_few(repeats))
+        where = f"{sheet.unit} {first_few(repeats)}"
+        _log.info("%s: an image is listed again, and so counts twice, on %s", sheet.file, where)

@@ -1,10 +1,19 @@
-"""An image's samples as they were stored, and the limits that every decoder shares."""
+"""An image's samples as they were stored, and the rules that every decoder shares.
+
+A *band* is one of the values that a pixel holds, such as red or infrared. A *plane* is one picture of a stack, such
+as one depth or one moment. Both are counted from 0.
+"""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from .._validation import Array
 
 MAX_PIXELS = 150_000_000
+_SAMPLED_SIDE = 128
+
+Bands = tuple[int, ...] | None
 
 
 class UnsupportedImage(ValueError):
@@ -14,19 +23,49 @@ class UnsupportedImage(ValueError):
 @dataclass(frozen=True)
 class Raster:
     samples: Array  # (H, W, 1) grey or (H, W, 3) RGB
-    alpha: Array | None = None  # (H, W, 1)
-    white: int | None = None  # the top of the range, where the file states one below its type's
-    premultiplied: bool = False
+    alpha: Array | None = None  # (H, W, 1) opacity
+    white: int | None = None  # the largest possible sample, where the file states one, such as 4095 for 12 bits
+    premultiplied: bool = False  # the samples were multiplied by the opacity before they were stored
     orientation: int = 1  # as in EXIF
+    inverted: bool = False  # the file says that zero is white
+    notes: tuple[str, ...] = ()  # doubts about how the file was understood, to be shown as warnings
 
 
 def split_alpha(array: Array) -> tuple[Array, Array | None]:
-    """The colour and alpha planes of a grey, grey-alpha, RGB or RGBA array."""
+    """The colour bands and the opacity of a grey, grey-alpha, RGB or RGBA array."""
     if array.ndim == 2:
         return array[..., None], None
     if array.shape[2] in (2, 4):
         return array[..., :-1], array[..., -1:]
     return array, None
+
+
+def sampled(samples: Array) -> Array:
+    """A regular grid of at most 128 x 128 of the pixels, which is enough for judging the spread of their values."""
+    down, across = (-(-side // _SAMPLED_SIDE) or 1 for side in samples.shape[:2])
+    return samples[::down, ::across]
+
+
+def opacity_notes(samples: Array, alpha: Array | None, premultiplied: bool = False) -> tuple[str, ...]:
+    """A warning if the band that passes for opacity looks like a measurement, such as infrared.
+
+    Real opacity is full over much of whatever is visible, or else is the same everywhere. And colours that were
+    multiplied by an opacity cannot exceed it.
+    """
+    if alpha is None or alpha.dtype.kind not in "uif":
+        return ()
+    opacity = sampled(alpha)
+    visible = opacity[opacity > 0]
+    if visible.size == 0 or visible.min() == visible.max():
+        return ()
+    opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
+    if np.mean(visible == opaque) > 0.1 and not (premultiplied and np.mean(sampled(samples) > opacity) > 0.1):
+        return ()
+    n_colors = samples.shape[2]
+    return (
+        f"band {n_colors} (counting from 0) is read as opacity, but looks like a measurement such as infrared. "
+        f"Choose the bands to read, as with {_example_bands(n_colors)}",
+    )
 
 
 def check_size(height: int, width: int) -> None:
@@ -37,5 +76,28 @@ def check_size(height: int, width: int) -> None:
         )
 
 
-def stack_error(n_images: int) -> UnsupportedImage:
-    return UnsupportedImage(f"a stack of {n_images} images; save each as a file of its own")
+def chosen_plane(plane: int | None, n_planes: int) -> int:
+    """The plane to read. A stack has no default, since reading only its first picture would lose the others."""
+    if plane is None and n_planes > 1:
+        raise UnsupportedImage(
+            f"a stack of {n_planes} planes; choose one, counting from 0, as with `plane={n_planes // 2}`"
+        )
+    if plane is not None and plane >= n_planes:
+        raise UnsupportedImage(f"`plane={plane}` is not there: planes are counted from 0, and it has {n_planes}")
+    return plane or 0
+
+
+def chosen_bands(bands: Bands, n_bands: int) -> list[int]:
+    """The bands to read, of an image whose own bands are not grey or RGB or are overruled by the user."""
+    if bands is None:
+        raise UnsupportedImage(
+            f"a stack of {n_bands} bands; choose one as grey or three as RGB, counting from 0, "
+            f"as with {_example_bands(n_bands)}"
+        )
+    if max(bands) >= n_bands:
+        raise UnsupportedImage(f"band {max(bands)} is not there: bands are counted from 0, and it has {n_bands}")
+    return list(bands)
+
+
+def _example_bands(n_bands: int) -> str:
+    return "`bands=(0, 1, 2)`" if n_bands >= 3 else "`bands=0`"

@@ -1,5 +1,10 @@
 """Dividing labelled images into training and test sides. A split is a pair of sorted index arrays."""
 
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -9,7 +14,12 @@ from .folders import first_few
 
 Split = tuple[Array, Array]
 
-SPLIT_NAMES = {"train": "train", "training": "train", "trainval": "train", "test": "test", "testing": "test"}
+# The usual names for the sides of a split, and the side that each one means.
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training", "trainval"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 # Groups of unequal size, or that span classes, can make one draw fail where another succeeds.
 _ATTEMPTS = 100
@@ -25,10 +35,36 @@ def per_class_splits(
     groups: ArrayLike | None = None,
     never_test: ArrayLike | None = None,
 ) -> list[Split]:
-    """The papers' protocol: train on so many images of each class, and test on the rest.
+    """Draw splits by the papers' protocol: train on a fixed number of each class, and test on the rest.
 
-    `test_per_class` is an upper limit. Images marked in `never_test` may be trained on but are not tested
-    on. A group that gives a training image gives no test image. Trial t does not depend on `trials`.
+    Parameters
+    ----------
+    labels : array-like of shape (n_images,)
+        Each image's class.
+    train_per_class : int
+        The number of training images drawn from each class.
+    test_per_class : int, optional
+        Test on at most this many images of each class. By default, all the rest are tested on.
+    trials : int
+        The number of independent draws. Asking for more leaves the earlier ones as they were.
+    random_state : int
+        Seeds the draws.
+    groups : array-like of shape (n_images,), optional
+        The specimen or patient that each image shows. A group that gives a training image gives no test image.
+    never_test : array-like of bool, shape (n_images,), optional
+        Marks images that may be trained on but never tested on, such as those on which settings were chosen.
+
+    Returns
+    -------
+    list of (train, test)
+        For each trial, two sorted arrays of indices into `labels`.
+
+    Examples
+    --------
+    >>> from decompext.data.splits import per_class_splits
+    >>> splits = per_class_splits(["elm"] * 5 + ["oak"] * 4, train_per_class=3, trials=2)
+    >>> [(len(train), len(test)) for train, test in splits]
+    [(6, 3), (6, 3)]
     """
     check_count(train_per_class, "train_per_class")
     check_count(trials, "trials")
@@ -46,7 +82,7 @@ def per_class_splits(
 
     reserved = np.ones(len(classes), int)
     if never_test is not None and groups is None and test_per_class is not None:
-        # Otherwise training would use up the few images of a small class that may be tested on.
+        # Reserve the test images first, or training could use up the few in a small class that may be tested on.
         reserved = np.minimum(test_per_class, _counts(class_of, classes) - train_per_class)
 
     splits = []
@@ -76,7 +112,8 @@ def _draw_training_side(
     order = _shuffled_by_group(group_of, rng)
     order = order[testable[order]]
     set_aside = group_of[_first_of_each_class(order, class_of, reserved[class_of[order]])]
-    # A fresh order: in the first one, the images that may not be tested on now come early.
+    # Shuffle again. Taking the set-aside images out of the first order leaves it biased: images that may not be
+    # tested on would come early, and be trained on too often.
     order = _shuffled_by_group(group_of, rng)
     return _first_of_each_class(order[~np.isin(group_of[order], set_aside)], class_of, per_class)
 
@@ -89,7 +126,33 @@ def _shuffled_by_group(group_of: Array, rng: np.random.Generator) -> Array:
 def fold_splits(
     labels: ArrayLike, folds: int, *, groups: ArrayLike | None = None, random_state: int = 0
 ) -> list[Split]:
-    """Stratified folds that keep groups together. Every class is in every training side."""
+    """Divide the images into stratified folds, and test on each fold in turn.
+
+    Stratified folds hold the classes in about the same proportions. Every class is in every training side.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_images,)
+        Each image's class. A class needs at least `folds` images.
+    folds : int
+        The number of folds, at least 2.
+    groups : array-like of shape (n_images,), optional
+        The specimen or patient that each image shows. A group stays within one fold, so a class needs two groups.
+    random_state : int
+        Seeds the shuffling.
+
+    Returns
+    -------
+    list of (train, test)
+        For each fold, two sorted arrays of indices into `labels`.
+
+    Examples
+    --------
+    >>> from decompext.data.splits import fold_splits
+    >>> splits = fold_splits(["elm"] * 6 + ["oak"] * 3, folds=3)
+    >>> [(len(train), len(test)) for train, test in splits]
+    [(6, 3), (6, 3), (6, 3)]
+    """
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     check_count(folds, "folds", 2)
@@ -103,7 +166,8 @@ def fold_splits(
     n_groups = group_of.max() + 1
     if n_groups < folds:
         raise ValueError(f"{folds} folds need at least {folds} groups, and there are {n_groups}")
-    # Renumbering the groups shuffles them; the splitter's own shuffle loses the strata in some versions.
+    # The groups are shuffled by renumbering them. In some versions of scikit-learn, the splitter's own
+    # shuffle=True no longer balances the classes among the folds.
     shuffled = np.random.default_rng(random_state).permutation(n_groups)[group_of]
     splits = list(StratifiedGroupKFold(folds).split(class_of, class_of, shuffled))
     for train, test in splits:
@@ -118,16 +182,41 @@ def fold_splits(
 
 
 def fixed_split(split_column: ArrayLike) -> list[Split]:
-    """The one split that a column of "train" and "test" states."""
+    """Turn a column of "train" and "test" into the one split that it states.
+
+    Parameters
+    ----------
+    split_column : array-like of str, shape (n_images,)
+        Each image's side. Images marked "val", "valid" or "validation" are trained on if others are marked "test",
+        and are tested on otherwise.
+
+    Returns
+    -------
+    list of (train, test)
+        One pair of sorted index arrays. It is in a list so that it can be passed as ``cv``.
+
+    Examples
+    --------
+    >>> from decompext.data.splits import fixed_split
+    >>> fixed_split(["train", "test", "train"])
+    [(array([0, 2]), array([1]))]
+    """
     values = [str(value) for value in _column(split_column, "split")]
-    sides = np.array([SPLIT_NAMES.get(value.strip().lower(), "") for value in values])
-    for value, side in zip(values, sides, strict=True):
-        if not side:
-            raise ValueError(f"the split must be train or test, not {value!r}")
+    if unknown := [value for value in values if value.strip().lower() not in SPLIT_NAMES]:
+        raise ValueError(f"the split must be train, validation or test, not {unknown[0]!r}")
+    sides = np.array(two_sides([SPLIT_NAMES[value.strip().lower()] for value in values]))
     for side in ("train", "test"):
         if side not in sides:
             raise ValueError(f"the split column marks no image as {side}")
     return [(np.flatnonzero(sides == "train"), np.flatnonzero(sides == "test"))]
+
+
+def two_sides(sides: Sequence[str]) -> list[str]:
+    """Give validation images to one of the other two sides, since no setting is tuned while training."""
+    side, reason = ("train", "trained on") if "test" in sides else ("test", "tested on, since there is no test side")
+    if count := sides.count("validation"):
+        logging.getLogger("decompext").info("The %d validation images are %s", count, reason)
+    return [side if each == "validation" else each for each in sides]
 
 
 def stratified_subset(labels: ArrayLike, size: int, random_state: int = 0) -> Array:

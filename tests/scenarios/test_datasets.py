@@ -73,9 +73,6 @@ def test_links_are_followed_but_not_in_circles():
 def test_train_and_test_folders_are_a_split_not_classes():
     touch("d/Train/a/1.png", "d/test/a/2.png")
     assert rows("d") == [("d/Train/a/1.png", "a", "train"), ("d/test/a/2.png", "a", "test")]
-    touch("d/val/a/3.png")
-    with pytest.raises(ValueError, match="val is neither train nor test"):
-        load_dataset("d")
 
 
 def test_a_class_may_be_called_train():
@@ -146,7 +143,7 @@ def test_paths_are_relative_to_the_table_and_labels_stay_text():
         ("title\npath,label\n\na.png,\n", "line 4: the label is empty"),
         ("path,label,group\na.png,x,1\nb.png,x\n", "line 3: the group is empty"),
         ("path,label\na.png,cat, young\n", "line 2: more cells"),
-        ("path,label,split\na.png,x,val\n", "line 2.*train or test, not 'val'"),
+        ("path,label,split\na.png,x,later\n", "line 2.*validation or test, not 'later'"),
         ("path,label\na.png,x\n./a.png,y\n", "lines 2 and 3.*'x' and 'y'"),
         ('path,label,note\na.png,x,"5 mm\nb.png,y,\n', "line 2: a quote"),
         ("path,label\na.png,été\n".encode("cp1252"), "UTF-8"),

@@ -125,7 +125,7 @@ def test_lossy_colour_models(tmp_path, name, mode, options):
 def test_twelve_bits_in_sixteen_warn_until_the_range_is_stated(tmp_path):
     samples = DEEP[..., 0] >> 4
     tifffile.imwrite(tmp_path / "a.tif", samples)
-    with pytest.warns(UserWarning, match=r"a\.tif.*value_range=\(0, 4095\).*--set value_range=0,4095"):
+    with pytest.warns(UserWarning, match=r"a\.tif.*value_range=\(0, 4095\)"):
         assert_array_equal(load_image(tmp_path / "a.tif"), unit(samples, 65535))
     assert read_image(tmp_path / "a.tif").narrow_range
     assert_array_equal(load_image(tmp_path / "a.tif", value_range=(0, 4095)), unit(samples, 4095))
@@ -274,9 +274,9 @@ def test_shrinking_is_antialiased_and_never_enlarges():
     assert (edge.min(), edge.max()) == (0, 1)
 
 
-def test_bands_leave_no_seams(monkeypatch):
+def test_strips_leave_no_seams(monkeypatch):
     whole = read_image(RGBA, max_size=13).pixels
-    monkeypatch.setattr(images, "_BAND_PIXELS", 100)
+    monkeypatch.setattr(images, "_STRIP_PIXELS", 100)
     assert_array_equal(read_image(RGBA, max_size=13).pixels, whole)
 
 

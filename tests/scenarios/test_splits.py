@@ -77,7 +77,7 @@ def test_folds_are_stratified_and_seeded():
         (lambda: fold_splits(["a", None, "b"], 2), "labels has a missing value"),
         (lambda: per_class_splits(LABELS, 2, trials=0), "trials"),
         (lambda: fixed_split(["train", "train"]), "no image as test"),
-        (lambda: fixed_split(["train", "val", "test"]), "'val'"),
+        (lambda: fixed_split(["train", "later", "test"]), "'later'"),
     ],
 )
 def test_impossible_splits_name_the_cause(split, message):

@@ -1,0 +1,184 @@
+"""How a folder's subfolders become classes and the sides of a split.
+
+The plain layout is <class>/<image>. Around it there may be sides (train/<class>/<image>) or a wrapper, such as the
+folder that an archive unpacks to. In place of class folders, a side may have a table beside its images.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from .folders import composed, first_few, images_under, report_passed_over
+from .label_table import Record
+from .splits import SPLIT_NAMES
+
+_TABLE_NAMES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
+_FILLERS = {"set", "data", "dataset", "images", "imgs", "split"}  # as in training_set and test_data
+_log = logging.getLogger("decompext")
+
+
+@dataclass
+class _Folder:
+    """A folder that has images somewhere below it."""
+
+    path: str
+    images: list[str] = field(default_factory=list)  # those directly in it
+    subfolders: dict[str, "_Folder"] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return composed(os.path.basename(self.path))
+
+    @property
+    def table(self) -> str | None:
+        """The table that labels its images, unless subfolders do so."""
+        files = (os.path.join(self.path, name) for name in _TABLE_NAMES)
+        return next(filter(os.path.isfile, files), None) if len(self.subfolders) < 2 else None
+
+    def all_images(self) -> list[str]:
+        return self.images + [image for subfolder in self.subfolders.values() for image in subfolder.all_images()]
+
+    def only_subfolder(self) -> "_Folder | None":
+        return next(iter(self.subfolders.values())) if len(self.subfolders) == 1 and not self.table else None
+
+    def unwrapped(self) -> "_Folder":
+        """The first folder, going down through single subfolders, that has several or a table; or else itself."""
+        folder = self
+        while inner := folder.only_subfolder():
+            folder = inner
+        return folder if folder.subfolders or folder.table else self
+
+
+def read_folder(path: str, keep: Callable[[str], bool], read_table: Callable[[str], list[Record]]) -> list[Record]:
+    """A record for each image under the folder for which `keep` is true."""
+    passed_over: list[str] = []
+    root = _tree(path, filter(keep, images_under(path, passed_over)))
+    folder = root
+    while not _sides(folder) and (inner := folder.only_subfolder()) and root.unwrapped() is not root:
+        folder = inner
+    if folder is not root:
+        _log.info("%s holds one folder of data, so that is read: %s", path, folder.path)
+
+    records: list[Record] = []
+    parts = _labelled_sides(folder) or [(folder, "")]
+    for part, side in parts:
+        if table := part.table:
+            _log.info("The labels are read from %s", table)
+            passed_over = [other for other in passed_over if other != table]
+            listed = read_table(table)
+        else:
+            listed = _read_classes(part)
+        records += [record | {"split": side} for record in listed] if len(parts) > 1 else listed
+    if parts[0][0] is folder and not folder.table:
+        _warn_if_ambiguous(folder)
+    if loose := _outside(root, [part for part, _ in parts]):
+        _log.info("Passed over %d images that are in no class folder: %s", len(loose), first_few(loose))
+    report_passed_over(passed_over)
+    return records
+
+
+def _tree(path: str, images: Iterable[str]) -> _Folder:
+    root, start = _Folder(path), len(os.path.join(path, ""))
+    for image in images:
+        folder = root
+        for name in image[start:].split(os.sep)[:-1]:
+            if name not in folder.subfolders:
+                folder.subfolders[name] = _Folder(os.path.join(folder.path, name))
+            folder = folder.subfolders[name]
+        folder.images.append(image)
+    return root
+
+
+def _side_in_name(name: str) -> tuple[str, str] | None:
+    """The side that a folder's name gives, and the rest of the name: "seg_train" gives ("train", "seg")."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
+    sides = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    rest = [word for word in words if word not in SPLIT_NAMES and word not in _FILLERS]
+    return (sides.pop(), " ".join(rest)) if len(sides) == 1 else None
+
+
+def _sides(folder: _Folder) -> dict[str, str]:
+    """The subfolders that are named as the sides of one split, and the side that each is.
+
+    Their names must differ in nothing else, so that the classes "steam_train" and "test_tube" are not sides.
+    """
+    named = {name: found for name in folder.subfolders if (found := _side_in_name(name))}
+    for rest in sorted({rest for _, rest in named.values()}):
+        sides = {name: side for name, (side, own_rest) in named.items() if own_rest == rest}
+        if len(set(sides.values())) > 1 or sum(name.lower() in SPLIT_NAMES for name in sides) > 1:
+            return sides
+    return {}
+
+
+def _labelled_sides(folder: _Folder) -> list[tuple[_Folder, str]]:
+    """For each side of a split, the folder that holds its classes. Empty if the subfolders are themselves classes."""
+    sides = _sides(folder)
+    contents = {name: _inside(subfolder) for name, subfolder in folder.subfolders.items()}
+    labelled = [name for name in sides if contents[name].subfolders or contents[name].table]
+    if not labelled:
+        if sides and len(sides) == len(contents):
+            raise ValueError(
+                f"{folder.path}: {first_few(list(sides))} look like the sides of a split, but have no class folders. "
+                "Put each side's images in a subfolder for each class, or give a labels table"
+            )
+        return []
+    if all(contents[name].unwrapped() is not contents[name] for name in labelled):  # as in train/images/<class>
+        contents |= {name: contents[name].unwrapped() for name in labelled}
+    others = [name for name in contents if name not in labelled]
+    has_classes = any(len(contents[name].subfolders) > 1 or contents[name].table for name in labelled)
+    for name in others:
+        if contents[name].subfolders or not has_classes:
+            cause = "has no class folders" if name in sides else "is neither train, validation nor test"
+            raise ValueError(
+                f"{folder.path}: the subfolders look like a split, but {name} {cause}. "
+                f"Leave it out with `exclude={name!r}`, or give one of the subfolders or a labels table"
+            )
+        count, path = len(contents[name].images), folder.subfolders[name].path
+        _log.warning("%s is left out of the split, since its %d images are in no class folder", path, count)
+    if any(name.lower() != sides[name] for name in labelled):
+        _log.info("Read as a split: %s", first_few([f"{name} is {sides[name]}" for name in labelled], 5))
+    return [(contents[name], sides[name]) for name in labelled]
+
+
+def _inside(folder: _Folder) -> _Folder:
+    """Unpacking often doubles a folder, as in seg_train/seg_train/<class>."""
+    inner = folder.only_subfolder()
+    is_doubled = inner is not None and inner.name == folder.name and not folder.images
+    return inner if inner is not None and is_doubled else folder
+
+
+def _read_classes(folder: _Folder) -> list[Record]:
+    if not folder.subfolders:
+        cause = "its images are not in subfolders" if folder.images else "no images found"
+        raise ValueError(f"{folder.path}: {cause}. Give a folder with one subfolder per class, or a labels table")
+    classes = [(subfolder.name, subfolder.all_images()) for subfolder in folder.subfolders.values()]
+    return [{"path": image, "label": label} for label, images in classes for image in images]
+
+
+def _warn_if_ambiguous(folder: _Folder) -> None:
+    """Nothing tells cat/day1, dog/day1 from day1/cat, day2/cat, so the user is told which level was taken."""
+    inner = {frozenset(subfolder.subfolders) for subfolder in folder.subfolders.values()}
+    classes = first_few(list(folder.subfolders))
+    if sides := _sides(folder):
+        _log.warning("%s are read as classes, though they are named like the sides of a split", first_few(list(sides)))
+    elif len(folder.subfolders) > 1 and len(inner) == 1 and len(shared := sorted(inner.pop())) > 1:
+        _log.warning(
+            "%s are read as the classes, and each holds the same subfolders (%s), which are ignored. For a split, "
+            "name the outer folders train and test, with the classes inside",
+            classes,
+            first_few(shared),
+        )
+
+
+def _outside(folder: _Folder, parts: Sequence[_Folder]) -> list[str]:
+    """The images that lie beside class folders, sides or wrappers, and so have no label."""
+    if any(folder is part for part in parts):
+        return [] if folder.table else folder.images
+    above = [
+        subfolder
+        for subfolder in folder.subfolders.values()
+        if any(os.path.join(part.path, "").startswith(os.path.join(subfolder.path, "")) for part in parts)
+    ]
+    return folder.images + [image for subfolder in above for image in _outside(subfolder, parts)]

@@ -1,0 +1,222 @@
+"""Files from microscopes, satellites and phones: bands, planes, pages and ranges."""
+
+import ast
+import io
+import re
+import sys
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, PngImagePlugin
+
+from decompext.data.images import load_image, read_image
+from decompext.data.levels import range_advice
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CUBE = np.random.default_rng(0).integers(0, 65536, (3, 5, 20, 30), dtype=np.uint16)  # planes, bands, rows, columns
+UNIT = (CUBE / 65535).astype(np.float32)
+PICTURE, BYTES = UNIT[0, 0], np.uint8(CUBE[0, 0] >> 8)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.tif"
+
+
+def pages(path, *arrays, **first):
+    with tifffile.TiffWriter(path) as tiff:
+        for number, array in enumerate(arrays):
+            tiff.write(array, metadata=None, **({} if number else first))
+
+
+STACKS = {
+    "ImageJ": (CUBE, {"imagej": True, "metadata": {"axes": "ZCYX"}}),
+    "ImageJ, one header": (CUBE, {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "ZCYX"}}),
+    "OME": (CUBE.swapaxes(0, 1), {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CZYX"}}),
+    "interleaved": (np.moveaxis(CUBE, 1, 3), {"photometric": "minisblack", "planarconfig": "contig"}),
+    "planar": (CUBE, {"photometric": "minisblack", "planarconfig": "separate"}),
+    "volume": (np.moveaxis(CUBE, 1, 3), {"photometric": "minisblack", "planarconfig": "contig", "volumetric": True}),
+}
+
+
+@pytest.mark.parametrize("layout", STACKS)
+def test_the_user_chooses_the_plane_and_bands_and_the_refusal_says_how(path, layout):
+    tifffile.imwrite(path, STACKS[layout][0], **STACKS[layout][1])
+    assert_array_equal(load_image(path, plane=2, bands=3), UNIT[2, 3])
+    assert_array_equal(load_image(path, color=True, plane=1, bands=(4, 0, 2)), np.dstack(UNIT[1, [4, 0, 2]]))
+    for choice, cause in [
+        ({"bands": 0}, "stack of 3 planes.*plane=1"),
+        ({"plane": 0}, r"stack of 5 bands.*bands=\(0, 1, 2\)"),
+        ({"plane": 3, "bands": 0}, "plane=3.* it has 3"),
+        ({"plane": 0, "bands": 5}, "band 5 .* it has 5"),
+    ]:
+        with pytest.raises(ValueError, match=f"a.tif: .*{cause}"):
+            load_image(path, **choice)
+
+
+def test_unnamed_pages_serve_as_planes_or_as_bands(path):
+    pages(path, *CUBE[0])
+    assert_array_equal(load_image(path, plane=4), UNIT[0, 4])
+    assert_array_equal(load_image(path, color=True, bands=[3, 2, 1]), np.dstack(UNIT[0, [3, 2, 1]]))
+
+
+def test_bands_and_planes_of_other_sources(tmp_path):
+    assert_array_equal(load_image(np.dstack(CUBE[0]), bands=4), UNIT[0, 4])
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(np.ascontiguousarray(np.dstack(CUBE[0, :4]))))
+    assert_array_equal(load_image(tmp_path / "a.png", bands=3), UNIT[0, 3])
+    Image.fromarray(BYTES).save(tmp_path / "a.gif", save_all=True, append_images=[Image.fromarray(~BYTES)])
+    assert_allclose(load_image(tmp_path / "a.gif", plane=1), ~BYTES / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("choice", [{"bands": (0, 1)}, {"bands": -1}, {"bands": "red"}, {"plane": 0.5}])
+def test_a_bad_choice_is_named(choice):
+    with pytest.raises(ValueError, match=f"{next(iter(choice))} must be"):
+        load_image(PICTURE, **choice)
+
+
+@pytest.mark.parametrize("tag", ["assocalpha", "unassalpha", "unspecified"])
+def test_a_fourth_band_that_is_not_opacity_is_named(path, tag):
+    visible = np.dstack(CUBE[0, :3])
+    tifffile.imwrite(path, np.dstack([visible, CUBE[0, 3] // 8]), photometric="rgb", extrasamples=[tag])
+    with pytest.warns(UserWarning, match=r"band 3 .*bands=\(0, 1, 2\)"):
+        load_image(path)
+    assert_array_equal(load_image(path, color=True, bands=(0, 1, 2)), np.dstack(UNIT[0, :3]))
+
+
+FULL, SMALL = CUBE[0, 0], CUBE[0, 0, ::2, ::2]
+ONE_PICTURE = {
+    "a smaller second page": lambda path: pages(path, FULL, SMALL),
+    "a pyramid": lambda path: pages(path, FULL, SMALL, SMALL[::2, ::2], tile=(16, 16)),
+    "a pyramid below the picture": lambda path: pages(path, FULL, SMALL, subifds=1),
+    "a thumbnail first": lambda path: pages(path, SMALL, FULL),
+    "the picture below its thumbnail": lambda path: pages(path, SMALL, FULL, subifds=1, subfiletype=1),
+}
+
+
+@pytest.mark.parametrize("layout", ONE_PICTURE)
+def test_the_one_full_picture_is_found(path, layout):
+    ONE_PICTURE[layout](path)
+    assert_array_equal(load_image(path), PICTURE)
+
+
+def test_a_second_real_page_is_not_dropped_in_silence(path):
+    pages(path, FULL, FULL[1:])
+    with pytest.warns(UserWarning, match="only the largest page"):
+        load_image(path)
+
+
+def test_each_file_of_an_ome_series_gives_its_own_plane(tmp_path):
+    files = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1"><UUID FileName="{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in range(3)
+    )
+    for z in range(3):
+        description = (
+            f'<?xml version="1.0"?><OME UUID="urn:uuid:{z}"><Image><Pixels DimensionOrder="XYZCT" Type="uint16" '
+            f'SizeX="30" SizeY="20" SizeZ="3" SizeC="1" SizeT="1">{files}</Pixels></Image></OME>'
+        )
+        pages(tmp_path / f"{z}.ome.tif", CUBE[z, 0], description=description)
+    assert_array_equal([load_image(tmp_path / f"{z}.ome.tif") for z in range(3)], UNIT[:, 0])
+
+
+def test_a_display_table_is_named_and_can_be_set_aside(path):
+    tifffile.imwrite(path, BYTES, colormap=np.outer([0, 0, 257], np.arange(256)).astype(np.uint16))
+    with pytest.warns(UserWarning, match="colour table.*bands=0"):
+        load_image(path)
+    assert_allclose(load_image(path, bands=0), BYTES / 255, atol=1e-6)
+
+
+def test_white_is_zero_is_inverted_after_the_range_is_applied(path):
+    tifffile.imwrite(path, 1000 + (FULL >> 4), photometric="miniswhite")
+    assert_allclose(load_image(path, value_range=(1000, 5095)), 1 - (FULL >> 4) / 4095, atol=1e-6)
+
+
+HOT = np.where(np.arange(600).reshape(20, 30) % 200, FULL >> 7, 65535).astype(np.uint16)
+FAINT = {
+    "an offset": 32768 + (FULL >> 4),
+    "hot pixels": HOT,
+    "tiny floats": PICTURE * 1e-6,
+    "32 bits": FULL.astype(np.uint32),
+    "signed": (FULL >> 5).astype(np.int16) - 1000,
+}
+
+
+@pytest.mark.parametrize("kind", FAINT)
+def test_the_range_that_a_warning_gives_restores_the_picture(path, kind):
+    tifffile.imwrite(path, FAINT[kind])
+    with pytest.warns(UserWarning, match="little of the range") as caught:
+        load_image(path)
+    advised = ast.literal_eval(re.search("value_range=(.*)`", str(caught[0].message))[1])
+    restored = load_image(path, value_range=advised)
+    assert restored.std() > 0.7 * PICTURE.std()
+    assert np.corrcoef(restored.ravel(), PICTURE.ravel())[0, 1] > 0.97
+
+
+def test_a_range_that_clips_most_pixels_is_named():
+    with pytest.warns(UserWarning, match=r"0 to 4095 clips most pixels.*value_range=\(0, 65535\)"):
+        load_image(FULL, value_range=(0, 4095))
+
+
+def test_a_set_is_judged_as_a_whole_and_each_stored_type_apart():
+    bright, dark, deep = (read_image(image).levels for image in (BYTES, BYTES >> 5, FULL >> 4))
+    assert not range_advice([bright] * 9 + [dark])
+    assert "(0, 7)" in range_advice([dark] * 30 + [bright])[0]
+    assert "(0, 4095)" in range_advice([bright] * 30 + [deep])[0]
+
+
+def test_a_masked_array_is_refused_unless_nothing_is_masked():
+    with pytest.raises(ValueError, match="image is a masked array"):
+        load_image(np.ma.masked_less(PICTURE, 0.1))
+    assert_array_equal(load_image(np.ma.asarray(PICTURE)), PICTURE)
+
+
+def test_large_metadata_does_not_stop_a_png(tmp_path):
+    texts = PngImagePlugin.PngInfo()
+    texts.add_text("history", "a" * 2_000_000, zip=True)
+    Image.fromarray(BYTES).save(tmp_path / "a.png", icc_profile=bytes(2_000_000), pnginfo=texts)
+    assert_allclose(load_image(tmp_path / "a.png"), BYTES / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["heic", "avif"])
+def test_a_phone_photograph_is_read_upright(tmp_path, suffix, monkeypatch):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    ramp, path, exif = np.add.outer(np.arange(64), 2 * np.arange(96)).astype(np.uint8), tmp_path / suffix, Image.Exif()
+    exif[0x0112] = 6
+    photograph = Image.fromarray(ramp).convert("RGB")
+    if suffix == "heic":
+        pillow_heif.from_bytes("RGB", photograph.size, photograph.tobytes()).save(path, exif=exif.tobytes())
+    else:
+        photograph.save(path, "avif", exif=exif)
+    assert np.abs(load_image(path) - np.rot90(ramp, -1) / 255).mean() < 0.01
+    monkeypatch.setitem(sys.modules, {"heic": "pillow_heif", "avif": "PIL.AvifImagePlugin"}[suffix], None)
+    with pytest.raises(ValueError, match=r"decompext\[formats\]"):
+        load_image(path)
+
+
+def unknown_compression():
+    tifffile.imwrite(file := io.BytesIO(), BYTES)
+    file.seek(0)
+    with tifffile.TiffFile(file, mode="r+") as tiff:
+        tiff.pages[0].tags["Compression"].overwrite(32809)  # ThunderScan
+    return file.getvalue()
+
+
+UNSUPPORTED = {
+    "DICOM": lambda: bytes(128) + b"DICM" + bytes(99),
+    "12-bit JPEG": lambda: imagecodecs.jpeg8_encode(FULL >> 4, bitspersample=12),
+    "JPEG 2000": lambda: imagecodecs.jpeg2k_encode(BYTES),
+    "a film": lambda: b"RIFF\0\1\0\0AVI " + bytes(99),
+    "a rare compression": unknown_compression,
+}
+
+
+@pytest.mark.parametrize("kind", UNSUPPORTED)
+def test_a_sound_file_is_never_called_damaged(path, kind):
+    path.write_bytes(UNSUPPORTED[kind]())
+    with pytest.raises(ValueError, match=r"a\.tif: .*unsupported") as refusal:
+        load_image(path)
+    assert "damaged" not in str(refusal.value).partition("a.tif")[2]
