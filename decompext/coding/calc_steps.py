@@ -57,7 +57,10 @@ def words_fingerprint(words: Array) -> Array:
 
 
 class CountedTemplates:
-    """A fitted CALC's templates. Its arrays may come from a file, and kernels trust their indices, so all is checked."""
+    """A fitted CALC's templates.
+
+    The arrays may come from a file and kernels trust their indices, so they are checked here.
+    """
 
     def __init__(self, calc: CALC) -> None:
         if calc.control:
