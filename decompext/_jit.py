@@ -4,15 +4,45 @@ Jitted code calls jitted code only in its own file, because Numba's cache notice
 Inner loops run from 0 over slices: an index that might be negative keeps a loop from vectorising.
 """
 
+import contextlib
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ForgivingCache(FunctionCache):
+    """Numba's store of machine code. Compiling again is always possible, so no fault of the store ends a run."""
+
+    warned = False
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception as error:  # unpickling a damaged file can raise anything
+            self._warn(error)
+            with contextlib.suppress(OSError):
+                self.flush()  # an empty index takes the damaged one's place, so the next run finds a sound store
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception as error:
+            self._warn(error)
+
+    def _warn(self, error: Exception) -> None:
+        if not _ForgivingCache.warned:
+            _ForgivingCache.warned = True
+            message = f"compiling afresh, since Numba's cache in {self.cache_path} cannot be used ({error})"
+            warnings.warn(message, stacklevel=1)
 
 
 def _compile(function: Function, fastmath: set[str], **options: Any) -> Function:
@@ -20,11 +50,10 @@ def _compile(function: Function, fastmath: set[str], **options: Any) -> Function
 
     No flag here assumes away NaN or infinity.
     """
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # a read-only install with no writable home
-        return cast(Function, numba.njit(**options)(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, **options)(function)
+    with contextlib.suppress(RuntimeError):  # a read-only install with no writable home has no place for a cache
+        compiled._cache = _ForgivingCache(function)  # this is all that Numba's own cache=True does
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

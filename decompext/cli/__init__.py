@@ -2,6 +2,7 @@
 
 import errno
 import io
+import logging
 import os
 import sys
 from typing import Annotated
@@ -15,6 +16,7 @@ from .decompose import decompose
 from .demo import demo
 from .evaluate import evaluate
 from .explain import explain
+from .interruption import ending_on_signals
 from .lessons import lessons
 from .listings import cache, datasets, presets
 
@@ -51,8 +53,10 @@ def run_program(program: typer.Typer, name: str, arguments: list[str] | None = N
     """A user's mistake ends in a short message, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the code page, every path and label can be written
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # Dask logs a lost connection with tracebacks unless logging is set up already. Our one message says enough.
+    logging.basicConfig(handlers=[logging.NullHandler()])
     try:
-        with reporting():
+        with ending_on_signals(), reporting():
             program(arguments, prog_name=name)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,9 +1,11 @@
 """Where the work on each image runs: on threads, or on a Dask cluster."""
 
 import itertools
+import logging
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -49,26 +51,35 @@ def open_workers(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
 
 def _on_cluster(client: Any, job: Callable[[Any], Result], items: Iterable[Any]) -> Generator[Result, None, None]:
     from distributed import WorkerPlugin
+    from distributed.comm import CommClosedError
 
     # As a plugin, the job and its dictionaries reach each worker once, even one that joins or restarts later.
     class Job(WorkerPlugin):
         def __init__(self) -> None:
             self.run = job
 
-    name = f"decompext-{uuid.uuid4().hex}"
-    client.register_plugin(Job(), name=name)
+    name, address = f"decompext-{uuid.uuid4().hex}", getattr(client.scheduler, "address", "")
+    threads, turns = 0, itertools.count()
+
+    def window() -> int:
+        nonlocal threads
+        if next(turns) % 64 == 0 and not (threads := sum(client.nthreads().values())):  # workers come and go
+            logging.getLogger("decompext").warning("Waiting for workers: start one with `dask worker %s`", address)
+        return 4 * max(threads, 2)
+
     try:
-        threads, turns = 0, itertools.count()
-
-        def window() -> int:
-            nonlocal threads
-            if next(turns) % 64 == 0:  # workers come and go
-                threads = sum(client.nthreads().values())
-            return 4 * max(threads, 2)
-
+        client.register_plugin(Job(), name=name)
         yield from in_order(lambda item: client.submit(_run_plugin, name, item, pure=False), items, window)
+    except Exception as error:  # a lost scheduler shows as a cancelled task, a closed connection or a closed client
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise ConnectionError(
+                f"the Dask scheduler at {address} stopped answering; with a cache, a new run resumes from here"
+            ) from error
+        raise
     finally:
-        client.unregister_worker_plugin(name)
+        if client.status == "running":
+            with suppress(OSError, ValueError):  # the scheduler has just gone, or never got the plugin
+                client.unregister_worker_plugin(name)
 
 
 def _run_plugin(name: str, item: Any) -> Any:

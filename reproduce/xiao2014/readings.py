@@ -45,7 +45,9 @@ def spatial() -> Iterator[Reading]:
     described = labelled_patches()[0][0]
     field = dx.LCSR(n_atoms=12, beta=0.3).fit(described).field(described, engine="numpy")
     yield Reading("energy of the nearest words", nearest := field_energy(field, np.zeros(len(field.costs), int)))
-    yield Reading("energy after alpha-expansion", field_energy(field, expand(field, engine="numpy")), 0, 0.999 * nearest)
+    yield Reading(
+        "energy after alpha-expansion", field_energy(field, expand(field, engine="numpy")), 0, 0.999 * nearest
+    )
 
 
 def templates() -> Iterator[Reading]:

@@ -24,6 +24,20 @@ from decompext.decomposition import hierarchy
 from decompext.store.cache import Cache, digest
 
 
+TINY = ("--preset", "llc", "--set", "n_atoms=8")
+KILLED = """
+import itertools, psutil, decompext.cli
+from decompext.decomposition import hierarchy
+solve, turns = hierarchy.decompose, itertools.count()
+hierarchy.decompose = lambda *a, **k: solve(*a, **k) if next(turns) < 5 else psutil.Process().kill()
+decompext.cli.main()
+"""
+
+
+def full_disk(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 @pytest.fixture(scope="module")
 def expected(training, testing):
     return small(n_jobs=1).fit(*training).decision_function(testing[0])
@@ -91,31 +105,26 @@ def test_the_cache_keeps_to_its_limit_and_clears_only_its_own(cli, tmp_path, mon
 
 
 def test_a_full_disk_gets_a_clear_message(cli, folder, tmp_path, monkeypatch):
-    def full(*_, **__):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(np.lib.format, "write_array", full)
-    code, _, messages = cli("train", folder, "--out", tmp_path / "m", "--set", "n_atoms=8", "--cache", tmp_path / "c")
+    monkeypatch.setattr(np.lib.format, "write_array", full_disk)
+    code, _, messages = cli("train", folder, "--out", tmp_path / "m", *TINY, "--cache", tmp_path / "c")
     assert code == 1 and "No space left on device; free some space" in messages
     assert not [path for path in (tmp_path / "c").rglob("*") if path.is_file()]
 
 
-def test_killed_runs_and_two_runs_on_one_cache_end_with_the_same_model(cli, folder, tmp_path):
-    options = ["train", str(folder), "--set", "n_atoms=16", "--set", "n_scales=2", "--quiet"]
-    command, cache = (
-        [sys.executable, "-m", "decompext", *options, "--cache", tmp_path / "cache", "--out"],
-        Cache(tmp_path / "cache"),
-    )
+def test_a_killed_run_resumes_its_layers_and_two_runs_share_one_cache(cli, folder, tmp_path, work):
+    options = ["train", folder, "--preset", "arch4", "--set", "n_atoms=16", "--set", "n_scales=2", "--quiet"]
+    command, cache = [sys.executable, "-m", "decompext", *options, "--cache"], tmp_path / "cache"
     cli(*options, "--no-cache", "--out", tmp_path / "plain")
-    for entries in (3, 25):
-        run = subprocess.Popen([*command, tmp_path / "killed"])
-        while run.poll() is None and len(list(cache.entries())) < entries:
-            time.sleep(0.002)
-        run.kill()
-        run.wait()
-    runs = [subprocess.Popen([*command, tmp_path / name]) for name in "ab"]
+    # The run kills itself as its sixth decomposition begins, so that the moment does not depend on timing.
+    assert python("-c", KILLED, *options, "--jobs", 1, "--cache", cache, "--out", tmp_path / "killed").returncode != 0
+    assert len(list(cache.rglob("*-layers.dxc"))) == 5 and not (tmp_path / "killed").exists()
+    shutil.copytree(cache, tmp_path / "shared")
+    work.update(decompose=0)
+    cli(*options, "--jobs", 1, "--cache", cache, "--out", tmp_path / "resumed")
+    assert work["decompose"] == 15 - 5
+    runs = [subprocess.Popen([*command, tmp_path / "shared", "--out", tmp_path / name]) for name in "ab"]
     assert [run.wait() for run in runs] == [0, 0]
-    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() == (tmp_path / "plain").read_bytes()
+    assert len({(tmp_path / name).read_bytes() for name in ("plain", "resumed", "a", "b")}) == 1
 
 
 def fit_and_score(classifier, training, images):
