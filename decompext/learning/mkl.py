@@ -8,9 +8,12 @@ and its eta is -J. For fixed theta the worst a_j solves M a_j = 2 z_j. Eq. 19 as
 times that, a constraint so weak that column generation stalls. We work in the shares m_l = b_l theta_l.
 """
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -18,22 +21,46 @@ from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.optimize import linprog
 
-from .._validation import Array, as_floats, check_count, check_number
+from .._validation import Array, Engine, as_floats, check_count, check_number, compiled
+from ._mkl_newton import constraint_and_step
 from .labels import as_targets
 
 _LEAST_RIDGE = 1e-6  # with full-rank kernels m_0 would go to zero
+_LARGEST_RESCUE = 0.05  # a matrix that needs a larger share of the identity is indefinite by more than rounding
 
 
 @dataclass(frozen=True, eq=False)
 class KernelWeights:
-    weights: Array  # Eq. 15's theta, which a kernel with a small trace inflates
-    shares: Array  # each kernel's part of the combined trace: what to show people
-    scales: Array  # the weights, scaled so that the combined kernel has the kernels' median trace
-    ridge: float  # m_0, before it was dropped
+    """What `learn_kernel_weights` found for L Gram matrices.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (L,)
+        The theta of Eq. 15, which sum to 1. A matrix with a small trace needs a large weight to count at all.
+    shares : ndarray of shape (L,)
+        Each matrix's part of the weighted sum's trace. These say which matrices matter, whatever their scale.
+    scales : ndarray of shape (L,)
+        The weights, scaled so that the sum has the matrices' median trace. The SVMs use these.
+    ridge : float
+        The identity's share, m_0, before it was dropped.
+    objective : float
+        J at these weights.
+    n_iter : int
+        The number of rounds.
+    converged : bool
+        Whether J was proved to be within `tol` of its minimum.
+    history : tuple of (float, float)
+        For each round, the least J so far and the lower bound on it.
+    """
+
+    weights: Array
+    shares: Array
+    scales: Array
+    ridge: float
     objective: float
     n_iter: int
     converged: bool
-    history: tuple[tuple[float, float], ...]  # the least J so far, and the lower bound on it
+    history: tuple[tuple[float, float], ...]
 
 
 def centred(gram: Array) -> Array:
@@ -59,7 +86,7 @@ def worst_case(M: Array, Z: Array, theta_0: float) -> Array:
 
 
 def constraint(grams: Sequence[Array], traces: Array, shares: Array, Z: Array) -> Array:
-    """Eq. 17 over b_l, for l = 0..L, at the worst a for these shares. shares @ constraint is -J."""
+    """The most violated constraint at these shares: Eq. 17 divided by b_l, for l = 0..L. shares @ constraint is -J."""
     n = len(Z)
     M = np.zeros((n, n))
     for gram, theta in zip(grams, shares[1:] / traces, strict=True):
@@ -68,8 +95,7 @@ def constraint(grams: Sequence[Array], traces: Array, shares: Array, Z: Array) -
     M[np.diag_indices(n)] += shares[0] / n
     A = worst_case(M, Z, shares[0] / n)
     A -= A.mean(axis=0)  # so that a^T G a needs no centred copy of G
-    outer = A @ A.T
-    quadratic = np.array([np.trace(outer), *(np.einsum("ij,ij", gram, outer) for gram in grams)])
+    quadratic = np.array([np.vdot(A, A), *(np.vdot(A, gram @ A) for gram in grams)])
     return quadratic / np.r_[n, traces] / 4 - np.vdot(A, Z)
 
 
@@ -91,22 +117,31 @@ def best_shares(constraints: Array, least_ridge: float) -> tuple[Array, float]:
     return np.maximum(solved.x[:-1], 0), solved.x[-1] * unit
 
 
-def _generate_columns(
-    grams: Sequence[Array], traces: Array, Z: Array, tol: float, max_iter: int, callback: Any
+def generate_columns(
+    grams: Sequence[Array], traces: Array, Z: Array, tol: float, max_iter: int, callback: Any, engine: Engine
 ) -> tuple[Array, list[tuple[float, float]]]:
+    """Add the most violated constraint and solve the linear program again, until its bound meets the best J.
+
+    Returns the best shares, and for each round the least J so far with the bound on it.
+    """
     least_ridge, size = _LEAST_RIDGE, len(grams) + 1
+    means = np.array([gram.mean(axis=1, dtype=np.float64) for gram in grams])
     shares = best = np.full(size, 1 / size)
-    least, constraints, history = np.inf, [], []
+    least, constraints, history, newton = np.inf, [], [], None
     for _ in range(max_iter):
         try:
-            constraints.append(constraint(grams, traces, shares, Z))
-        except LinAlgError:  # rounding left a low-rank kernel a little indefinite
-            if shares[0] > 1e-2:
+            if compiled(engine):
+                found, newton = constraint_and_step(grams, means, traces, shares, Z, least_ridge)
+            else:
+                found = constraint(grams, traces, shares, Z)
+        except LinAlgError:  # rounding left a low-rank kernel a little indefinite, so give the identity more
+            if shares[0] > _LARGEST_RESCUE:
                 raise ValueError("grams must be positive semi-definite") from None
             least_ridge = 4 * shares[0]
             shares = np.r_[least_ridge, shares[1:] * (1 - least_ridge) / shares[1:].sum()]
             continue
-        if (objective := -shares @ constraints[-1]) < least:
+        constraints.append(found)
+        if improved := (objective := -shares @ found) < least:
             least, best = objective, shares
         proposal, eta = best_shares(np.array(constraints), least_ridge)
         history.append((float(least), -eta))
@@ -114,9 +149,17 @@ def _generate_columns(
             callback(len(history), best)
         if least + eta <= tol * least:
             break
-        # The LP jumps between corners where M is nearly singular; half-way there, constraints bite harder.
-        shares = (best + proposal) / 2
+        # The linear program proposes corners, where M is nearly singular and a constraint says little.
+        # One taken half-way there from the best shares says more.
+        shares = newton if newton is not None and improved else (best + proposal) / 2
     return best, history
+
+
+def _is_symmetric(gram: Array, tile: int = 256) -> bool:
+    """Tile by tile, since reading a large matrix down its columns is slow."""
+    tiles = [slice(first, first + tile) for first in range(0, len(gram), tile)]
+    differences = (np.abs(gram[a, b] - gram[b, a].T).max() for a, b in combinations_with_replacement(tiles, 2))
+    return bool(max(differences) <= 1e-4 * max(gram.max(), -gram.min()))
 
 
 def learn_kernel_weights(
@@ -126,18 +169,50 @@ def learn_kernel_weights(
     tol: float = 5e-4,
     max_iter: int = 500,
     callback: Callable[[int, Array], object] | None = None,
+    engine: Engine = "numba",
 ) -> KernelWeights:
-    """Weights for raw Gram matrices (L, n, n), which it centres itself.
+    """Weigh several Gram matrices so that their sum best separates the classes (Fang, Eq. 15-19).
 
-    y holds n labels, or is (n, classes) of 1, 0 and NaN (ignored). A kernel that is constant gets zero.
+    With M the weighted sum of the centred matrices and of the identity, and z_j the vector that marks class j
+    (Eq. 18), the weights minimise ``J = sum_j z_j' M^-1 z_j`` while M keeps a trace of 1.
+
+    Parameters
+    ----------
+    grams : sequence of L arrays of shape (n, n)
+        The Gram matrices G_l, not centred. A constant one gets a weight of zero.
+    y : array-like of shape (n,) or (n, classes)
+        One label for each sample or, for many labels, a matrix of 1, 0 and NaN (ignore).
+    tol : float
+        Stop once J is proved to be within this fraction of its minimum.
+    max_iter : int
+        The most rounds of column generation.
+    callback : callable, optional
+        Called after each round with its number and the best shares so far, of which the first is the identity's.
+    engine : {"numba", "numpy"}
+        "numpy" is the paper's column generation. The default reaches the same optimum sooner, by Newton's method.
+
+    Returns
+    -------
+    KernelWeights
+        The weights of Eq. 15, each matrix's share of the sum, and how the solve went.
+
+    Examples
+    --------
+    The first Gram matrix sees the classes, and the second is noise.
+
+    >>> y = np.repeat([0, 1], [12, 8])
+    >>> noise = np.random.default_rng(0).standard_normal((20, 3))
+    >>> learn_kernel_weights([np.outer(y, y), noise @ noise.T], y).shares.round(2).tolist()
+    [1.0, 0.0]
     """
+    compiled(engine)
     check_number(tol, "tol")
     check_count(max_iter, "max_iter")
     Z = class_vectors(as_targets(y, "y")[1])
     n, kernels = len(Z), [as_floats(gram, "each of grams", 2) for gram in grams]
     if not kernels or any(gram.shape != (n, n) for gram in kernels):
         raise ValueError(f"grams must hold one or more {n} x {n} matrices, since y has {n} labels")
-    if any(np.abs(gram - gram.T).max() > 1e-4 * np.abs(gram).max() for gram in kernels):
+    if not all(map(_is_symmetric, kernels)):
         raise ValueError("grams must be symmetric")
     raw = np.array([np.trace(gram, dtype=np.float64) for gram in kernels])
     traces = raw - [gram.sum(dtype=np.float64) / n for gram in kernels]
@@ -150,7 +225,7 @@ def learn_kernel_weights(
         even = np.full(len(kernels), 1 / len(kernels))
         return KernelWeights(even, even, even, 1.0, no_kernel, 0, True, ())
 
-    best, history = _generate_columns([kernels[i] for i in live], traces[live], Z, tol, max_iter, callback)
+    best, history = generate_columns([kernels[i] for i in live], traces[live], Z, tol, max_iter, callback, engine)
     objective, bound = history[-1]
     converged = objective - bound <= tol * objective
     if not converged:

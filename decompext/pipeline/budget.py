@@ -86,7 +86,8 @@ def fitting_needs(
 
 def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: int) -> dict[str, float]:
     """`copies` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
-    weighing = 48 * min(n_images, KERNEL_SUBSET) ** 2 * (len(channels) > 1)
+    seen = min(n_images, KERNEL_SUBSET)
+    weighing = 8 * seen * (3 * seen + (len(channels) + 1) * n_classes) * (len(channels) > 1)
     return {
         "train on fewer images": max(8 * copies * n_images**2, weighing)
         + 8 * n_images * BLOCK

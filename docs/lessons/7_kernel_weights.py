@@ -17,7 +17,7 @@ y = np.repeat([0, 1, 2], [20, 12, 16])
 features = [rng.standard_normal((len(y), 30)) + 1.5 * (y == seen)[:, None] for seen in (0, 1, None)]
 grams = [X @ X.T for X in features]
 steps = []
-learned = dx.learn_kernel_weights(grams, y, callback=lambda number, shares: steps.append(shares))
+learned = dx.learn_kernel_weights(grams, y, engine="numpy", callback=lambda number, shares: steps.append(shares))
 
 figure, grid = plt.subplots(1, 4, figsize=(11, 2.9), layout="constrained")
 for axes, gram, share in zip(grid, [*grams, np.tensordot(learned.scales, grams, 1)], [*learned.shares, 1], strict=True):

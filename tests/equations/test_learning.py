@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from samples import kernel_problem, seeds
 from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
-from decompext.learning import mkl
+from decompext.learning import _mkl_newton, mkl
 from decompext.learning.calibration import fit_calibration, probabilities
 from decompext.learning.metrics import average_precision, class_accuracies, corrected_difference
 
@@ -54,6 +55,25 @@ def test_shares_ignore_each_kernels_scale_and_the_order_of_images(seed):
     np.testing.assert_allclose(plain.weights * traces / (plain.weights @ traces), plain.shares)
     assert plain.scales @ traces == pytest.approx(np.median(traces))
     assert all(bound <= plain.objective * (1 + 1e-6) for _, bound in plain.history)
+
+
+@given(seeds, st.sampled_from([(4, 30, 12), (2, 3, 1), (40, 30, 50)]))
+def test_newtons_method_reaches_the_optimum_of_plain_column_generation(seed, ranks):
+    grams, y = kernel_problem(np.random.default_rng(seed), ranks=ranks)
+    grams.append(3 * grams[1])  # a twin leaves the optimum flat in one direction
+    tuned, plain = (dx.learn_kernel_weights(grams, y, engine=engine) for engine in ("numba", "numpy"))
+    assert tuned.converged and tuned.objective == pytest.approx(plain.objective, rel=5e-4)
+    assert tuned.history[-1][1] <= plain.objective * (1 + 1e-6) and tuned.n_iter < plain.n_iter
+
+
+def test_the_constraint_by_strips_equals_the_plain_one(rng, monkeypatch):
+    monkeypatch.setattr(_mkl_newton, "_STRIP_ENTRIES", 100)
+    grams, y = kernel_problem(rng)
+    traces, Z = np.array([np.trace(mkl.centred(gram)) for gram in grams]), mkl.class_vectors(np.eye(3)[y])
+    shares, means = np.array([0.1, 0.5, 0.15, 0.25]), np.mean(grams, axis=2)
+    found, step = _mkl_newton.constraint_and_step(grams, means, traces, shares, Z, 1e-6)
+    np.testing.assert_allclose(found, mkl.constraint(grams, traces, shares, Z), rtol=1e-9)
+    assert step.sum() == pytest.approx(1) and -step @ mkl.constraint(grams, traces, step, Z) < -shares @ found
 
 
 def test_constant_kernels_get_no_weight(rng):

@@ -106,7 +106,9 @@ def test_a_side_with_one_class_keeps_it():
     assert list(load_dataset("d").label) == ["elm", "elm", "elm", "oak"]
 
 
-@pytest.mark.parametrize("mask", ["{}/1_mask.png", "{}/masks/1.png", "{}/masks/m7.png", "{}/GT-1.bmp", "Annotations/{}/1.png"])
+@pytest.mark.parametrize(
+    "mask", ["{}/1_mask.png", "{}/masks/1.png", "{}/masks/m7.png", "{}/GT-1.bmp", "Annotations/{}/1.png"]
+)
 def test_masks_are_named_with_a_pattern_that_leaves_them_out(mask, caplog):
     trees("d")
     touch(*("d/" + mask.format(tree) for tree in TREES))

@@ -23,7 +23,6 @@ from decompext._parallel import _blas, pinned
 from decompext.decomposition import hierarchy
 from decompext.store.cache import Cache, digest
 
-
 TINY = ("--preset", "llc", "--set", "n_atoms=8")
 KILLED = """
 import itertools, psutil, decompext.cli
