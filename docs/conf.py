@@ -14,7 +14,7 @@ from decompext.cli.lessons import notebook
 sys.path.append(str(Path(__file__).parent))  # so that MyST-NB finds read_lesson
 
 project = html_title = "decompext"
-extensions = ["myst_nb", "sphinx.ext.autodoc"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["conf.py", "lessons/__init__.py"]
 html_theme = "furo"
 html_show_copyright = False
@@ -24,6 +24,8 @@ myst_heading_anchors = 3
 nb_custom_formats = {".py": "conf.read_lesson"}
 nb_execution_timeout, nb_execution_raise_on_error = 120, True
 autodoc_typehints = "none"
+napoleon_use_ivar = True
+default_role = "literal"
 
 
 def read_lesson(script: str) -> Any:
@@ -37,12 +39,6 @@ def _render(translator: Any, node: Any) -> None:
     raise nodes.SkipNode
 
 
-def _as_written(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
-    """Docstrings are plain text with formulas in it, not reStructuredText."""
-    if any(lines):
-        lines[:] = [".. code-block:: text", "", *(f"   {line}" for line in lines), ""]
-
-
 def _link_to_copies(app: Any, page: str, source: list[str]) -> None:
     """Lessons make .py a kind of page, so a link to code must ask for a copy of the file."""
     source[0] = re.sub(r"\]\((\.\./[\w/]+\.py)[^)]*\)", r"](path:\1)", source[0])
@@ -50,5 +46,4 @@ def _link_to_copies(app: Any, page: str, source: list[str]) -> None:
 
 def setup(app: Any) -> None:
     app.add_html_math_renderer("mathml", (_render, None), (_render, None))
-    app.connect("autodoc-process-docstring", _as_written)
     app.connect("source-read", _link_to_copies)

@@ -32,7 +32,7 @@ CLAIMS = [
         "fang2014/table2",
         "hand-crafted",
         {
-            "15-Scenes: decomposing (arch4) beats the same SIFTs on the image (arch2)": Gain("arch4", "arch2", 2.20),
+            "15-Scenes: SIFT on the layers (arch4) beats SIFT on the image (arch2)": Gain("arch4", "arch2", 2.20),
             "15-Scenes: arch4 beats arch1": Gain("arch4", "arch1", 3.27),
             "15-Scenes: arch2 beats arch1": Gain("arch2", "arch1", 1.26),
             "15-Scenes: arch5 beats arch1": Gain("arch5", "arch1", 8.87),

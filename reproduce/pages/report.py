@@ -73,7 +73,7 @@ def gallery() -> str:
 def draw_costs() -> None:
     """Names stand in a column at the right, since many of the points lie close together."""
     runs = results.first_trial()
-    kinds = runs.index.map({pretrained.NAME: "pretrained"} | dict.fromkeys(results.UNDECOMPOSED, "decomposes"))
+    kinds = runs.index.map({pretrained.NAME: "pretrained"} | dict.fromkeys(results.DECOMPOSING, "decomposes"))
     with drawing(ROOT / "docs" / "costs.png", 8, 5.5) as figure:
         axes = figure.add_subplot(xscale="log", xlabel="CPU-seconds an image", ylabel="accuracy on 15-Scenes (%)")
         for (kind, own), style in zip(runs.groupby(kinds.fillna("does not decompose")), styles(), strict=False):
@@ -91,7 +91,7 @@ def generated() -> Iterator[tuple[Path, str, str]]:
     """Each page, the name of a place in it, and what belongs there."""
     docs, out = ROOT / "docs", outputs.FIGURES
     yield ROOT / "README.md", "headlines", headlines(out)
-    yield ROOT / "README.md", "accuracy", results.summary()
+    yield ROOT / "README.md", "accuracy", results.fusion_table(with_costs=False)
     yield docs / "replication.md", "claims", claim_sections(out)
     yield docs / "gallery.md", "gallery", gallery()
     yield docs / "equations.md", "equations", equation_sections()

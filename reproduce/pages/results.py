@@ -14,7 +14,7 @@ from .blocks import markdown
 
 _SEARCHES = Path(__file__).parents[1] / "searches"
 _NAMES = {"scene15": "15-Scenes", "caltech101": "Caltech-101"}
-UNDECOMPOSED = {"arch4": "arch2", "arch5": "arch3", "arch5-learned": "arch3-learned", "fisher-decomposed": "fisher"}
+DECOMPOSING = ("arch4", "arch5", "arch5-learned", "fisher-decomposed")
 
 
 def _scenes() -> pd.DataFrame:
@@ -34,21 +34,20 @@ def first_trial() -> pd.DataFrame:
 
 
 def costs() -> str:
-    runs, rows = first_trial(), []
-    for run in runs.itertuples():
-        partner = UNDECOMPOSED.get(run.Index)
-        gain = f"{run.score - runs.score[partner]:+.1f} over {partner}" if partner else ""
-        rows.append([run.Index, f"{run.score:.1f}", gain, f"{run.cpu_seconds_per_image:.2f}", f"{run.peak_gb:.1f}"])
-    return markdown([["preset", "accuracy (%)", "gain from decomposing", "CPU-seconds an image", "peak GB"], *rows])
+    rows = [
+        [run.Index, f"{run.score:.1f}", f"{run.cpu_seconds_per_image:.2f}", f"{run.peak_gb:.1f}"]
+        for run in first_trial().itertuples()
+    ]
+    return markdown([["preset", "accuracy (%)", "CPU-seconds an image", "peak GB"], *rows])
 
 
-def fusion_table() -> str:
+def fusion_table(with_costs: bool = True) -> str:
     cells = [["data", "training images a class", "`fusion` (%)", "Fang's best", "CPU-seconds an image", "peak GB"]]
     for (benchmark, size), runs in pd.read_csv(fusion.RESULTS).groupby(["benchmark", "train_per_class"], sort=False):
         published, spent = PUBLISHED[benchmark, "Fang's best", size], runs.iloc[0]
         used = [f"{spent.cpu_seconds_per_image:.2f}", f"{spent.peak_gb:.1f}"]
         cells.append([_NAMES[benchmark], str(size), score_cell(runs), str(published), *used])
-    return markdown(cells)
+    return markdown(cells if with_costs else [row[:4] for row in cells])
 
 
 def ablation() -> str:
@@ -76,42 +75,11 @@ def mutation() -> str:
     return f"**{dead} of {len(mutants)} mutants die ({dead / len(mutants):.1%})**, {slow} of them by timing out."
 
 
-def summary() -> str:
-    scenes, caltech = _scenes(), pd.read_csv(coders.RESULTS)
-    ours = dict(iter(pd.read_csv(fusion.RESULTS).groupby("benchmark")))
-    studies = {
-        "15-Scenes, 100 training images a class": (ours["scene15"], ("fusion",)),
-        "15-Scenes, 50 a class": (scenes, ("arch1", "arch2", "arch4")),
-        "Caltech-101, 30 a class (50 to test)": (ours["caltech101"], ("fusion",)),
-        "Caltech-101, 30 a class (30 to test)": (caltech, ("llc", "calc-control", "calc")),
-    }
-    rows = [
-        [data, f"`{name}`", score_cell(runs[runs.method == name])]
-        for data, (runs, names) in studies.items()
-        for name in names
-    ]
-    return markdown([["Data", "Preset", "Accuracy (%), 3 trials"], *rows], 2)
-
-
 def results() -> dict[str, str]:
-    caltech, probes = pd.read_csv(coders.RESULTS), pd.read_csv(_SEARCHES / "calc.csv")
-    probes = probes[probes.split.str.startswith("fresh")].set_axis(
-        ["method", "trial", "settings", "score", "seconds"], axis=1
-    )
-    power = pd.read_csv(_SEARCHES / "power.csv").pivot(index="coder", columns="power", values="accuracy")
     return {
-        "scenes": comparison(_scenes(), ["arch1", "arch2", "arch4"], "arch1"),
         "costs": costs(),
         "fusion": fusion_table(),
         "ablation": ablation(),
         "words": words(),
-        "coders": comparison(caltech, list(coders.METHODS), "llc"),
-        "context": comparison(caltech, ["calc-control", "llc-penalised", "calc"], "calc-control"),
-        "probes": comparison(probes.assign(n_train=3, n_test=1), list(probes.method.unique()), "control"),
-        "power": markdown(
-            [
-                ["coder", "square root", "none"],
-                *([str(name), *(f"{x:.1f}" for x in row)] for name, row in power.iterrows()),
-            ]
-        ),
+        "coders": comparison(pd.read_csv(coders.RESULTS), list(coders.METHODS), "llc"),
     }
