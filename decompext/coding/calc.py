@@ -18,14 +18,20 @@ from .._validation import Array, Engine, check_at_most, check_choice, check_flag
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
 from ..pooling import Levels, count_cells, level_shapes, pooled_evidence, pyramid_signature
 from .atoms import Atoms, as_codes
-from .calc_steps import CountedTemplates, code_patches, learn_templates, locate_patches, match_of, words_fingerprint
+from .calc_steps import (
+    CountedTemplates,
+    code_patches,
+    learn_templates,
+    locate_patches,
+    match_of,
+    sampled_rows,
+    words_fingerprint,
+)
 from .codebook import kmeans, nearest_words
 from .context import Penalty
 from .readings import Closeness, Neighbours, Scaling, Weighting, closeness_of, match_weights
 from .refinement import refine_codebook, refine_unlabelled
 from .templates import MAX_WORDS, WordGrid, neighbour_offsets
-
-_SAMPLES_PER_IMAGE = 16  # the descriptors of each training image on which the control's mean penalty is measured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +83,9 @@ class CALC(Encoder, Learner):
     control : bool
         Switch context off and change nothing else: the same words, w = 1, and flat templates whose one value of g
         gives the same mean penalty on the training images.
+    shuffled : bool
+        A second control: deal the training images to the classes at random before counting, so that the templates
+        hold context, but none that belongs to a class.
     refine : bool or "unlabelled"
         Whether Algorithm 2 refines the k-means words, on samples with their own class's template or with none.
     levels : tuple
@@ -115,6 +124,7 @@ class CALC(Encoder, Learner):
     mixed: bool = False
     leave_out: bool = False
     control: bool = False
+    shuffled: bool = False
     refine: bool | Literal["unlabelled"] = False
     levels: Levels = (1, 2, 4)
     power: float = 1.0
@@ -132,7 +142,7 @@ class CALC(Encoder, Learner):
         readings = {"weighting": Weighting, "neighbours": Neighbours, "scaling": Scaling, "closeness": Closeness}
         for name, choices in readings.items():
             check_choice(getattr(self, name), name, get_args(choices))
-        for name in ("stretch", "mixed", "leave_out", "control"):
+        for name in ("stretch", "mixed", "leave_out", "control", "shuffled"):
             check_flag(getattr(self, name), name)
         if not isinstance(self.refine, bool | np.bool_) and self.refine != "unlabelled":
             raise ValueError(f"refine must be true or false, or 'unlabelled'; not {self.refine!r}")
@@ -190,12 +200,12 @@ class CALC(Encoder, Learner):
         for descriptors, label in labelled:
             X = dense(as_rows(descriptors))
             nearest = nearest_words(X, codebook, 1, engine=self.engine).reshape(descriptors.grid)
-            classes[label].append(WordGrid(nearest, neighbour_offsets(descriptors, self.radius)))
+            classes[label].append(grid := WordGrid(nearest, neighbour_offsets(descriptors, self.radius)))
             if self.control:
-                samples.append(X[np.random.default_rng(len(samples)).permutation(len(X))[:_SAMPLES_PER_IMAGE]])
+                samples.append(locate_patches(X[sampled_rows(grid)], codebook, self.k, self.lam, self.engine))
         if not classes:
             raise ValueError("CALC learns from labels, and there are no labelled images")
-        return learn_templates(self, words, list(classes.values()), np.concatenate(samples) if samples else None)
+        return learn_templates(self, words, list(classes.values()), samples)
 
     @staticmethod
     def learned_arrays(words: Array, templates: sparse.csc_array) -> Arrays:

@@ -34,7 +34,8 @@ from .templates import (
 if TYPE_CHECKING:
     from .calc import CALC
 
-_MOST_SAMPLES = 2000  # these many descriptors give the control's mean penalty to within about 1%
+# The control's mean penalty is measured on a few descriptors of each training image, and on at most 2,000 in all.
+_SAMPLES_PER_IMAGE, _MOST_SAMPLES = 16, 2000
 
 
 class Patches(NamedTuple):
@@ -43,6 +44,9 @@ class Patches(NamedTuple):
     near: Array  # (n, k): the nearest words, nearest first
     covariances: Array  # (n, k, k): (B - x)(B - x)^T over those words
     distances: Array  # (n, k): |x - b| for each of them
+
+    def take(self, rows: Array | slice) -> Patches:
+        return Patches(*(column[rows] for column in self))
 
 
 class Match(NamedTuple):
@@ -88,15 +92,26 @@ class CountedTemplates:
             self.class_of_image = dict(zip(fingerprints.tolist(), classes.tolist(), strict=True))
 
 
-def learn_templates(calc: CALC, words: Array, classes: Sequence[Sequence[WordGrid]], samples: Array | None) -> Arrays:
-    """Eq. 8 and 13-15, as CALC's learned arrays. Only the control reads `samples`, some training descriptors."""
+def sampled_rows(image: WordGrid) -> Array:
+    """The descriptors of a training image that count towards the control's mean penalty."""
+    return np.random.default_rng(abs(image.fingerprint())).permutation(image.words.size)[:_SAMPLES_PER_IMAGE]
+
+
+def learn_templates(
+    calc: CALC, words: Array, classes: Sequence[Sequence[WordGrid]], samples: Sequence[Patches]
+) -> Arrays:
+    """Eq. 8 and 13-15, as CALC's learned arrays. Only the control reads `samples`, the images' `sampled_rows`."""
+    if calc.shuffled:
+        images = [image for own in classes for image in own]
+        dealt = iter(np.random.default_rng(0).permutation(len(images)))
+        classes = [[images[next(dealt)] for _ in own] for own in classes]
     counts = count_by_class(classes, calc.n_atoms, calc.neighbours, engine=calc.engine)
     templates, column_weights = weigh_counts(counts, calc.n_atoms, calc.scaling, calc.temperature, calc.stretch)
     arrays = dict(calc.learned_arrays(words, templates))
     if calc.control:
-        assert samples is not None
         method = replace(calc, control=False, leave_out=False, weighting="one", arrays=arrays)
-        patches = locate_patches(samples[:: -(-len(samples) // _MOST_SAMPLES)], method.codebook, calc.k, 1, calc.engine)
+        patches = Patches(*map(np.concatenate, zip(*samples, strict=True)))
+        patches = patches.take(slice(None, None, -(-len(patches.near) // _MOST_SAMPLES)))
         g = closeness_by_class(_pairs(patches, calc.n_atoms), method.counted.closeness)
         flat = calc.penalty.flat_closeness(locality_adaptor(patches.distances, calc.sigma), g)
         return {"codebook": words, "flat_closeness": np.array([flat])}

@@ -50,14 +50,9 @@ def closeness_by_class(pairs: Array, closeness: sparse.csr_array) -> Array:
     return np.maximum(stored, 1)
 
 
-def context_penalty(strength: Array, sigma_c: float) -> Array:
-    """1 / g^2 under the default reading of Eq. 10."""
-    return np.exp(-2 * strength / sigma_c)
-
-
-def class_codes_numpy(covariances: Array, locality: Array, context: Array, w: Array) -> Array:
-    """Eq. 16 for every class, (n, classes, k), from penalties that are shared, (n, k), or not, (n, classes, k)."""
-    return w[..., None] * affine_solve_numpy(covariances[:, None], locality[:, None] + context)
+def class_codes_numpy(covariances: Array, diagonals: Array, w: Array) -> Array:
+    """Eq. 16 for every class, (n, classes, k), from covariances (n, k, k) and penalties (n, classes, k)."""
+    return w[..., None] * affine_solve_numpy(covariances[:, None], diagonals)
 
 
 def strongest_codes(
@@ -85,7 +80,7 @@ def strongest_codes(
         g = closeness_by_class(pairs, closeness)
         if own is not None:
             g[:, own[0]] = own[1]
-        return class_codes_numpy(covariances, 0 * d, settings.diagonal(d[:, None], g), w).max(axis=1)
+        return class_codes_numpy(covariances, settings.diagonal(d[:, None], g), w).max(axis=1)
     k, real, lanes = pairs.shape[1], covariances.dtype.type, whole_vectors(w.shape[1])
     work = aligned_zeros((k, k, lanes), real), aligned_zeros((k, lanes), real), aligned_zeros((lanes,), real)
     lam, alpha, beta, mixed, relative = settings

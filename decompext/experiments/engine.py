@@ -10,6 +10,7 @@ import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,21 +24,29 @@ from ..pipeline.base import plan_extractor
 from ..pipeline.channels import Channel
 from ..pipeline.checking import CheckedImages, check_images, take_images
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.extraction import Extractor
+from ..pipeline.extraction import Extractor, Layers
 from ..pipeline.fitting import LabelledPass, learned_channels
 from ..pipeline.signatures import channel_gram, encoded
 from ..pipeline.training import TrainingSettings
 from ..pipeline.workers import Workers, open_workers
-from ..store.cache import Cache, entry_key
+from ..store.cache import Cache, digest, entry_key
 from ..store.spill import spilled
+from .located import LocatedImages, locate_image, location_key
 from .outcome import Outcome, train_and_score
 
 SplitName = TypeVar("SplitName", bound=Hashable)
 
 
 def uses_context(channel: Channel) -> bool:
-    """Whether the channel's codes depend on CALC's templates, which are counted from labelled images."""
+    """Whether the channel's codes depend on CALC's templates, which are counted from labelled images.
+
+    The control's do too, since its flat templates take their mean penalty from the counted ones.
+    """
     return isinstance(calc := channel.encoder, CALC) and (calc.beta > 0 or calc.weighting != "one")
+
+
+def _locate(extractor: Extractor, calc: CALC, image: Any) -> Any:
+    return locate_image(calc, Layers(extractor, image).describe(extractor.channels[0]))
 
 
 @dataclass
@@ -51,6 +60,7 @@ class Experiment:
     cache: Cache
     workers: Workers
     _checked: dict[ImageReader, CheckedImages] = field(default_factory=dict, init=False)
+    _located: tuple[object, LocatedImages] | None = field(default=None, init=False)
 
     def _images_for(self, extractor: Extractor) -> CheckedImages:
         known = self._checked.get(extractor.reader, self.images)
@@ -115,12 +125,30 @@ class Experiment:
 
         return replace(extractor, channels=tuple(map(recounted, extractor.channels)))
 
+    def _located_for(self, extractor: Extractor, calc: CALC) -> LocatedImages:
+        """All the images, located among this CALC's words. The result is kept until other words are asked for."""
+        (channel,) = extractor.channels
+        source = extractor.reader, extractor.decomposer, channel.component, channel.descriptor
+        key = source, digest(*channel.descriptor.arrays.values()), location_key(calc)
+        if self._located is None or self._located[0] != key:
+            self._located = None  # frees the old files before the new ones are written
+            job = partial(_locate, extractor if extractor.depth else extractor.uncached(), calc)
+            self._located = key, LocatedImages(self.workers.map(job, self._images_for(extractor), "Reading context"))
+        return self._located[1]
+
+    def _grams_with_templates(self, extractor: Extractor, train: Array, rows: Array) -> list[Array]:
+        calc = extractor.channels[0].encoder
+        if len(extractor.channels) == 1 and type(calc) is CALC and self.workers.client is None:
+            located = self._located_for(extractor, calc)
+            return [located.gram(located.recounted(calc, self.targets, train), rows, self.workers.n_jobs)]
+        recounted = self.with_templates(extractor, train)
+        images = self._images_for(extractor).subset(rows)
+        return self._build_grams(recounted if recounted.depth else recounted.uncached(), images)
+
     def _score_with_templates(self, extractor: Extractor, split: Split, settings: TrainingSettings) -> Outcome:
         """No other split can use these signatures, so only this split's images are encoded, and none is cached."""
-        rows, recounted = np.union1d(*split), self.with_templates(extractor, split[0])
-        grams = self._build_grams(
-            recounted if recounted.depth else recounted.uncached(), self._images_for(extractor).subset(rows)
-        )
+        rows = np.union1d(*split)
+        grams = self._grams_with_templates(extractor, split[0], rows)
         train, test = (np.searchsorted(rows, side) for side in split)
         outcome = train_and_score(grams, self.targets[rows], (train, test), settings, self.workers.n_jobs)
         return outcome._replace(test=split[1])

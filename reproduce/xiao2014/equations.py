@@ -16,26 +16,27 @@ _assignment = partial(
 )
 _templates = partial(
     _rebuilt,
-    kernel="coding.templates:_count_pairs",
+    kernel="coding._calc_kernel:count_pairs",
     tests="""templates_and_matches_agree_with_a_brute_force_count templates_are_diagonal_when_the_radius_is_below_the_step
-        rows_agree_when_the_radius_exceeds_the_image templates""",
+        rows_agree_when_the_radius_exceeds_the_image the_fast_calc_equals_algorithm_1 templates""",
     readings=read.templates,
 )
 _solve = partial(
     _rebuilt,
-    numpy="coding.context:class_codes_numpy",
-    kernel="coding.context:_strongest",
-    tests="codes_sum_to_w_and_grow_with_it beta_zero_with_w_one_is_llc calc eq_16_solves_eq_9",
+    numpy="coding.calc_plain:calc_numpy",
+    kernel="coding._calc_kernel:strongest",
+    tests="""codes_sum_to_w_and_grow_with_it beta_zero_with_w_one_is_llc the_fast_calc_equals_algorithm_1 calc
+        eq_16_solves_eq_9""",
     readings=read.closed_form,
 )
 _context = partial(
     _solve,
-    numpy="coding.context:context_penalty",
+    numpy="coding.readings:closeness_of",
     tests="a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code alpha_zero_leaves_only_context calc",
 )
 _entropy = partial(
     _rebuilt,
-    numpy="coding.templates:entropy_weights",
+    numpy="coding.readings:entropy_weights",
     kernel="none; it is one pass of numpy over the counts",
     tests="reweighting_scales_each_column_by_its_entropy",
     readings=read.entropy,
@@ -85,12 +86,12 @@ EQUATIONS = {
         readings=read.spatial,
     ),
     "eq7": _templates(
-        "The context", r"N(i) = \{ j : \| p_j - p_i \| \le r \}", numpy="coding.templates:neighbour_offsets"
+        "The context", r"N(i) = \{ j : \| p_j - p_i \| \le r \}", numpy="coding.calc_plain:context_numpy"
     ),
     "eq8": _templates(
         "A class's template, with each row scaled to [0, 1]",
         r"R^q[a, b] \propto \sum_{i : l_i = a} \sum_{j \in N(i)} [ l_j = b ]",
-        numpy="coding.templates:count_pairs_numpy",
+        numpy="coding.calc_plain:templates_numpy",
     ),
     "eq9": _solve(
         "CALC's objective",
@@ -101,12 +102,12 @@ EQUATIONS = {
     "eq12": _rebuilt(
         "The match with a class, divided by a maximum",
         r"w_i^q \propto \sum_{j \in N(i)} R^q[l_i, l_j]",
-        numpy="coding.templates:context_match_numpy coding.context:match_weights",
-        kernel="coding.templates:_match",
+        numpy="coding.calc_plain:calc_numpy coding.readings:match_weights",
+        kernel="coding._calc_kernel:sum_matches",
         tests="the_readings_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
         readings=read.limits,
     ),
-    "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.templates:build_templates"),
+    "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc_plain:templates_numpy"),
     "eq14": _entropy("A word's entropy", r"H_b = - \sum_a p_{ab} \log p_{ab}, \quad p_{ab} = S[a, b] / \sum_m S[m, b]"),
     "eq15": _entropy("Reweighting", r"R^q[a, b] \leftarrow R^q[a, b] \exp(-H_b / t)"),
     "eq16": _solve("The closed form", r"c = \frac{w \, \Phi^{-1} 1}{1^T \Phi^{-1} 1}"),
@@ -119,12 +120,12 @@ EQUATIONS = {
     "alg1": _solve(
         "Code for every class, then pool",
         r"h_m = \max_{i \in S_m} \max_q c_i^q",
-        numpy="coding.context:strongest_codes pooling:max_pool_numpy",
+        numpy="coding.calc_plain:calc_numpy pooling:max_pool_numpy",
         readings=read.limits,
     ),
     "alg2": _refining(
         "Alternate Eq. 16 with this update, where W is C squared entry by entry",
         r"( C C^T + \lambda \alpha \, \mathrm{diag}(W 1) ) B = ( C \, \mathrm{diag}(w) + \lambda \alpha W ) X",
-        numpy="coding.refinement:refine_codebook",
+        numpy="coding.refinement:refine_codebook coding.refinement:refine_unlabelled",
     ),
 }

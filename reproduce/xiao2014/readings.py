@@ -11,13 +11,14 @@ from decompext._validation import Array
 from decompext.coding.assignment import soft_assign_numpy
 from decompext.coding.atoms import Atoms
 from decompext.coding.codebook import nearest_words_numpy
-from decompext.coding.context import class_codes_numpy, context_penalty
+from decompext.coding.context import class_codes_numpy
 from decompext.coding.expansion import expand, field_energy
 from decompext.coding.llc import covariances_numpy, locality_adaptor
 from decompext.coding.lsc import joint_codes, similarity_graph
+from decompext.coding.readings import closeness_of, entropy_weights
 from decompext.coding.refinement import refine_codebook
 from decompext.coding.similarity import as_histograms
-from decompext.coding.templates import build_templates, entropy_weights, neighbour_offsets
+from decompext.coding.templates import build_templates, neighbour_offsets
 from decompext.parts import dense
 
 from ..engine.equations import Reading
@@ -78,13 +79,13 @@ def closed_form() -> Iterator[Reading]:
     covariances, distances = covariances_numpy(X[:1], words, near, 0)
     locality, context = (
         0.2 * locality_adaptor(distances, 1.0) ** 2,
-        0.1 * context_penalty(np.array([0.9, 0, 0.4, 0.1]), 1),
+        0.1 / closeness_of(np.array([0.9, 0, 0.4, 0.1]), 1, "exponential") ** 2,
     )
 
     def cost(c: Array) -> float:
         return float(np.square(w * X[0] - c @ words[near[0]]).sum() + (locality[0] + context) @ c**2)
 
-    code = class_codes_numpy(covariances, locality, context[None, None], np.array([[w]]))[0, 0]
+    code = class_codes_numpy(covariances, (locality + context)[None], np.array([[w]]))[0, 0]
     general = minimize(cost, np.full(4, w / 4), constraints={"type": "eq", "fun": lambda c: c.sum() - w}, tol=1e-14)
     yield Reading("Eq. 9 at a general solver's minimum", general.fun)
     yield Reading("Eq. 9 at the closed form", cost(code), general.fun - 1e-9, general.fun + 1e-9)

@@ -95,7 +95,7 @@ def test_alpha_zero_leaves_only_context(rng):
 @given(seeds)
 def test_codes_sum_to_w_and_grow_with_it(seed):
     rng = np.random.default_rng(seed)
-    problem, w = (system(rng), rng.random((1, 4)), rng.random((1, 3, 4))), rng.random((1, 3))
+    problem, w = (system(rng), rng.random((1, 3, 4))), rng.random((1, 3))
     codes = class_codes_numpy(*problem, w)
     np.testing.assert_allclose(codes.sum(axis=2), w)
     np.testing.assert_allclose(class_codes_numpy(*problem, 1.7 * w), 1.7 * codes)
@@ -107,7 +107,7 @@ def test_a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code(see
     strengths = np.tile(rng.uniform(0, 0.5, 4), (1, 2, 1))
     strengths[0, 1, j] += 0.5
     penalties = penalty(rng.random(4), closeness_of(strengths, 0.7, closeness), 1, 0.3, 0.7, mixed)
-    weaker, stronger = class_codes_numpy(system(rng), np.zeros((1, 4)), penalties, np.ones((1, 2)))[0]
+    weaker, stronger = class_codes_numpy(system(rng), penalties, np.ones((1, 2)))[0]
     assert penalties[0, 1, j] < penalties[0, 0, j] and abs(stronger[j]) > abs(weaker[j])
 
 

@@ -109,6 +109,12 @@ def test_the_control_has_the_same_words_and_mean_penalty_and_no_context(rng, rea
     np.testing.assert_allclose(np.take_along_axis(codes, near, axis=1), expected / expected.sum(axis=1)[:, None])
 
 
+def test_shuffled_templates_hold_the_same_images_in_other_classes(rng):
+    labelled = labelled_grids(rng, "abcde")
+    true, shuffled = (fitted_calc(rng, labelled, shuffled=flag).templates.toarray().T for flag in (False, True))
+    assert sorted(true.tolist()) == sorted(shuffled.tolist()) and not np.array_equal(true, shuffled)
+
+
 def test_the_control_has_the_words_that_algorithm_2_gives_the_method(rng):
     labelled = labelled_grids(rng)
     calc, control = (fitted_calc(rng, labelled, control=flag, refine=True, **NUMBERS) for flag in (False, True))
@@ -122,7 +128,9 @@ def test_templates_with_no_pairs_at_all_give_finite_codes(rng, more):
     assert np.isfinite(calc.encode(labelled[0][0])).all()
 
 
-@pytest.mark.parametrize("name", ["neighbours", "scaling", "closeness", "stretch", "mixed", "leave_out", "control"])
+@pytest.mark.parametrize(
+    "name", ["neighbours", "scaling", "closeness", "stretch", "mixed", "leave_out", "control", "shuffled"]
+)
 def test_an_unknown_reading_is_refused_by_name(name):
     with pytest.raises(ValueError, match=name):
         dx.CALC(**{name: "other"})

@@ -9,6 +9,7 @@ from samples import python, small
 
 import decompext as dx
 from decompext.data import images as image_module
+from decompext.experiments import engine
 from decompext.experiments.engine import run_experiment
 from decompext.learning.labels import as_targets
 from decompext.store.cache import Cache
@@ -112,3 +113,22 @@ print(np.allclose(model.set_params(engine="numba").decision_function(images), pl
 def test_the_numpy_engine_compiles_nothing_and_gives_the_same_scores():
     ran = python("-c", NUMPY_ONLY)
     assert ran.stdout.decode().split() == ["[]", "True"], ran.stderr.decode()
+
+
+def test_calcs_that_share_their_words_describe_each_image_once_and_score_as_the_classifier(data, monkeypatch):
+    def method(**changes):
+        return dx.ImageClassifier([dx.Channel("original", dx.SIFT(step=8, floor=1.0), dx.CALC(n_atoms=16, **changes))])
+
+    methods = {
+        "calc": method(weighting="training", leave_out=True, radius=9),
+        "control": method(control=True, lam=2.0),
+        "other k": method(k=4),
+    }
+    located, locate = [], engine.locate_image
+    monkeypatch.setattr(engine, "locate_image", lambda *arguments: located.append(1) or locate(*arguments))
+    scored = outcomes(methods, data, {1: (TRAIN, TEST), 2: (TRAIN, TEST[1:])})
+    assert len(located) == 2 * (len(TRAIN) + len(TEST))
+    for name, classifier in methods.items():
+        classifier.fit([data[0][i] for i in TRAIN], data[1][TRAIN])
+        expected = classifier.decision_function([data[0][i] for i in TEST])
+        np.testing.assert_allclose(scored[name, 1].scores, expected, atol=2e-3)

@@ -8,6 +8,7 @@ from scipy.io import loadmat
 
 import decompext as dx
 from decompext.cli import run_program
+from decompext.coding import calc_steps
 from reproduce import ROOT
 from reproduce.__main__ import app
 from reproduce.engine import pools, verdicts
@@ -105,13 +106,13 @@ def test_set_aside_images_train_in_every_split_and_development_images_are_never_
 
 
 def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_redoes_nothing(tmp_path, monkeypatch):
-    counted, count = [], dx.CALC.count_templates
+    counted, count = [], calc_steps.count_by_class
 
-    def counting(self, words, labelled):
-        counted.append(len(labelled := list(labelled)))
-        return count(self, words, labelled)
+    def counting(classes, *arguments, **options):
+        counted.append(sum(map(len, classes)))
+        return count(classes, *arguments, **options)
 
-    monkeypatch.setattr(dx.CALC, "count_templates", counting)
+    monkeypatch.setattr(calc_steps, "count_by_class", counting)
     study = Study("xiao2014", "caltech101", presets("calc"), curve=True)
     first, second = (Lab("smoke", tmp_path).run(study) for _ in range(2))
     assert counted == [6, 9, 9, 12, 12]
