@@ -154,6 +154,14 @@ def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="
 
 
 @app.command()
+def coverage() -> None:
+    """Check the intervals' coverage and power on simulated benchmarks."""
+    from .studies.coverage import main
+
+    main()
+
+
+@app.command()
 def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
     """Time the races, and rewrite docs/performance.md."""
     from .benchmarks.running import main
