@@ -34,7 +34,6 @@ Partial = Annotated[bool, typer.Option("--partial", help="Accept a benchmark tha
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show only results, warnings and errors.")]
 
 _OVERRIDES = ("n_atoms", "n_scales", "step", "max_size", "value_range", "C")
-_DEFINING = {"calc-control": ("beta", "weighting")}  # with others, it would be no control
 
 
 def cache_choice(folder: Path | None, no_cache: bool, *, default: bool = True) -> Path | bool:
@@ -74,10 +73,7 @@ def build_classifiers(
     changes |= {"n_atoms": overrides["n_atoms"]} if overrides.get("n_atoms") is not None else {}
     built = {}
     for name, listed in channels.items():
-        if kept := sorted(changes.keys() & _DEFINING.get(name, ())):
-            logging.getLogger("decompext").warning("%s keeps its own %s", name, " and ".join(kept))
-        own = {key: value for key, value in changes.items() if key not in kept}
-        built[name] = ImageClassifier(with_changes(listed, own), **overrides, **parameters)
+        built[name] = ImageClassifier(with_changes(listed, changes), **overrides, **parameters)
         plan_extractor(built[name])
         check_penalty(built[name].C)
     return built

@@ -82,8 +82,9 @@ _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(pat
 # root then evens them out. reproduce/searches/sparsity.py chose this one.
 _SC = SC(gamma=0.8)
 _STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
-# Chosen by reproduce/searches/calc.py. Context plays little part at these values, and did no better at others.
-_CALC = CALC(lam=0.48, alpha=0.43, beta=0.57, sigma=0.43, sigma_c=0.93, temperature=2.0, weighting="one")
+# With w = 1 and templates this faint, CALC's context term is only a ridge. docs/context.md has the evidence.
+_LLC_RIDGE = CALC(lam=0.48, alpha=0.43, beta=0.57, sigma=0.43, sigma_c=0.93, temperature=2.0, weighting="one")
+_CALC = _LLC_RIDGE
 
 PRESETS = {
     "fusion": Preset("Our most accurate: Fisher vectors and sparse codes at several scales, and colour", _fusion),
@@ -111,9 +112,10 @@ PRESETS = {
     "lcsr": Preset("Spatially regularised LLC (needs the lcsr extra)", lambda: _xiao(LCSR())),
     "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(_CALC)),
     "calc-control": Preset(
-        "calc without context: beta = 0, w = 1",
-        lambda: _xiao(replace(_CALC, alpha=1.0, beta=0.0, weighting="one")),
+        "calc without context: w = 1, and flat templates with the same mean penalty",
+        lambda: _xiao(replace(_CALC, control=True)),
     ),
+    "llc-ridge": Preset("LLC on 10 words, with a locality penalty and a ridge", lambda: _xiao(_LLC_RIDGE)),
 }
 
 

@@ -67,8 +67,10 @@ class Study:
     methods: Mapping[str, Method]
     curve: bool = False  # every training size, not only the largest
     by_class: bool = False
+    reduced: Protocol | None = None  # in place of the benchmark's usual reduced tier
 
     def protocol(self, tier: Tier) -> Protocol:
         published = Paper(self.paper).module("protocol").PROTOCOLS[self.benchmark]
-        chosen = {"smoke": SMOKE, "reduced": REDUCED.get(self.benchmark, published), "paper": published}[tier]
+        reduced = self.reduced or REDUCED.get(self.benchmark, published)
+        chosen = {"smoke": SMOKE, "reduced": reduced, "paper": published}[tier]
         return chosen if self.curve else chosen._replace(sizes=chosen.sizes[-1:])

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import shutil
@@ -178,8 +179,8 @@ def test_presets_are_listed(cli):
     assert {"arch4", "calc-control", "fisher-decomposed"} <= set(names)
 
 
-def test_settings_never_give_the_control_context():
+def test_the_control_follows_calc_through_any_settings():
     built = build_classifiers(["calc", "calc-control"], ["beta=0.3", "weighting=image", "k=4"])
     calc, control = (classifier.preset[0].encoder for classifier in built.values())
     assert (calc.beta, calc.weighting, calc.k) == (0.3, "image", 4)
-    assert (control.beta, control.weighting, control.k) == (0, "one", 4)
+    assert control == dataclasses.replace(calc, control=True) != calc

@@ -45,7 +45,7 @@ def test_presets_have_the_papers_settings():
     assert settings == {("structure", 24, 4, 21 * 1024), ("texture", 12, 4, 21 * 1024)}
     calc, control = (dx.get_preset(name)[0].encoder for name in ("calc", "calc-control"))
     assert (calc.k, calc.radius, calc.n_atoms, calc.n_samples) == (10, 17, 1024, 100_000) and calc.beta > 0
-    assert (control.k, control.lam, control.beta, control.weighting) == (calc.k, calc.lam, 0, "one")
+    assert control.control and (control.lam, control.beta, control.radius) == (calc.lam, calc.beta, calc.radius)
 
 
 def test_the_weight_vectors_are_the_svms_on_the_combined_kernel(training, testing, monkeypatch):
