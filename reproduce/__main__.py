@@ -56,6 +56,7 @@ def run(
     tier: Tier = TierName.reduced,
     part: Annotated[list[str] | None, typer.Option(help="Only this part of an item.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare with the committed numbers, at their tier.")] = False,
+    add: Annotated[Path | None, typer.Option(metavar="FILE", help="Run this file's METHODS beside the item's.")] = None,
     out: Out = None,
     jobs: options.Jobs = -1,
     cache: options.CacheFolder = None,
@@ -64,6 +65,7 @@ def run(
     """Compute and draw items. An interrupted run resumes from the cache."""
     from decompext.store.cache import default_folder
 
+    from .engine.adding import add_methods
     from .engine.catalogue import Item, item_ids
     from .engine.lab import Lab
     from .engine.outputs import FIGURES
@@ -74,7 +76,9 @@ def run(
     items, smoke, failed = [Item(name) for name in ids or item_ids()], tier == "smoke", False
     if unknown := set(part or ()).difference(*(item.parts for item in items)):
         raise ValueError(f"no such part: {', '.join(sorted(unknown))}")
-    out = out or (Path("figures-smoke") if smoke and not check else FIGURES)
+    out = out or (Path("figures-mine") if add else Path("figures-smoke") if smoke and not check else FIGURES)
+    if add and (check or out.resolve().is_relative_to(FIGURES.resolve())):
+        raise ValueError("--add writes into a folder of your own, never into figures/, and cannot go with --check")
     if smoke and not check and out.resolve().is_relative_to(FIGURES.resolve()):
         raise ValueError("smoke results are never written into figures/")
     with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
@@ -83,6 +87,9 @@ def run(
         for item in items:
             parts = [name for name in item.parts if not part or name in part]
             say(f"{item.id}: {item.title}")
+            if add:
+                print(add_methods(item, parts, add, lab, out))
+                continue
             if check:
                 problems = check_item(item, parts, lab, out, Path(scratch))
                 print(f"{item.id}: {'NOT CONFIRMED' if problems else 'agrees with the committed numbers'}")
@@ -114,11 +121,22 @@ def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 o
 
 
 @app.command()
-def ports(out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")]) -> None:
-    """Write small inputs with our outputs, as .npz and .mat, to test a port in another language."""
+def ports(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write small inputs with our outputs here.")] = None,
+    check: Annotated[Path | None, typer.Option(metavar="DIR", help="Judge the outputs that a port saved here.")] = None,
+) -> None:
+    """Test a port in another language, through .mat or .npz files."""
+    from .engine.port_checks import check_port
     from .engine.ports import write_cases
 
-    print(*write_cases(out), sep="\n")
+    if out and not check:
+        print(*write_cases(out), sep="\n")
+    elif check and not out:
+        verdicts = check_port(check)
+        print(plain_table([[name, *verdict] for name, verdict in verdicts.items()]))
+        raise typer.Exit(int(any(verdict == "FAILS" for verdict, _ in verdicts.values())))
+    else:
+        raise ValueError("give --out to get the inputs, or --check to judge your outputs")
 
 
 @app.command()

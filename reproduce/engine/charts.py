@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from matplotlib.axis import Axis
 from matplotlib.patches import ConnectionPatch
 
 from decompext._validation import Array
+from decompext.store.atomic import atomic_file
+
+from .papers import papers
 
 # Okabe and Ito's colours; markers and dashes repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
@@ -24,6 +28,14 @@ def styles() -> Any:
     )
 
 
+def real_name(method: str) -> str:
+    """Such as "SIFT on the layers (arch4)". A method that no paper names keeps its own name."""
+    for paper in papers():
+        if name := paper.get("protocol", "NAMES", {}).get(method):
+            return f"{name} ({method})"
+    return method
+
+
 def not_run(axes: Axes, title: str = "") -> None:
     axes.set(title=title, xticks=[], yticks=[])
     axes.text(0.5, 0.5, "not run", ha="center", va="center", fontsize=14, color="#666666", transform=axes.transAxes)
@@ -35,10 +47,33 @@ def curves(axes: Axes, rows: pd.DataFrame, title: str, x: str = "train_per_class
         return not_run(axes, title)
     for (name, own), style in zip(rows.groupby("method", sort=False), styles(), strict=False):
         scores = own.groupby(x).score
-        axes.errorbar(scores.mean().index, scores.mean(), scores.std(), label=name, capsize=3, markersize=4, **style)
+        axes.errorbar(
+            scores.mean().index, scores.mean(), scores.std(), label=real_name(name), capsize=3, markersize=4, **style
+        )
     axes.set(title=title, xlabel=xlabel or "training images a class", ylabel=ACCURACY, xticks=rows[x].unique())
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
+
+
+def paired_gains(axes: Axes, rows: pd.DataFrame, methods: Sequence[str], baseline: str) -> None:
+    """Each method's gain over the baseline on the very same splits, which shows differences that the curves hide."""
+    scores = rows.pivot_table(index=["train_per_class", "trial"], columns="method", values="score")
+    looks = dict(zip(rows.method.unique(), styles(), strict=False))  # as in `curves`
+    for name in methods:
+        gains = scores[name] - scores[baseline]
+        axes.plot(gains.index.get_level_values(0), gains, ".", color=looks[name]["color"], alpha=0.45)
+        axes.plot(gains.groupby("train_per_class").mean(), label=f"{name} - {baseline}", markersize=4, **looks[name])
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="training images a class", ylabel="gain (points); dots: single splits")
+    axes.set_xticks(rows.train_per_class.unique())
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize=8)
+
+
+def also_as_pdf(figure: Any, path: Path) -> None:
+    """With no date in it, so that the same chart is always the same file."""
+    with atomic_file(path) as file:
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
 
 
 def bars(axes: Axes, rows: pd.DataFrame, title: str) -> None:

@@ -1,4 +1,6 @@
-"""An item's files: <id>.csv (the numbers), .json (how they were made), .png, and for a table .md and .tex."""
+"""An item's files: <id>.csv (the numbers), .json (how they were made), .png, and .pdf for a chart or
+.md and .tex for a table.
+"""
 
 import json
 import textwrap
@@ -16,7 +18,7 @@ from . import charts
 from .catalogue import Item, Result
 
 FIGURES = ROOT / "figures"
-_SMOKE = "SMOKE TEST on toy images: these numbers mean nothing"
+SMOKE = "SMOKE TEST on toy images: these numbers mean nothing"
 
 
 def path_of(item: Item, out: Path, suffix: str) -> Path:
@@ -49,7 +51,7 @@ def status(item: Item, records: dict[str, Any]) -> str:
 def notes(item: Item, records: dict[str, Any]) -> list[str]:
     """What every output says of itself."""
     tiers = {record["tier"] for record in records.values()}
-    lines = [f"Tier: {status(item, records)}"] * bool(records) + [_SMOKE] * ("smoke" in tiers)
+    lines = [f"Tier: {status(item, records)}"] * bool(records) + [SMOKE] * ("smoke" in tiers)
     return lines + [f"Not run: {command_for(item, part)}" for part in item.parts if part not in records]
 
 
@@ -77,5 +79,7 @@ def draw(item: Item, out: Path, pictures: Any = None) -> None:
             charts.table(figure.add_subplot(), cells)
         elif records:
             script.draw(figure, Result(table, pictures or {}))
+            if not pictures:
+                charts.also_as_pdf(figure, path_of(item, out, "pdf"))
         else:
             charts.not_run(figure.add_subplot())

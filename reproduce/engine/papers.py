@@ -4,8 +4,8 @@ It is found by being there, and holds:
 
 - `__init__.py`, with the citation as its docstring and a short `NAME`;
 - a script for each figure and table, as catalogue.py describes;
-- `protocol.py`, if it has benchmark experiments: `PROTOCOLS`, the published protocol for each benchmark, and
-  `PUBLISHED`, its accuracies;
+- `protocol.py`, if it has benchmark experiments: `PROTOCOLS`, the published protocol for each benchmark,
+  `PUBLISHED`, its accuracies, and `NAMES`, what charts call its presets;
 - `claims.py`, if it makes claims: `CLAIMS`, the `HEADLINE` among them, and a `NOTE` to read before the verdicts;
 - `equations.py`, if it has equations: `EQUATIONS`, each with its formula, code and evidence.
 """

@@ -39,13 +39,20 @@ def studies(benchmark: str, *, curve: bool) -> dict[str, Study]:
 
 
 def three_panels(figure: Figure, table: pd.DataFrame) -> None:
+    """Above, the accuracies. Below, what decomposing gains over the same descriptors on the plain image."""
     panels = {
         "(a) SIFT": ("arch1", "arch2", "arch4"),
         "(b) SIFT and LBP": ("arch1", "arch3", "arch5"),
         "(c) learned features": tuple(LEARNED),
     }
-    for axes, (title, methods) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        charts.curves(axes, table[table.method.isin(methods)], title)
+    ran = {title: methods for title, methods in panels.items() if table.method.isin(methods[1:]).any()}
+    grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
+    for (above, below), (title, (_, whole, decomposed)) in zip(grid.T, ran.items(), strict=True):
+        rows = table[table.method.isin(panels[title])]
+        charts.curves(above, rows, title)
+        charts.paired_gains(below, rows, [decomposed], whole)
+        above.label_outer()
+        below.label_outer()
 
 
 def comparison(table: pd.DataFrame, listed: Mapping[str, Study]) -> list[list[str]]:
@@ -56,7 +63,7 @@ def comparison(table: pd.DataFrame, listed: Mapping[str, Study]) -> list[list[st
             rows = table[(table.part == part) & (table.method == name)]
             for size in sorted(set(rows.train_per_class)) or study.protocol("paper").sizes:
                 own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
-                label = f"control: {name}" if part == "controls" else name
+                label = f"control: {name}" if part == "controls" else charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])
     others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]
     return cells + [

@@ -6,7 +6,7 @@ from ..engine.catalogue import Result
 from .architectures import studies, three_panels
 
 STUDIES = studies("caltech101", curve=True)
-SIZE = (12, 3.8)
+SIZE = (12, 6.2)
 
 
 def draw(figure: Figure, result: Result) -> None:

@@ -25,3 +25,14 @@ PUBLISHED = {
     ("voc2007", "fisher", 0): 61.7,
     ("voc2007", "fisher-decomposed", 0): 62.5,
 }
+
+NAMES = {
+    "arch1": "One SIFT on the image",
+    "arch2": "Two SIFTs on the image",
+    "arch3": "SIFT and LBP on the image",
+    "arch4": "SIFT on the layers",
+    "arch5": "SIFT and LBP on the layers",
+    "arch1-learned": "Large patches on the image",
+    "arch3-learned": "Both patch sizes on the image",
+    "arch5-learned": "Both patch sizes on the layers",
+}

@@ -1,17 +1,19 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import loadmat
+from scipy import sparse
+from scipy.io import loadmat, savemat
 
 import decompext as dx
 from decompext.cli import run_program
 from decompext.coding import calc_steps
 from reproduce import ROOT
 from reproduce.__main__ import app
-from reproduce.engine import pools, verdicts
+from reproduce.engine import adding, pools, ports, verdicts
 from reproduce.engine.catalogue import item_ids
 from reproduce.engine.lab import Lab
 from reproduce.engine.outputs import FIGURES
@@ -138,3 +140,75 @@ def test_the_files_for_ports_pass_the_public_checks(reproduce, tmp_path):
     lasso, tvl1 = loadmat(tmp_path / "lasso.mat", squeeze_me=True), np.load(tmp_path / "tvl1.npz")
     assert dx.lasso_violation(lasso["X"], lasso["dictionary"], lasso["codes"], gamma=lasso["gamma"]) < 1e-7
     assert dx.tvl1_gap(tvl1["image"], tvl1["structure"], float(tvl1["lam"]), dual=tvl1["dual"]) < 1e-6
+
+
+def test_a_ports_outputs_are_judged_as_matlab_saves_them(reproduce, tmp_path):
+    ours = ports.cases()
+    savemat(tmp_path / "lasso.mat", {"codes": sparse.csc_array(ours["lasso"]["codes"])}, do_compression=True)
+    savemat(tmp_path / "fisher.mat", {"vector": np.float32(ours["fisher"]["vector"])}, oned_as="column")
+    savemat(tmp_path / "kernel_weights.mat", {"weights": ours["kernel_weights"]["weights"]})
+    savemat(tmp_path / "decompose.mat", {"textures": ours["decompose"]["textures"]})
+    savemat(tmp_path / "tvl1.mat", {"structure": ours["tvl1"]["image"]})
+    savemat(tmp_path / "omp.mat", {"codes": 0 * ours["omp"]["codes"]})
+    savemat(tmp_path / "llc.mat", {"codes": ours["llc"]["codes"].T})
+    savemat(tmp_path / "lbp.mat", {"histograms": ours["lbp"]["values"]})
+    (tmp_path / "sift.mat").write_text("# Created by Octave\n# name: values\n# type: matrix\n")
+    code, out, _ = reproduce("ports", "--check", tmp_path)
+    lines = {line.split()[0]: line for line in out.splitlines()}
+    assert code == 1 and "absent" in lines["calc"]
+    assert {name for name, line in lines.items() if " ok " in line} == {
+        "lasso",
+        "fisher",
+        "kernel_weights",
+        "decompose",
+    }
+    assert "transpose" in lines["llc"] and "-v7" in lines["sift"] and "no variable called values" in lines["lbp"]
+
+
+def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce, tmp_path, monkeypatch):
+    (mine := tmp_path / "mine.py").write_text(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/replication.md").read_text(), re.DOTALL)[1]
+    )
+    code, out, _ = reproduce("run", "fang2014/fig13", "--add", mine, "--tier", "smoke", "--out", tmp_path)
+    table = pd.read_csv(tmp_path / "fang2014/fig13.csv").pivot(index=["train_per_class", "trial"], columns="method")
+    gain = (table.score["median layers"] - table.score["arch2"]).loc[4].mean()
+    assert code == 0 and f"{gain:+.2f}" in out and "SMOKE" in out and (tmp_path / "fang2014/fig13.pdf").exists()
+    assert "\nsoft assignment & " in (tmp_path / "fang2014/fig13.tex").read_text()
+
+    ran = []
+    monkeypatch.setattr(adding, "missing_data", lambda *_: None)
+    committed = pd.read_csv(FIGURES / "fang2014/fig13.csv").query("method == 'arch2'")
+
+    def one_point_better(lab, study):
+        ran.append((lab.tier, list(study.methods)))
+        return pd.concat(committed.assign(method=name, score=committed.score + 1) for name in study.methods)
+
+    monkeypatch.setattr(Lab, "run", one_point_better)
+    assert "+1.00" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", tmp_path)[1]
+    assert ran == [(committed.tier.iloc[0], ["median layers", "soft assignment"])]
+    assert "never into figures" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", FIGURES)[2]
+    assert "does not compare methods" in reproduce("run", "fang2014/fig03", "--add", mine, "--out", tmp_path)[2]
+
+
+def test_a_paper_is_found_by_being_there(reproduce, tmp_path, monkeypatch):
+    (paper := tmp_path / "smith2020").mkdir()
+    (paper / "__init__.py").write_text('NAME = "Smith"')
+    (paper / "table1.py").write_text(SMITHS_TABLE)
+    (paper / "claims.py").write_text(SMITHS_CLAIMS)
+    monkeypatch.setattr("reproduce.__path__", [str(ROOT / "reproduce"), str(tmp_path)])
+    assert "Table 1: squares." in reproduce("list")[1]
+    assert reproduce("run", "smith2020/table1", "--out", tmp_path / "out")[0] == 0
+    assert "| Nine is a square |  | 9 | paper | **holds** |" in report.claim_sections(tmp_path / "out")
+
+
+SMITHS_TABLE = """'Table 1: squares.'
+import pandas as pd
+from ..engine.catalogue import Result
+compute = lambda tier: Result(pd.DataFrame({"square": [4, 9]}))
+cells = lambda table: [["square"], *([str(each)] for each in table.square)]
+"""
+SMITHS_CLAIMS = """
+from ..engine.verdicts import Fact, claims_on
+nine = Fact(lambda rows: rows.square.max(), "{}", lambda largest: largest == 9)
+CLAIMS = claims_on("smith2020/table1", "all", {"Nine is a square": nine})
+"""

@@ -1,0 +1,97 @@
+"""A user's own methods, run on an item's committed splits and set beside its committed results."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+import decompext as dx
+from decompext.cli.tables import latex_table, plain_table, write_csv, write_text
+from decompext.learning.metrics import corrected_difference
+from decompext.pipeline.base import plan_extractor
+from decompext.plotting.style import drawing
+
+from . import charts, outputs
+from .catalogue import Item
+from .lab import Lab
+from .runner import missing_data
+from .studies import Method, Tier
+
+_SMOKE_ATOMS = 10
+
+
+class OwnMethod(Method):
+    """A method that is given whole, where a paper's is a preset with changes."""
+
+    def __init__(self, given: Any) -> None:
+        self.given = given if isinstance(given, dx.ImageClassifier) else dx.ImageClassifier(given)
+        plan_extractor(self.given)  # so that a mistake in it is named before any work
+
+    def classifier(self, tier: Tier) -> dx.ImageClassifier:
+        return clone(self.given).set_params(n_atoms=_SMOKE_ATOMS) if tier == "smoke" else self.given
+
+
+def read_methods(file: Path) -> tuple[dict[str, Method], str | None]:
+    """The file's METHODS, and the name of its BASELINE if it has one."""
+    defined = runpy.run_path(str(file))
+    if not isinstance(methods := defined.get("METHODS"), dict) or not methods:
+        raise ValueError(f'{file} must define METHODS, such as {{"mine": [dx.Channel("original", dx.SIFT(), Mine())]}}')
+    return {str(name): OwnMethod(method) for name, method in methods.items()}, defined.get("BASELINE")
+
+
+def _by_split(rows: pd.DataFrame) -> pd.DataFrame:
+    """One score for each method and split, where the rows may hold one for each class."""
+    return (
+        rows.groupby(["method", "train_per_class", "trial", "n_train", "n_test"], sort=False).score.mean().reset_index()
+    )
+
+
+def _comparison(rows: pd.DataFrame, own: list[str], baseline: str) -> list[list[str]]:
+    rows = charts.at_largest_size(rows)
+    scores, ratio = rows.pivot(index="trial", columns="method", values="score"), (rows.n_test / rows.n_train).mean()
+    cells = [["method", f"score at {rows.train_per_class.max()} a class (%)", f"gain over {baseline}", "95% interval"]]
+    for name in [baseline, *own]:
+        gain, low, high, _ = corrected_difference((scores[name] - scores[baseline]).to_numpy(), ratio)
+        compared = (
+            ["", ""] if name == baseline else [f"{gain:+.2f}", "none" if pd.isna(low) else f"[{low:+.2f}, {high:+.2f}]"]
+        )
+        cells.append([name, charts.score_cell(rows[rows.method == name]), *compared])
+    return cells
+
+
+def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path) -> str:
+    """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table.
+
+    Toy results are never committed, so at the smoke tier the paper's own methods are run too.
+    """
+    if not item.studies:
+        raise ValueError(f"{item.id} does not compare methods on a benchmark, so none can be added to it")
+    records, smoke = outputs.read_records(item, outputs.FIGURES), lab.tier == "smoke"
+    if (part := next((name for name in parts if smoke or name in records), None)) is None:
+        raise ValueError(f"{item.id} has no committed results to set a method beside")
+    study, (methods, baseline) = item.studies[part], read_methods(file)
+    if taken := sorted(methods.keys() & study.methods.keys()):
+        raise ValueError(f"{item.id} has a method called {taken[0]!r} already: give yours another name")
+    if baseline is not None and baseline not in study.methods:
+        raise ValueError(f"BASELINE must be one of {', '.join(study.methods)}; not {baseline!r}")
+    lab = lab if smoke else replace(lab, tier=records[part]["tier"])
+    if problem := missing_data(item, part, lab.tier):
+        raise ValueError(f"{item.id} cannot be run: {problem}")
+
+    theirs = _by_split(lab.run(study) if smoke else outputs.read_table(item, outputs.FIGURES).query("part == @part"))
+    rows = pd.concat([theirs, _by_split(lab.run(replace(study, methods=methods)))], ignore_index=True)
+    baseline = baseline or str(charts.at_largest_size(theirs).groupby("method").score.mean().idxmax())
+    cells, remark = _comparison(rows, list(methods), baseline), f"Tier: {lab.tier}" + f". {outputs.SMOKE}" * smoke
+    write_csv(outputs.path_of(item, out, "csv"), rows.assign(part=part, tier=lab.tier))
+    write_text(outputs.path_of(item, out, "tex"), f"% {item.title}\n% {remark}\n" + latex_table(cells))
+    with drawing(outputs.path_of(item, out, "png"), 11, 4.8) as figure:
+        left, right = figure.subplots(1, 2)
+        figure.suptitle(item.title, fontsize=10)
+        figure.supxlabel(remark, fontsize=8, color="#444444")
+        (charts.curves if rows.train_per_class.nunique() > 1 else charts.bars)(left, rows, part)
+        charts.paired_gains(right, rows, list(methods), baseline)
+        charts.also_as_pdf(figure, outputs.path_of(item, out, "pdf"))
+    return f"{plain_table(cells, numbers=True)}\n{remark}"
