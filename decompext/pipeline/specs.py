@@ -1,50 +1,30 @@
 """Parts as JSON and back, for model files and cache keys. Nothing is ever imported by name."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from ..coding.assignment import LSVQ, SVQ, VQ
-from ..coding.calc import CALC
-from ..coding.dictionary import SC
-from ..coding.fisher import Fisher
-from ..coding.ksvd import OMP
-from ..coding.lcsr import LCSR
-from ..coding.llc import LLC
-from ..coding.lsc import LSC
-from ..descriptors.color import ColorStatistics
-from ..descriptors.lbp import LBP
-from ..descriptors.learned import LearnedPatches
-from ..descriptors.pixels import Pixels
-from ..descriptors.sift import SIFT
-from ..descriptors.wrappers import Located, Mirrored, Scaled
-from ..parts import Arrays, Part, parameters
-from ..pooling import Pooled
+from ..parts import Arrays, Coder, Descriptor, Encoder, Part, parameters
+from . import presets  # noqa: F401  (it imports every built-in part, so that all of their classes exist)
 from .channels import Channel
 
-# A class's name is its kind in model files, so none of these may ever be renamed.
-BUILT_IN = (
-    SIFT,
-    LBP,
-    LearnedPatches,
-    ColorStatistics,
-    Pixels,
-    Located,
-    Mirrored,
-    Scaled,
-    Pooled,
-    VQ,
-    SVQ,
-    LSVQ,
-    SC,
-    OMP,
-    LLC,
-    LSC,
-    LCSR,
-    CALC,
-    Fisher,
+_MAIN_METHODS = {Descriptor: "describe", Coder: "code", Encoder: "encode"}
+
+
+def _subclasses(base: type) -> Iterator[type]:
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+# The package's own parts, less the base classes. A class's name is its kind in model files, so none may be renamed.
+BUILT_IN = tuple(
+    part
+    for base, method in _MAIN_METHODS.items()
+    for part in _subclasses(base)
+    if part.__module__.startswith("decompext.") and getattr(part, method) is not getattr(base, method)
 )
 
 
