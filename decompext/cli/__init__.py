@@ -10,19 +10,21 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .check import check
 from .classify import predict, train
 from .console import reporting, say
 from .decompose import decompose
 from .demo import demo
 from .evaluate import evaluate
 from .explain import explain
+from .guards import StrictCommand
 from .interruption import ending_on_signals
 from .lessons import lessons
 from .listings import cache, datasets, presets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, decompose, train, predict, evaluate, explain, presets, datasets, cache, lessons):
-    app.command()(command)
+for command in (demo, check, decompose, train, predict, evaluate, explain, presets, datasets, cache, lessons):
+    app.command(cls=StrictCommand)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -11,6 +11,7 @@ import typer
 
 from . import options
 from .console import set_quiet
+from .guards import check_outputs
 from .tables import as_text
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
     preset: Annotated[str | None, typer.Option(help="See `decompext presets`.")] = None,
     settings: options.Settings = None,
+    columns: options.Columns = None,
+    label_separator: options.LabelSeparator = None,
+    exclude: options.Exclude = None,
     probability: Annotated[bool, typer.Option("--probability", help="Also calibrate probabilities.")] = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
@@ -34,14 +38,11 @@ def train(
     quiet: options.Quiet = False,
 ) -> None:
     """Train a model. If the data has a split, only its training side is used."""
+    from ..data.suspects import report_leaks, report_masks
     from ..learning.labels import as_targets
     from ..pipeline.base import plan_extractor
-    from ..store.atomic import check_writable
 
     set_quiet(quiet)
-    check_writable(out)
-    if out.exists() and Path(data).exists() and out.samefile(data):
-        raise ValueError(f"--out would overwrite {data}")
     (classifier,) = options.build_classifiers(
         [preset] if preset else None,
         settings,
@@ -51,7 +52,10 @@ def train(
         cache=options.cache_choice(cache, no_cache),
         scheduler=scheduler,
     ).values()
-    table, log = options.load_table(data, partial), logging.getLogger("decompext")
+    table, log = options.load_table(data, partial, columns, label_separator, exclude), logging.getLogger("decompext")
+    check_outputs([out], options.files_of(table))
+    report_masks(table)
+    report_leaks(table)
     if "split" in table and (held_out := table["split"] != "train").any():
         if held_out.all():
             raise ValueError("the split column marks no image as train")
@@ -67,8 +71,11 @@ def train(
 
 def predict(
     model: Annotated[Path, typer.Argument(help="A file that `train` wrote.")],
-    paths: Annotated[list[str], typer.Argument(help="Images, folders or patterns such as *.jpg.")],
+    paths: options.Images,
     probability: Annotated[bool, typer.Option("--probability", help="Add the label's probability.")] = False,
+    settings: options.StorageSettings = None,
+    columns: options.Columns = None,
+    exclude: options.Exclude = None,
     jobs: options.Jobs = -1,
     cache: options.CacheFolder = None,
     no_cache: options.NoCache = False,
@@ -87,11 +94,13 @@ def predict(
 
     set_quiet(quiet)
     trained, store = read_model(model, []), Cache.open(options.cache_choice(cache, no_cache, default=False))
-    trained = trained._replace(extractor=replace(trained.extractor, cache=store))
+    reader = replace(trained.extractor.reader, **options.reading_settings(settings, options.STORAGE))
+    trained = trained._replace(extractor=replace(trained.extractor, reader=reader, cache=store))
     if probability and not len(trained.head.calibration):
         raise ValueError(f"{model} has no probabilities: train it with --probability")
-    found, writer = find_images(paths), csv.writer(sys.stdout, lineterminator="\n")
-    images, skipped = options.usable_images(found, [trained.extractor], jobs, scheduler, skip_bad)
+    found = find_images(paths, columns=options.parse_columns(columns), exclude=exclude)
+    images, skipped = options.usable_images(found, [trained.extractor], jobs, scheduler, skip_bad, judge_range=False)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
     names = (path for row, path in enumerate(found) if row not in skipped)
     writer.writerow(["path", "label", "score", "runner_up", "margin", *["probability"] * probability])
     with open_workers(jobs, scheduler) as workers:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from .._progress import watching
+from .wording import as_flags
 
 _LINE_EVERY = 15  # seconds between progress lines, where there is no terminal to draw a bar on
 _logger = logging.getLogger("decompext")
@@ -17,7 +18,7 @@ _bars: Any = None
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(as_flags(message), file=sys.stderr, flush=True)
 
 
 def set_quiet(quiet: bool) -> None:

@@ -10,9 +10,11 @@ import typer
 
 from . import options
 from .console import progress, set_quiet
+from .guards import check_outputs
 
 if TYPE_CHECKING:
     from .._validation import Array
+    from ..data.images import ImageReader
     from ..decomposition.hierarchy import Decomposition
 
 _TOL = 1e-3
@@ -57,6 +59,12 @@ def solve_with_progress(name: str, image: "Array", n_scales: int, lam0: float, j
         )
 
 
+def layer_files(folder: Path, stem: str, n_scales: int, form: Format) -> list[Path]:
+    """One image's files: its sheet, and then one archive, or its structures followed by its textures."""
+    names = [f"{stem}_{side}{k}.{form}" for side in ("structure", "texture") for k in range(1, n_scales + 1)]
+    return [folder / name for name in [f"{stem}_sheet.png", *([f"{stem}.npz"] if form is Format.npz else names)]]
+
+
 def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition", form: Format) -> None:
     import numpy as np
     import tifffile
@@ -65,84 +73,111 @@ def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition
     from ..plotting.layers import contact_sheet
     from ..store.atomic import atomic_file
 
-    contact_sheet(image, layers, folder / f"{stem}_sheet.png")
+    sheet, *files = layer_files(folder, stem, len(layers.lambdas), form)
+    contact_sheet(image, layers, sheet)
     if form is Format.npz:
-        with atomic_file(folder / f"{stem}.npz") as file:
+        with atomic_file(files[0]) as file:
             np.savez(file, structures=layers.structures, textures=layers.textures, lambdas=layers.lambdas)
         return
-    for side, stack, zero in (("structure", layers.structures, 0), ("texture", layers.textures, 128)):
-        for k, layer in enumerate(stack, 1):
-            with atomic_file(folder / f"{stem}_{side}{k}.{form}") as file:
-                if form is Format.tiff:
-                    tifffile.imwrite(file, layer, photometric="rgb" if layer.ndim == 3 else "minisblack")
-                else:
-                    levels = np.clip(np.rint(255 * layer) + zero, 0, 255).astype(np.uint8)
-                    Image.fromarray(levels).save(file, "png", compress_level=3)
+    with_zeros = [(layer, 0) for layer in layers.structures] + [(layer, 128) for layer in layers.textures]
+    for path, (layer, zero) in zip(files, with_zeros, strict=True):
+        with atomic_file(path) as file:
+            if form is Format.tiff:
+                tifffile.imwrite(file, layer, photometric="rgb" if layer.ndim == 3 else "minisblack")
+            else:
+                levels = np.clip(np.rint(255 * layer) + zero, 0, 255).astype(np.uint8)
+                Image.fromarray(levels).save(file, "png", compress_level=3)
+
+
+def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | None) -> tuple[float, int]:
+    from .._validation import check_number
+
+    given = {
+        name: value for name, value in (("--lam", lam), ("--size", size), ("--scales", scales)) if value is not None
+    }
+    for name, value in given.items():
+        check_number(value, name)
+    if len(given) > 1:
+        raise ValueError(f"give only one of {' and '.join(given)}")
+    if size:
+        return 4 / size, 1  # a disc leaves the structure once its diameter is below 4 / lam
+    return (lam, 1) if lam else (0.1, scales or 6)
+
+
+def _check_images(
+    paths: Sequence[str], reader: "ImageReader", grey: bool, n_scales: int, skip_bad: bool
+) -> dict[str, bool]:
+    """The images that can be read, and whether each is to be decomposed in colour."""
+    from ..data.folders import first_few
+    from ..data.levels import range_in_use, range_to_state
+    from ..pipeline.budget import check_memory
+    from ..pipeline.checking import CheckedImages, describe_image, reading_warnings
+
+    usable, infos, problems = {}, [], {}
+    for row, path in enumerate(paths):
+        try:
+            (loaded,) = reader.read(path)
+        except (ValueError, OSError) as error:
+            problems[row] = str(error)
+            continue
+        usable[path] = loaded.is_color and not grey
+        infos.append(describe_image(path, [loaded]))
+        size = loaded.pixels.nbytes * (3 if usable[path] else 1)
+        check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
+    options.refuse_or_skip(problems, len(paths), skip_bad)
+    warnings = reading_warnings(CheckedImages(list(usable), infos, reader, color=False))
+    if bright := [info for info in infos if info.levels.scaled[1] - info.levels.scaled[0] > 2]:
+        stated = range_to_state(*range_in_use([info.levels for info in bright]), bright[0].levels.kind)
+        names = first_few([info.name for info in bright])
+        warnings.append(f"{names}: the values lie far outside [0, 1], so pictures are clipped: `value_range={stated}`")
+    for warning in warnings:
+        logging.getLogger("decompext").warning("Warning: %s", warning)
+    return usable
 
 
 def decompose(
-    images: Annotated[list[str], typer.Argument(help="Images, folders or patterns such as *.jpg.")],
+    images: options.Images,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")],
     lam: Annotated[
         float | None, typer.Option(help="Solve once, at this lambda: smaller removes larger detail.")
+    ] = None,
+    size: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PIXELS",
+            help="Solve once, at lam = 4 / size: the texture takes spots up to this wide, and lines half as wide.",
+        ),
     ] = None,
     scales: Annotated[int | None, typer.Option(min=1, max=32, help="The depth of the hierarchy; 6 by default.")] = None,
     form: Annotated[
         Format, typer.Option("--format", help="png to look at; tiff or npz for exact floats.")
     ] = Format.png,
     grey: Annotated[bool, typer.Option("--grey", help="Drop the colour first.")] = False,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set max_size or value_range.")
-    ] = None,
+    settings: options.ReadingSettings = None,
+    columns: options.Columns = None,
+    exclude: options.Exclude = None,
     jobs: options.Jobs = -1,
     skip_bad: options.SkipBad = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Split images into structure and texture, at full size. In a PNG, a texture's zero is mid-grey."""
-    import numpy as np
-
-    from .._validation import check_number
     from ..data.datasets import find_images
-    from ..data.images import NARROW_RANGE_ADVICE, read_image
-    from ..pipeline.budget import check_memory
+    from ..data.images import ImageReader
     from ..store.atomic import check_writable
 
     set_quiet(quiet)
-    if lam is not None:
-        check_number(lam, "--lam")
-        if scales is not None:
-            raise ValueError("give --lam or --scales, not both")
-    reading = dict(map(options.parse_setting, settings or ()))
-    if reading.keys() - {"max_size", "value_range"}:
-        raise ValueError("here --set takes only max_size and value_range")
-    read_image([[0.0]], **reading)
+    (lam0, n_scales), log = _first_lam_and_depth(lam, size, scales), logging.getLogger("decompext")
+    reader = ImageReader(**options.reading_settings(settings))
     check_writable(out, folder=True)
-    n_scales, log = 1 if lam else scales or 6, logging.getLogger("decompext")
+    paths = find_images(images, columns=options.parse_columns(columns), exclude=exclude)
+    usable = _check_images(paths, reader, grey, n_scales, skip_bad)
+    stems = distinct_stems(list(usable))
+    check_outputs((file for stem in stems for file in layer_files(out, stem, n_scales, form)), [*images, *paths])
+    for folder in map(Path, images):
+        if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
+            log.warning("Warning: %s is inside %s, so a later command would read the layers as images", out, folder)
 
-    usable, problems = {}, []
-    for path in find_images(images):
-        try:
-            loaded = read_image(path, **reading)
-        except (ValueError, OSError) as error:
-            problems.append(str(error))
-            continue
-        usable[path] = loaded.is_color and not grey
-        size = loaded.pixels.nbytes * (3 if usable[path] else 1)
-        check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
-        if loaded.narrow_range:
-            log.warning("Warning: in %s, %s", path, NARROW_RANGE_ADVICE)
-    if problems and not (skip_bad and usable):
-        advice = " (--skip-bad goes on without them)" if usable else ""
-        raise ValueError("\n  ".join([f"some images cannot be used{advice}:", *problems]))
-    for problem in problems:
-        log.warning("Skipped %s", problem)
-
-    for (path, color), stem in zip(usable.items(), distinct_stems(list(usable)), strict=True):
-        image = read_image(path, color=color, **reading).pixels
-        if np.ptp(image) > 2:
-            log.warning(
-                "Warning: %s lies far outside [0, 1], so its pictures are clipped: --set value_range=LOW,HIGH",
-                path,
-            )
-        write_layers(out, stem, image, solve_with_progress(stem, image, n_scales, lam or 0.1, jobs), form)
+    for (path, color), stem in zip(usable.items(), stems, strict=True):
+        image = reader.read(path, color=[color])[0].pixels
+        write_layers(out, stem, image, solve_with_progress(stem, image, n_scales, lam0, jobs), form)
         log.info("%s: see %s", path, out / f"{stem}_sheet.png")

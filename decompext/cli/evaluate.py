@@ -9,6 +9,7 @@ import typer
 
 from . import options
 from .console import set_quiet
+from .guards import check_outputs
 from .tables import plain_table, summary_cells, write_text
 
 if TYPE_CHECKING:
@@ -60,8 +61,28 @@ def choose_splits(
     if not folds:
         sizes = table["label"].value_counts() if groups is None else groups.groupby(table["label"]).nunique()
         folds = int(max(2, min(5, sizes.min())))
-        log.info("Using %d folds", folds)
     return fold_splits(table["label"], folds, groups=groups, random_state=seed)
+
+
+def splits_without_leaks(table: "pd.DataFrame", contents: list[str], *protocol: Any) -> Any:
+    """`choose_splits`, but drawn splits keep identical images on one side. `contents` has a key for each image."""
+    import numpy as np
+
+    from ..data.copies import groups_with_identical
+
+    splits, (train, _, _, folds, _) = choose_splits(table, *protocol), protocol
+    if "label" not in table or ("split" in table and not (train or folds)):
+        return splits  # a given split stands, and `evaluate` itself draws the folds for many labels
+    if (together := groups_with_identical(contents, table.get("group"))) is None:
+        return splits
+    if "benchmark" in table.attrs and not folds:
+        # The published protocol's training draws stay as they are, and copies of their images are not tested on.
+        keys = np.array(contents)
+        return [(trained, tested[~np.isin(keys[tested], keys[trained])]) for trained, tested in splits]
+    try:
+        return choose_splits(table.assign(group=together), *protocol)
+    except ValueError:  # too few distinct images for such splits; `evaluate` then warns of those on both sides
+        return splits
 
 
 def evaluate(
@@ -75,6 +96,9 @@ def evaluate(
     json_file: Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the figures here.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and pictures here.")] = None,
     settings: options.Settings = None,
+    columns: options.Columns = None,
+    label_separator: options.LabelSeparator = None,
+    exclude: options.Exclude = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     cache: options.CacheFolder = None,
@@ -85,15 +109,15 @@ def evaluate(
     quiet: options.Quiet = False,
 ) -> None:
     """Measure accuracy, as a mean over classes, on images that were not trained on."""
+    from ..data.suspects import report_masks
     from ..experiments import evaluation
     from ..pipeline.base import plan_extractor
     from ..store.atomic import check_writable
-    from .report import figures, write_report
+    from .report import figures, report_files, write_report
 
     set_quiet(quiet)
-    for path, is_folder in ((json_file, False), (out, True)):
-        if path:
-            check_writable(path, folder=is_folder)
+    if out:
+        check_writable(out, folder=True)
     classifiers = options.build_classifiers(
         preset,
         settings,
@@ -104,14 +128,19 @@ def evaluate(
     )
     if baseline is not None and baseline not in classifiers:
         raise ValueError(f"--baseline must be one of the presets given: {', '.join(classifiers)}")
-    table = options.load_table(data, partial)
-    splits = choose_splits(table, train_per_class, test_per_class, trials, folds, seed)
+    table = options.load_table(data, partial, columns, label_separator, exclude)
+    outputs = ([json_file] if json_file else []) + (report_files(out, list(classifiers)) if out else [])
+    check_outputs(outputs, options.files_of(table))
+    report_masks(table)
+    protocol = train_per_class, test_per_class, trials, folds, seed
+    choose_splits(table, *protocol)  # so that an impossible request is refused before the images are read
     plans = [plan_extractor(classifier) for classifier in classifiers.values()]
     images, problems = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
     skipped = [{"path": str(table["path"].iloc[i]), "problem": problem} for i, problem in problems.items()]
-    if problems:
-        table = options.without_rows(table, problems)
-        splits = choose_splits(table, train_per_class, test_per_class, trials, folds, seed)
+    table = options.without_rows(table, problems)
+    splits = splits_without_leaks(table, images.digests, *protocol)
+    if "label" in table and not (folds or train_per_class or "split" in table or "benchmark" in table.attrs):
+        logging.getLogger("decompext").info("Using %d folds", len(splits))
     labels, groups = options.labels_of(table), table.get("group")
     result = evaluation.evaluate(classifiers, images, labels, cv=splits, groups=groups, random_state=seed)
     is_partial, summary = bool(table.attrs.get("partial")), result.summary(baseline)
@@ -122,6 +151,5 @@ def evaluate(
         record = figures(result, summary) | {"seed": seed, "partial": is_partial, "skipped": skipped}
         write_text(json_file, json.dumps(record, indent=2) + "\n")
     if out:
-        value_range = next(iter(classifiers.values())).value_range
-        write_report(out, result, summary, table, skipped=skipped, value_range=value_range)
+        write_report(out, result, summary, table, skipped=skipped, reader=images.reader)
         logging.getLogger("decompext").info("Tables and pictures are in %s", out)

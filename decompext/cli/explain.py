@@ -7,6 +7,7 @@ import typer
 
 from . import options
 from .console import say, set_quiet
+from .guards import check_outputs
 from .tables import plain_table
 
 
@@ -15,20 +16,19 @@ def explain(
     image: Annotated[Path, typer.Argument(help="The image to explain.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The picture to write, a PNG.")],
     label: Annotated[str | None, typer.Option(help="Explain this class's score, not the best one.")] = None,
+    settings: options.StorageSettings = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Show the layers, each channel's share of a score, and the regions that gave the evidence."""
     from ..pipeline.classifier import ImageClassifier
     from ..plotting.explanation import draw_explanation
-    from ..store.atomic import check_writable
 
     set_quiet(quiet)
-    check_writable(out)
-    if out.exists() and any(given.exists() and out.samefile(given) for given in (model, image)):
-        raise ValueError(f"--out would overwrite {out}")
+    check_outputs([out], [model, image])
     if out.suffix.lower() != ".png":
         raise ValueError(f"--out must end in .png, not {out.name!r}")
-    found = ImageClassifier.load(model).explain(image, label=label)
+    classifier = ImageClassifier.load(model).set_params(**options.reading_settings(settings, options.STORAGE))
+    found = classifier.explain(image, label=label)
     draw_explanation(found, out)
     terms = {**found.contributions, "intercept": found.intercept, f"score of {found.label}": found.score}
     print(plain_table([[name, f"{term:+.6f}"] for name, term in terms.items()], numbers=True))

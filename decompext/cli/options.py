@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .wording import as_flags
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -15,14 +17,35 @@ if TYPE_CHECKING:
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.extraction import Extractor
 
-Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels CSV, or a benchmark.")]
+Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels table or a benchmark.")]
+Images = Annotated[list[str], typer.Argument(help="Images, folders, tables of paths, or patterns such as *.jpg.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Change n_atoms, n_scales, step, max_size, C or a part's parameter.",
+        help="Change n_atoms, n_scales, step, max_size, value_range, bands, plane, C or a part's parameter.",
     ),
+]
+ReadingSettings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set max_size, value_range, bands or plane.")
+]
+StorageSettings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Set value_range, bands or plane, if they differ from training's."
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(metavar="ROLE=NAME,...", help="What a table's columns mean: path=scan,label=dx,group=patient."),
+]
+LabelSeparator = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What stands between an image's labels, where a cell has several.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help='Leave out files or folders such as "*_mask.png". It may be repeated.'),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the splits and the dictionaries.")]
 Jobs = Annotated[int, typer.Option(help="Worker threads; -1 for all cores.")]
@@ -33,7 +56,9 @@ SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Name the images that 
 Partial = Annotated[bool, typer.Option("--partial", help="Accept a benchmark that is incomplete.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show only results, warnings and errors.")]
 
-_OVERRIDES = ("n_atoms", "n_scales", "step", "max_size", "value_range", "C")
+STORAGE = ("value_range", "bands", "plane")  # how the pixels are stored, which may differ between training and use
+_READING = ("max_size", *STORAGE)
+_OVERRIDES = ("n_atoms", "n_scales", "step", *_READING, "C")
 
 
 def cache_choice(folder: Path | None, no_cache: bool, *, default: bool = True) -> Path | bool:
@@ -52,6 +77,35 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return name, text
 
 
+def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for name, value in map(parse_setting, settings or ()):
+        if parsed.setdefault(name, value) != value:
+            raise ValueError(f"--set gives {name} more than one value; keep one")
+    return parsed
+
+
+def reading_settings(settings: Sequence[str] | None, allowed: Sequence[str] = _READING) -> dict[str, Any]:
+    """The values of --set, for a command that takes only those which say how images are read."""
+    parsed = parse_settings(settings)
+    if unknown := sorted(parsed.keys() - set(allowed)):
+        raise ValueError(f"here --set takes only {', '.join(allowed)}; not {unknown[0]}")
+    return parsed
+
+
+def parse_columns(text: str | None) -> dict[str, list[str]] | None:
+    """Naming the label several times, as in label=cat,label=dog, gives a column of 0 and 1 for each class."""
+    if text is None:
+        return None
+    columns: dict[str, list[str]] = {}
+    for pair in text.split(","):
+        role, _, name = (piece.strip() for piece in pair.partition("="))
+        if not name:
+            raise ValueError(f"--columns takes ROLE=NAME pairs, such as path=scan,label=dx; not {pair!r}")
+        columns.setdefault(role.lower(), []).append(name)
+    return columns
+
+
 def build_classifiers(
     presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
 ) -> "dict[str, ImageClassifier]":
@@ -62,7 +116,7 @@ def build_classifiers(
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.presets import DEFAULT_PRESET, get_preset
 
-    changes = dict(map(parse_setting, settings or ()))
+    changes = parse_settings(settings)
     overrides = {name: changes.pop(name) for name in _OVERRIDES if name in changes}
     channels = {name: get_preset(name) for name in presets or [DEFAULT_PRESET]}
     parts = [part for listed in channels.values() for c in listed for part in (c.descriptor, c.encoder)]
@@ -79,13 +133,25 @@ def build_classifiers(
     return built
 
 
-def load_table(data: str, partial: bool) -> "pd.DataFrame":
+def load_table(
+    data: str, partial: bool, columns: str | None, label_separator: str | None, exclude: Sequence[str] | None
+) -> "pd.DataFrame":
     from ..data.benchmarks import BENCHMARKS, load_benchmark
-    from ..data.datasets import load_dataset
+    from ..data.datasets import list_dataset
 
     if partial and (data not in BENCHMARKS or Path(data).exists()):
         raise ValueError(f"--partial goes with a benchmark's name: {', '.join(BENCHMARKS)}")
-    return load_benchmark(data, partial=True) if partial else load_dataset(data)
+    if partial and not (columns or label_separator or exclude):  # list_dataset refuses these for a benchmark
+        return load_benchmark(data, partial=True)
+    return list_dataset(data, parse_columns(columns), label_separator, exclude)
+
+
+def files_of(table: "pd.DataFrame") -> list[Any]:
+    """The files of a data set: its images, and the tables or lists that label them."""
+    files = [*table.attrs.get("tables", ()), *table["path"]]
+    if table.attrs.get("benchmark") == "voc2007":
+        files += Path(files[0]).parents[1].glob("ImageSets/Main/*.txt")
+    return files
 
 
 def labels_of(table: "pd.DataFrame") -> Any:
@@ -93,7 +159,13 @@ def labels_of(table: "pd.DataFrame") -> Any:
 
 
 def usable_images(
-    paths: Sequence[Any], extractors: "Sequence[Extractor]", jobs: int, scheduler: str | None, skip_bad: bool
+    paths: Sequence[Any],
+    extractors: "Sequence[Extractor]",
+    jobs: int,
+    scheduler: str | None,
+    skip_bad: bool,
+    *,
+    judge_range: bool = True,
 ) -> "tuple[CheckedImages, dict[int, str]]":
     """The images that all the extractors can use, and what is wrong with each of the others, by its position.
 
@@ -101,20 +173,26 @@ def usable_images(
     """
     from dataclasses import replace
 
-    from ..pipeline.checking import inspect_images, refuse_bad
+    from ..pipeline.checking import inspect_images
     from ..pipeline.workers import open_workers
 
     together = replace(extractors[0], channels=tuple(channel for each in extractors for channel in each.channels))
     with open_workers(jobs, scheduler) as workers:
-        checked = inspect_images(paths, together, workers)
-    problems = checked.problems(together.min_size)
-    if len(problems) == len(paths):
-        refuse_bad(problems, len(paths))
-    if not skip_bad:
-        refuse_bad(problems, len(paths), " (--skip-bad goes on without them)")
-    for problem in problems.values():
-        logging.getLogger("decompext").warning("Skipped %s", problem)
+        checked = inspect_images(paths, together, workers, judge_range=judge_range)
+    problems = {row: as_flags(problem) for row, problem in checked.problems(together.min_size).items()}
+    refuse_or_skip(problems, len(paths), skip_bad)
     return checked.subset(row for row in range(len(paths)) if row not in problems), problems
+
+
+def refuse_or_skip(problems: dict[int, str], n_images: int, skip_bad: bool) -> None:
+    from ..pipeline.checking import first_problems, refuse_bad
+
+    if len(problems) == n_images:
+        refuse_bad(problems, n_images)
+    if not skip_bad:
+        refuse_bad(problems, n_images, " (--skip-bad goes on without them)")
+    if problems:
+        logging.getLogger("decompext").warning("Skipped %s", "\n  ".join(first_problems(problems)))
 
 
 def without_rows(table: "pd.DataFrame", rows: Any) -> "pd.DataFrame":

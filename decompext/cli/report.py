@@ -1,16 +1,18 @@
 """The files that `evaluate` writes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..data.images import read_image
+from ..data.images import ImageReader
 from ..experiments.evaluation import Evaluation
 from .tables import latex_table, summary_cells, write_csv, write_text
 
 _MISTAKES_SHOWN = 24
+_CHARTS = ("confusion", "kernel_weights", "mistakes")
 
 
 def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
@@ -30,6 +32,15 @@ def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
     return {"preset": summary.index[0], **first, **overall}
 
 
+def report_files(folder: Path, methods: Sequence[str]) -> list[Path]:
+    """Every file that `write_report` may write for these methods."""
+    tables = ["summary", "per_class", "predictions", "kernel_weights", "splits", "skipped"]
+    names = [*(f"{table}.csv" for table in tables), "summary.tex"]
+    for suffix in [f"_{method}" for method in methods] if len(methods) > 1 else [""]:
+        names += [f"confusion{suffix}.csv", *(f"{chart}{suffix}.png" for chart in _CHARTS)]
+    return [folder / name for name in names]
+
+
 def write_report(
     folder: Path,
     result: Evaluation,
@@ -37,10 +48,11 @@ def write_report(
     table: pd.DataFrame,
     *,
     skipped: Sequence[dict[str, str]] = (),
-    value_range: tuple[float, float] | None = None,
+    reader: ImageReader | None = None,
 ) -> None:
     from ..plotting import results as plot
 
+    small = replace(reader or ImageReader(), max_size=200)
     mark = " (partial data)" if table.attrs.get("partial") else ""
     images = table.filter(["path", "label", "group"]).assign(path=table["path"].map(str))
     sides = [
@@ -76,5 +88,5 @@ def write_report(
         wrong = predictions[predictions["label"] != predictions["predicted"]]
         wrong = wrong.sort_values("margin", ascending=False).drop_duplicates("image").head(_MISTAKES_SHOWN)
         sources = table["path"].iloc[wrong["image"]]
-        pictures = [read_image(path, max_size=200, color=True, value_range=value_range).pixels for path in sources]
+        pictures = [small.read(path, color=[True])[0].pixels for path in sources]
         plot.mistakes(pictures, wrong, title, folder / f"mistakes{suffix}.png")

@@ -179,7 +179,7 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
     if status.state == "partial" and not partial:
         raise ValueError(
             f"{status.folder}: {benchmark.title} is incomplete: {status.found}. {status.how_to_get}. "
-            "To use it as it is, pass --partial (partial=True to load_benchmark)"
+            "To use it as it is, give `load_benchmark(partial=True)`"
         )
     if benchmark.development_per_class is not None:
         table["development"] = _development_draw(table, benchmark.development_per_class)

@@ -61,6 +61,20 @@ def load_dataset(
     >>> list(data.columns), len(data), data.label.nunique()
     (['path', 'label', 'split'], 140, 7)
     """
+    table = list_dataset(source, columns, label_separator, exclude)
+    if "benchmark" not in table.attrs:
+        report_masks(table)
+        report_leaks(table)
+    return table
+
+
+def list_dataset(
+    source: str | os.PathLike[str],
+    columns: Columns | None,
+    label_separator: str | None,
+    exclude: str | Sequence[str] | None,
+) -> pd.DataFrame:
+    """`load_dataset` without its search for masks and leaks, for callers that make a more thorough one."""
     path, tables = os.fsdecode(source), []
     if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
         raise ValueError("the separator must be the text between two labels, as in `label_separator=';'`")
@@ -92,9 +106,6 @@ def load_dataset(
         raise ValueError(f"{path}: every image is left out")
 
     table = _as_table(records, path, bool(tables), label_separator is not None)
-    report_masks(table)
-    if "split" in table:
-        report_leaks(table)
     if tables:
         table.attrs["tables"] = tables
     return table

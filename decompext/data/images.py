@@ -18,11 +18,6 @@ from .decoding import decode_file, from_pillow, with_bands
 from .levels import Levels, ValueRange, measure_levels, range_advice
 from .raster import Raster, UnsupportedImage, opacity_notes, split_alpha
 
-NARROW_RANGE_ADVICE = (
-    "little of the range is used, as with 12-bit data in a 16-bit file. State the range with "
-    "value_range=(0, 4095), or --set value_range=0,4095 on the command line"
-)
-
 # Pixels are converted in strips of rows, so that a large image is never held as floats only to be shrunk.
 _STRIP_PIXELS = 1 << 20
 

@@ -23,13 +23,14 @@ NOTABLE_SHARE = 0.1
 class Levels(NamedTuple):
     """The values of one image, in the units in which they are stored."""
 
-    low: float  # the 1st percentile, so that a few dead pixels do not count
-    high: float  # the 99th percentile, so that a few hot pixels do not count
-    black: float
-    white: float
-    stated: bool  # black and white come from the user's value_range, and not from the file's type
-    clipped: float  # the share of the values that lie outside a stated range
-    kind: str  # the stored type, such as "uint16"
+    low: float = 0.0  # the 1st percentile, so that a few dead pixels do not count
+    high: float = 0.0  # the 99th percentile, so that a few hot pixels do not count
+    black: float = 0.0
+    white: float = 1.0
+    stated: bool = False  # black and white come from the user's value_range, and not from the file's type
+    clipped: float = 0.0  # the share of the values that lie outside a stated range
+    kind: str = ""  # the stored type, such as "uint16"
+    n_values: int = 0  # how many distinct values were seen
 
     @property
     def scaled(self) -> ValueRange:
@@ -50,7 +51,8 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
         black, white = np.iinfo(stored).min, np.iinfo(stored).max
     stated, tail = value_range is not None, len(values) // 100
     clipped = float(np.mean((values < black) | (values > white))) if stated else 0.0
-    return Levels(float(values[tail]), float(values[-1 - tail]), black, white, stated, clipped, stored.name)
+    n_values = 1 + int(np.count_nonzero(values[1:] != values[:-1]))
+    return Levels(float(values[tail]), float(values[-1 - tail]), black, white, stated, clipped, stored.name, n_values)
 
 
 def range_in_use(levels: Sequence[Levels]) -> ValueRange:
@@ -68,13 +70,17 @@ def by_type(levels: Sequence[Levels]) -> list[list[Levels]]:
     return list(groups.values())
 
 
-def range_advice(levels: Sequence[Levels]) -> list[str]:
-    """Warnings that the images fill little of their range, or that a stated range clips most of their pixels."""
+def range_advice(levels: Sequence[Levels], *, fitted: bool = False) -> list[str]:
+    """Warnings that the images fill little of their range, or that a stated range clips most of their pixels.
+
+    `fitted` says that the images go to a model that is trained already, whose range is changed in another way.
+    """
     advice = []
     for group in by_type(levels):
         (low, high), first = range_in_use(group), group[0]
         values = f"the values lie between {low:g} and {high:g}"
-        remedy = f"`value_range={_range_to_state(low, high, first.kind)}`"
+        remedy = f"value_range={range_to_state(low, high, first.kind)}"
+        remedy = f"`set_params({remedy})`" if fitted else f"`{remedy}`"
         if np.mean([each.clipped > 0.5 for each in group]) > NOTABLE_SHARE:
             advice.append(
                 f"the stated range of {first.black:g} to {first.white:g} clips most pixels, as {values}. "
@@ -88,7 +94,7 @@ def range_advice(levels: Sequence[Levels]) -> list[str]:
     return advice
 
 
-def _range_to_state(low: float, high: float, kind: str) -> tuple[float, float]:
+def range_to_state(low: float, high: float, kind: str) -> tuple[float, float]:
     """A range of round numbers that holds low and high."""
     whole = not kind.startswith("float")
     if whole and 0 <= low < high / 4:  # counts from a sensor with fewer bits than the file

@@ -100,24 +100,28 @@ def report_masks(table: pd.DataFrame) -> None:
 
 def report_leaks(table: pd.DataFrame) -> None:
     """Say what a given split has on both of its sides, since that flatters the score."""
-    if "group" in table:
-        groups = list(_on_both_sides(table, "group")["group"].unique())
-        if groups:
-            _log.info("Groups on both sides of the split: %s", first_few(groups))
+    if "split" not in table:
+        return
+    if groups := groups_on_both_sides(table):
+        _log.info("Groups on both sides of the split: %s", first_few(groups))
     files = table.loc[table["path"].map(os.path.isfile), ["path", "split"]]
     # Only files of equal size can be identical, so few need to be read.
     files = _on_both_sides(files.assign(size=files["path"].map(os.path.getsize)), "size")
-    files = _on_both_sides(files.assign(digest=files["path"].map(_digest)), "digest")
+    files = _on_both_sides(files.assign(digest=files["path"].map(file_digest)), "digest")
     copies = [" = ".join(paths.head(3)) for _, paths in files.groupby("digest", sort=False)["path"]]
     if copies:
         _log.info("Identical files on both sides of the split: %s", first_few(copies))
+
+
+def groups_on_both_sides(table: pd.DataFrame) -> list[str]:
+    return list(_on_both_sides(table, "group")["group"].unique()) if {"group", "split"} <= set(table) else []
 
 
 def _on_both_sides(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table[table.groupby(column)["split"].transform("nunique") > 1]
 
 
-def _digest(path: str) -> str | None:
+def file_digest(path: str) -> str | None:
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,6 +6,7 @@ import logging
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -17,8 +18,10 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.validation import has_fit_parameter
 
 from .._validation import Array
+from ..data.copies import groups_with_identical
 from ..data.folders import first_few
 from ..data.splits import Split, fold_splits
+from ..data.suspects import file_digest
 from ..learning.labels import as_targets, check_lengths, is_multilabel
 from ..learning.metrics import average_precision, class_accuracies, corrected_difference
 from ..learning.svm import check_penalty
@@ -106,6 +109,13 @@ def _as_splits(cv: Any, labels: Any, groups: Any, random_state: int) -> list[Spl
     return splits
 
 
+def _check_trained_on(splits: list[Split], classes: Array, targets: Array) -> list[Split]:
+    for train, test in splits:
+        if len(unseen := classes[(targets[test] == 1).any(axis=0) & ~(targets[train] == 1).any(axis=0)]):
+            raise ValueError(f"class {str(unseen[0])!r} is tested on but has no training image")
+    return splits
+
+
 def _report_leaks(splits: list[Split], keys: Array, names: Sequence[Any], what: str) -> None:
     leaked = {str(names[i]) for train, test in splits for i in test[pd.Series(keys[test]).isin(keys[train])]}
     if leaked:
@@ -136,6 +146,13 @@ def _images_for_each(models: Mapping[str, Any], images: Sequence[Any]) -> dict[s
     return prepared
 
 
+def _contents(prepared: Sequence[Sequence[Any]]) -> list[Any]:
+    """A key for each image that identical images share: of its pixels if they were read here, else of its file."""
+    if checks := [images for images in prepared if isinstance(images, CheckedImages)]:
+        return max(checks, key=lambda images: images.color).digests
+    return [(is_path(image) and file_digest(image)) or f"image {row}" for row, image in enumerate(prepared[0])]
+
+
 def _takes_groups(model: Any) -> bool:
     """A search such as GridSearchCV takes groups for its inner folds, although its `fit` does not name them."""
     return has_fit_parameter(model, "groups") or (hasattr(model, "cv") and has_fit_parameter(model, "params"))
@@ -164,7 +181,8 @@ def evaluate(
     labels : array-like of shape (images,) or (images, classes)
         One label for each image or, for many labels, a matrix of 1, 0 and NaN (ignore).
     cv : int, splitter or list of (train, test)
-        A number of stratified folds, a scikit-learn splitter, or the positions of each split's images.
+        A number of stratified folds, a scikit-learn splitter, or the positions of each split's images. Folds that
+        are asked for by number keep identical images on one side.
     groups : array-like of shape (images,), optional
         The specimen that each image comes from. Folds keep a group on one side.
     n_jobs, cache, scheduler
@@ -203,18 +221,17 @@ def evaluate(
     models = {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
     splits = _as_splits(cv, labels, groups, random_state)
     paths = np.array([os.fspath(image) if is_path(image) else "" for image in images], object)
-    for train, test in splits:
-        if len(unseen := classes[(targets[test] == 1).any(axis=0) & ~(targets[train] == 1).any(axis=0)]):
-            raise ValueError(f"class {str(unseen[0])!r} is tested on but has no training image")
+    _check_trained_on(splits, classes, targets)
     if groups is not None:
         _report_leaks(splits, groups, list(groups), "Groups are")
 
     used = np.unique(np.concatenate([side for split in splits for side in split]))
     prepared = _images_for_each(models, take_images(images, used))
     contents = np.arange(len(images)).astype(object)
-    for checked in prepared.values():
-        if isinstance(checked, CheckedImages):
-            contents[used] = [info.digest for info in checked.infos]
+    contents[used] = _contents(list(prepared.values()))
+    if isinstance(cv, Integral) and (together := groups_with_identical(contents, groups)) is not None:
+        with suppress(ValueError):  # too few distinct images for such folds, which the warning below then shows
+            splits = _check_trained_on(_as_splits(cv, labels, together, random_state), classes, targets)
     _report_leaks(splits, contents, [path or f"images[{i}]" for i, path in enumerate(paths)], "Identical images are")
 
     metric = "average_precision" if multilabel else "accuracy"

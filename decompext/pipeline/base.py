@@ -39,6 +39,8 @@ class ChannelEstimator(BaseEstimator):
     step: int | None
     max_size: int | None
     value_range: tuple[float, float] | None
+    bands: int | Sequence[int] | None
+    plane: int | None
     decomposer: Decomposer | None
     n_jobs: int | None
     random_state: Any
@@ -68,8 +70,13 @@ class ChannelEstimator(BaseEstimator):
         return list(self.extractor_.channels)
 
     def _running_extractor(self) -> Extractor:
-        """What was learned, with the cache and the engine that the parameters ask for at present."""
-        return replace(self.extractor_.on_engine(self.engine), cache=Cache.open(self.cache))
+        """What was learned, with the cache, engine and way of reading that the parameters ask for at present."""
+        running = self.extractor_.on_engine(self.engine)
+        return replace(running, reader=self._running_reader(), cache=Cache.open(self.cache))
+
+    def _running_reader(self) -> ImageReader:
+        """New images may be stored in another way than the training images, but must be shrunk as those were."""
+        return ImageReader(self.extractor_.reader.max_size, self.value_range, self.bands, self.plane)
 
 
 def as_seed(random_state: Any) -> int:
@@ -90,7 +97,7 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
         raise ValueError(f"preset must be a name or a list of Channel, not {preset!r}")
     if decomposer is not None and not callable(decomposer):
         raise ValueError("decomposer must be a function from an image to (structures, textures)")
-    reader = ImageReader(estimator.max_size, estimator.value_range)
+    reader = ImageReader(estimator.max_size, estimator.value_range, estimator.bands, estimator.plane)
     if n_scales is None and decomposer and isinstance(preset, str) and first_image is not None:
         n_scales = len(user_layers(decomposer, reader.read(first_image)[0].pixels)["texture"])
     if n_scales is not None:

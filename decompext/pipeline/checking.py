@@ -3,6 +3,7 @@
 import logging
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.images import NARROW_RANGE_ADVICE, ImageFile, ImageReader
+from ..data.folders import first_few
+from ..data.images import ImageFile, ImageReader, LoadedImage
+from ..data.levels import Levels, range_advice
 from ..store.cache import digest
 from .extraction import Extractor
 from .workers import Workers
@@ -29,7 +32,13 @@ class ImageInfo(NamedTuple):
     color_digest: str = ""  # of the colour pixels, if they were asked for and the image is not grey
     shape: tuple[int, int] = (0, 0)  # after shrinking
     shrinkage: float = 1.0  # how many times smaller it became
-    narrow_range: bool = False
+    levels: Levels = Levels()
+    notes: tuple[str, ...] = ()  # doubts about how the file was understood
+
+    @property
+    def stored_side(self) -> int:
+        """The longer side, before shrinking."""
+        return round(max(self.shape) * self.shrinkage)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,22 +118,43 @@ def check_image(reader: ImageReader, color: bool, numbered: tuple[int, Any]) -> 
     number, image = numbered
     name = os.fspath(image) if is_path(image) else f"images[{number}]"
     try:
-        grey, *colored = reader.read(image, name, color=[False, True] if color else [False])
+        return describe_image(name, reader.read(image, name, color=[False, True] if color else [False]))
     except (ValueError, OSError) as error:
         return ImageInfo(name, problem=str(error))
+
+
+def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
+    """`loaded` is the image in grey, and then in colour if that was asked for."""
+    grey, *colored = loaded
     height, width = grey.pixels.shape
     return ImageInfo(
         name,
         digest=digest(grey.pixels),
-        color_digest=digest(colored[0].pixels) if color and grey.is_color else "",
+        color_digest=digest(colored[0].pixels) if colored and grey.is_color else "",
         shape=(height, width),
         shrinkage=max(grey.original_shape) / max(height, width),
-        narrow_range=grey.narrow_range,
+        levels=grey.levels,
+        notes=grey.notes,
     )
 
 
-def inspect_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
-    """Read every image as the extractor would, unless that has been done. Bad images are recorded, not refused."""
+def reading_warnings(images: CheckedImages, *, judge_range: bool = True) -> list[str]:
+    """Each doubt about how the images were read, once, however many of them it concerns."""
+    infos, names = [info for info in images.infos if not info.problem], defaultdict(list)
+    for info in infos:
+        for note in info.notes:
+            names[note].append(info.name)
+    ranges = range_advice([info.levels for info in infos]) if judge_range else []
+    return [f"{first_few(concerned)}: {note}" for note, concerned in names.items()] + ranges
+
+
+def inspect_images(
+    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
+) -> CheckedImages:
+    """Read every image as the extractor would, unless that has been done. Bad images are recorded, not refused.
+
+    Images for a trained model pass `judge_range=False`: their range is compared with the training images' instead.
+    """
     reader, color, sources = extractor.reader, extractor.sees_color, list(images)
     if workers.client is not None:  # a cluster's workers have their own working folder, so they get whole paths
         sources = [
@@ -137,23 +167,32 @@ def inspect_images(images: Sequence[Any], extractor: Extractor, workers: Workers
     if any(info.shrinkage > _MANY_TIMES for info in infos):
         logging.getLogger("decompext").warning(
             "Images many times larger than %d pixels a side are shrunk to that; to keep more detail, train with "
-            "a larger max_size (--set max_size=N)",
+            "a larger limit, such as `max_size=%d`",
             reader.max_size,
+            2 * (reader.max_size or 0),
         )
-    if any(info.narrow_range for info in infos):
-        warnings.warn(f"In some images {NARROW_RANGE_ADVICE}", stacklevel=2)
-    return CheckedImages(sources, infos, reader, color)
+    checked = CheckedImages(sources, infos, reader, color)
+    for warning in reading_warnings(checked, judge_range=judge_range):
+        warnings.warn(warning, stacklevel=2)
+    return checked
+
+
+def first_problems(problems: dict[int, str]) -> list[str]:
+    """The first few problems and a count of the rest, since a wrong folder can make every file go missing."""
+    more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] * (len(problems) > _PROBLEMS_SHOWN)
+    return list(problems.values())[:_PROBLEMS_SHOWN] + more
 
 
 def refuse_bad(problems: dict[int, str], n_images: int, advice: str = "") -> None:
     if problems:
-        lines = [f"{len(problems)} of {n_images} images cannot be used{advice}:", *problems.values()]
-        more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] * (len(problems) > _PROBLEMS_SHOWN)
-        raise ValueError("\n  ".join(lines[: 1 + _PROBLEMS_SHOWN] + more))
+        heading = f"{len(problems):,} of {n_images:,} images cannot be used{advice}:"
+        raise ValueError("\n  ".join([heading, *first_problems(problems)]))
 
 
-def check_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
+def check_images(
+    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
+) -> CheckedImages:
     """The images, once it is known that the extractor can use them all. Otherwise an error names the bad ones."""
-    checked = inspect_images(images, extractor, workers)
+    checked = inspect_images(images, extractor, workers, judge_range=judge_range)
     refuse_bad(checked.problems(extractor.min_size), len(checked))
     return checked

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from .channels import Channel, channel_names
 from .checking import CheckedImages, as_image_list, check_images
 from .explanation import Explanation, explain
 from .extraction import Decomposer, Extractor
+from .familiarity import record_training_images
 from .fitting import learned_channels
 from .head import Head, fold_into_head
 from .model_file import Model, read_model, write_model
@@ -76,7 +78,12 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
-        The stored values of black and white, where they are not those of the images' type.
+        The stored values of black and white, where they are not those of the images' type. If new images are stored
+        in another way than the training images, change this, `bands` or `plane` with `set_params` after fitting.
+    bands : int or three ints, optional
+        The band to read as grey, or the three to read as red, green and blue, counted from 0.
+    plane : int, optional
+        The picture to read from each stack, counted from 0.
     C : float
         The SVMs' penalty for a training image on the wrong side of the margin; at most 1e12.
     decomposer : callable, optional
@@ -120,6 +127,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         step: int | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
+        bands: int | Sequence[int] | None = None,
+        plane: int | None = None,
         C: float = 10.0,
         decomposer: Decomposer | None = None,
         probability: bool = False,
@@ -131,6 +140,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
+        self.bands, self.plane = bands, plane
         self.C, self.probability, self.engine = C, probability, engine
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
 
@@ -167,7 +177,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, settings.seed, workers) as extractor:
                 head = _encode_and_train(extractor, images, targets, settings, workers)
-        return self._adopt(Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed))
+        model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
+        return self._adopt(model._replace(seen=record_training_images(images)))
 
     def _training_settings(self, classes: Array, targets: Array, multilabel: bool, groups: Any) -> TrainingSettings:
         check_penalty(self.C)
@@ -290,7 +301,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         """
         model = self._running_model()
         with open_workers(1, None) as workers:
-            check_new_images([image], model.extractor, workers)
+            check_new_images([image], model.extractor, model.seen, workers)
             return explain(model, image, label)
 
     def save(self, path: PathLike) -> None:
@@ -302,7 +313,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             The file to write. No suffix is added; the usual one is ``.dxm``.
         """
         check_is_fitted(self)
-        write_model(path, self._model)
+        write_model(path, self._model._replace(extractor=replace(self.extractor_, reader=self._running_reader())))
 
     @classmethod
     def load(cls, path: PathLike, parts: Iterable[Any] = ()) -> Self:
@@ -325,6 +336,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             [unlearned(channel) for channel in model.extractor.channels],
             max_size=model.extractor.reader.max_size,
             value_range=model.extractor.reader.value_range,
+            bands=model.extractor.reader.bands,
+            plane=model.extractor.reader.plane,
             C=model.C,
             decomposer=model.extractor.decomposer,
             probability=len(model.head.calibration) > 0,

@@ -1,5 +1,6 @@
-"""Format 1 of a model, as docs/models.md describes it."""
+"""A model's file, as docs/models.md describes it."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,10 +16,11 @@ from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike
 from .channels import Channel
 from .extraction import HIERARCHY, Extractor
+from .familiarity import TrainingImages
 from .head import Head
 from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
 
-KIND, FORMAT = "decompext model", 1
+KIND, FORMAT = "decompext model", 2
 
 
 class Model(NamedTuple):
@@ -28,6 +30,7 @@ class Model(NamedTuple):
     multilabel: bool
     C: float
     seed: int
+    seen: TrainingImages | None = None  # a file need not have this record
 
 
 def write_model(path: PathLike, model: Model) -> None:
@@ -46,10 +49,16 @@ def write_model(path: PathLike, model: Model) -> None:
         "decomposition": {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else decomposition,
         "channels": to_spec(extractor.channels),
     }
+    if model.seen is not None:
+        header["training_images"] = model.seen._asdict()
+    # A reader of format 1 would ignore these two and read other pixels, so only a model that uses them is format 2.
+    choices = {"bands": to_spec(extractor.reader.bands), "plane": extractor.reader.plane}
+    version = 1 if all(choice is None for choice in choices.values()) else 2
+    header |= choices if version == 2 else {}
     arrays = {f"head/{name}": array for name, array in model.head._asdict().items()}
     for number, channel in enumerate(extractor.channels):
         arrays |= {f"channel{number}/{name}": array for name, array in channel_arrays(channel).items()}
-    write_archive(path, KIND, FORMAT, header, arrays, durable=True)
+    write_archive(path, KIND, version, header, arrays, durable=True)
 
 
 def read_model(path: PathLike, parts: Sequence[Any]) -> Model:
@@ -104,7 +113,16 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     for name, value in (settings | {"C": header["C"]}).items():
         check_number(value, name)
     check_count(header["seed"], "seed", 0)
-    reader = ImageReader(header["max_size"], from_spec(header["value_range"], ()))
+    value_range, bands = from_spec(header["value_range"], ()), from_spec(header.get("bands"), ())
+    reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"))
     extractor = Extractor(tuple(channels), reader, decomposer, settings)
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
-    return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"])
+    seen = _checked_record(header["training_images"]) if "training_images" in header else None
+    return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen)
+
+
+def _checked_record(record: dict[str, Any]) -> TrainingImages:
+    values = [record[name] for name in TrainingImages._fields]
+    if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
+        raise ValueError("its record of the training images must hold numbers")
+    return TrainingImages(*values)

@@ -17,6 +17,7 @@ from .budget import check_memory, signature_length
 from .channels import Channel, channel_names
 from .checking import as_image_list, check_images
 from .extraction import Decomposer
+from .familiarity import record_training_images
 from .fitting import learned_channels
 from .prediction import check_new_images
 from .presets import DEFAULT_PRESET
@@ -41,7 +42,12 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
-        The stored values of black and white, where they are not those of the images' type.
+        The stored values of black and white, where they are not those of the images' type. If new images are stored
+        in another way than the training images, change this, `bands` or `plane` with `set_params` after fitting.
+    bands : int or three ints, optional
+        The band to read as grey, or the three to read as red, green and blue, counted from 0.
+    plane : int, optional
+        The picture to read from each stack, counted from 0.
     decomposer : callable, optional
         A function from a grey image to (structures, textures), each (K, H, W), in place of TV-L1.
     n_jobs : int or None
@@ -74,6 +80,8 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         step: int | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
+        bands: int | Sequence[int] | None = None,
+        plane: int | None = None,
         decomposer: Decomposer | None = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
@@ -83,6 +91,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
+        self.bands, self.plane = bands, plane
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
         self.engine = engine
 
@@ -111,7 +120,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, as_seed(self.random_state), workers) as extractor:
                 self._lengths = [len(signature) for signature in extractor.signatures(images[0])]
-        self.extractor_ = extractor.uncached()
+        self.extractor_, self._seen = extractor.uncached(), record_training_images(images)
         return self
 
     @takes_x_and_y
@@ -133,7 +142,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         check_memory({"transform fewer images at a time": 4 * len(images) * signature_length(self.channels_)})
         rows = np.empty((len(images), sum(self._lengths)), np.float32)
         with open_workers(self.n_jobs, self.scheduler) as workers:
-            images = check_new_images(images, extractor, workers)
+            images = check_new_images(images, extractor, self._seen, workers)
             for i, signatures in enumerate(workers.map(extractor.signatures, images, "Coding images")):
                 rows[i] = np.concatenate(signatures)
         return rows

@@ -161,7 +161,7 @@ def test_a_half_unpacked_set_is_used_only_on_request_and_never_deleted(tmp_path,
     write(tmp_path / "caltech101", list(IMAGES)[:3])
     status = benchmark_status("caltech101")
     assert (status.state, status.n_images, status.expected) == ("partial", 3, 4)
-    with pytest.raises(ValueError, match=r"3 images.*--download caltech101.*--partial"):
+    with pytest.raises(ValueError, match=r"3 images.*--download caltech101.*partial=True"):
         load_benchmark("caltech101")
     assert load_benchmark("caltech101", partial=True).attrs["partial"]
     assert not load_benchmark("caltech101", download=True).attrs["partial"]

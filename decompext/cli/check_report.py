@@ -1,0 +1,145 @@
+"""What `check` prints, and the files that it writes."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..data.folders import first_few
+from ..data.levels import by_type, range_in_use
+from ..data.suspects import groups_on_both_sides
+from ..pipeline.checking import ImageInfo
+from ..pipeline.examination import Examination, Finding, label_names
+from .tables import plain_table, write_csv
+from .wording import as_flags
+
+FILES = ("grouped_labels.csv", "findings.csv", "contact_sheet.png", "copies_sheet.png")
+_LINES_SHOWN = 20
+_ROWS_DRAWN, _PICTURES_IN_A_ROW = 120, 8
+
+
+def as_text_report(table: pd.DataFrame, found: Examination) -> str:
+    infos, labels = found.images.infos, label_names(table)
+    counts = _class_counts(table)
+    overview = [["Images:", f"{len(table):,} in {len(counts):,} classes"]]
+    if "label" not in table:
+        overview[0][1] += "; an image can have several"
+    if "group" in table:
+        overview.append(["Groups:", f"{table['group'].nunique():,}"])
+    if "split" in table:
+        overview.append(["Sides:", ", ".join(f"{n:,} {side}" for side, n in Counter(table["split"]).items())])
+    overview += _formats([info for info in infos if not info.problem])
+    cells = [["class", *counts], *([str(name), *map(str, row)] for name, *row in counts.itertuples())]
+    more = f"\nand {len(counts) - _ROWS_DRAWN:,} more classes" * (len(counts) > _ROWS_DRAWN)
+    sections = [plain_table(overview), plain_table(cells[: 1 + _ROWS_DRAWN], numbers=True) + more]
+
+    def described(rows: list[int]) -> str:
+        notes = [labels] * (len({labels[row] for row in rows}) > 1)
+        notes += [table["split"].array] if "split" in table and len(rows) > 1 else []
+        return first_few([infos[row].name + "".join(f" ({each[row]})" for each in notes) for row in rows], 5)
+
+    lists = {"Images that cannot be used": list(found.problems.values()), "Classes": _class_faults(counts)}
+    lists["Groups on both sides of the split"] = groups_on_both_sides(table)
+    lists |= {title: list(map(described, sets)) for title, sets in found.suspects + found.copies}
+    for title, lines in lists.items():
+        if lines:
+            rest = [f"and {len(lines) - _LINES_SHOWN:,} more"] * (len(lines) > _LINES_SHOWN)
+            sections.append("\n  ".join([f"{title} ({len(lines):,}):", *lines[:_LINES_SHOWN], *rest]))
+    if not any(lists.values()):
+        sections.append("No unusable images, masks or copies were found.")
+    return as_flags("\n\n".join(sections))
+
+
+def _class_counts(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each class: its images, its groups, and its images on each side."""
+    if "label" in table:
+        members = table
+    else:
+        classes = table.attrs["classes"]
+        rows, columns = np.nonzero(table[classes].to_numpy() == 1)
+        members = table.drop(columns=classes).iloc[rows].assign(label=np.array(classes)[columns]).reset_index()
+    counts = members.groupby("label").size().to_frame("images")
+    if "group" in table:
+        counts["groups"] = members.groupby("label")["group"].nunique()
+    for side in ("train", "test") if "split" in table else ():
+        counts[side] = (members["split"] == side).groupby(members["label"]).sum()
+    return counts
+
+
+def _class_faults(counts: pd.DataFrame) -> list[str]:
+    faults = ["there is only one class, and classifying needs two"] * (len(counts) == 1)
+    for name, row in counts.iterrows():
+        if row.get("train") == 0:
+            faults.append(f"{name} has no training image")
+        elif row.get("groups", row["images"]) == 1:
+            unit = "group" if "groups" in row else "image"
+            faults.append(f"{name} has a single {unit}, so it cannot be both trained and tested on")
+    return faults
+
+
+def _formats(infos: Sequence[ImageInfo]) -> list[list[str]]:
+    if not infos:
+        return []
+    sides, n_color = [info.stored_side for info in infos], sum(bool(info.color_digest) for info in infos)
+    sizes = f"{min(sides)} to {max(sides)}" if min(sides) < max(sides) else str(sides[0])
+    sizes += f" pixels on the longer side (median {np.median(sides):.0f})"
+    if n_shrunk := sum(info.shrinkage > 1 for info in infos):
+        sizes += f"; {n_shrunk:,} are shrunk to {max(max(info.shape) for info in infos)}"
+    lines = [["Sizes:", sizes], ["Colour:", f"{n_color:,} in colour, {len(infos) - n_color:,} grey"]]
+    for levels in by_type([info.levels for info in infos]):
+        (low, high), first = range_in_use(levels), levels[0]
+        ranges = f"using {low:g} to {high:g}, with black at {first.black:g} and white at {first.white:g}"
+        lines.append(["Values:", f"{len(levels):,} of {first.kind}, {ranges}"])
+    return lines
+
+
+def write_files(folder: Path, table: pd.DataFrame, found: Examination) -> None:
+    from ..plotting.contact_sheets import SIDE, Row, picture_rows
+
+    grouped, findings, contact_sheet, copies_sheet = (folder / name for name in FILES)
+    infos, labels = found.images.infos, label_names(table)
+    paths = [_relative(info.name, folder) for info in infos]
+    names = list(table["group"]) if "group" in table else [f"picture {row + 1}" for row in range(len(table))]
+    kept = table[["label"] if "label" in table else table.attrs["classes"]].join(table.filter(["split"]))
+    write_csv(grouped, pd.DataFrame({"path": paths}).join(kept).assign(group=[names[row] for row in found.groups]))
+
+    unusable = [Finding(problem, [[row]]) for row, problem in found.problems.items()]
+    sets = [(as_flags(title), rows) for title, listed in unusable + found.suspects + found.copies for rows in listed]
+    lines = [(n, title, infos[row].name, labels[row]) for n, (title, rows) in enumerate(sets, 1) for row in rows]
+    write_csv(findings, pd.DataFrame(lines, columns=["set", "finding", "path", "label"]))
+
+    reader = replace(found.images.reader, max_size=SIDE)
+
+    def drawn(name: str, rows: Sequence[int]) -> Row:
+        rows = [row for row in rows if not infos[row].problem]
+        if len(rows) > _PICTURES_IN_A_ROW:
+            rows = [rows[place] for place in np.linspace(0, len(rows) - 1, _PICTURES_IN_A_ROW).astype(int)]
+        pictures = [reader.read(found.images[row], color=[True])[0].pixels for row in rows]
+        return name, list(zip(pictures, [os.path.basename(infos[row].name) for row in rows], strict=True))
+
+    classes = sorted(pd.Series(labels).groupby(labels).indices.items())
+    shown = [drawn(f"{label}\n{len(rows):,} images", list(rows)) for label, rows in classes[:_ROWS_DRAWN]]
+    picture_rows(shown, _title("A sample of each class, as it is read", len(classes)), contact_sheet)
+    copies = [rows for _, listed in found.copies for rows in listed]
+    shown = [drawn("\n".join(sorted({labels[row] for row in rows})[:4]), rows) for rows in copies[:_ROWS_DRAWN]]
+    picture_rows(shown, _title("Copies, the most serious first" if copies else "No copies", len(copies)), copies_sheet)
+
+
+def _title(title: str, n_rows: int) -> str:
+    return title + f" (the first {_ROWS_DRAWN} of {n_rows:,})" * (n_rows > _ROWS_DRAWN)
+
+
+def _relative(path: str, folder: Path) -> str:
+    """The path from the folder, so that the table and the images can be moved together."""
+    whole = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+    try:
+        relative = Path(os.path.relpath(whole, os.path.realpath(folder))).as_posix()
+    except ValueError:  # on Windows, the image is on another drive
+        return whole
+    return (
+        relative if relative.startswith("../") else f"./{relative}"
+    )  # a name such as -1.png would look like a formula

@@ -1,0 +1,51 @@
+"""Two refusals that every command shares, both made before any work starts."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from typer.core import TyperCommand
+
+
+class StrictCommand(TyperCommand):
+    """A command that refuses a repeated option which takes one value, where the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise ValueError(f"{option.opts[0]} is given {count} times, but takes one value")
+        return super().parse_args(ctx, args)
+
+
+def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
+    """Refuse to write over a file that the command reads, or to write one file twice.
+
+    A command passes every file that it would write. Files are compared by identity and not by name, so that links
+    and other spellings of a path are seen through.
+    """
+    from ..store.atomic import check_writable
+
+    existing, places = {}, set()
+    for path in outputs:
+        check_writable(path)
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device has nothing to lose
+            continue
+        if (place := os.path.normcase(os.path.realpath(path))) in places:
+            raise ValueError(f"two of the results would be written to {path}; choose another name")
+        places.add(place)
+        if identity := _identity(path):
+            existing[identity] = path
+    for source in inputs if existing else ():
+        if output := existing.get(_identity(source)):
+            same = "" if os.fspath(output) == os.fspath(source) else f" (as {output})"
+            raise ValueError(f"this would overwrite {source}{same}, which the command reads; write somewhere else")
+
+
+def _identity(path: Any) -> Any:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino or os.path.realpath(path)  # some network drives do not number their files
