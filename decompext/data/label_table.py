@@ -23,7 +23,6 @@ _ROLES = {
     "group": (),
     "split": (),
 }
-_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 _EXAMPLE = "`columns={'path': 'scan', 'label': 'diagnosis'}`"
 _log = logging.getLogger("decompext")
 
@@ -142,12 +141,16 @@ def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
     """With no column of labels, each column that has no other role must mark one class with 0 or 1."""
     taken = {position for listed in positions.values() for position in listed}
     others = [position for position, name in enumerate(sheet.header) if name and position not in taken]
-    names, first_row = [sheet.header[position] for position in others], next(iter(sheet.rows.values()))
-    if len(others) < 2 or any(first_row[position].lower() not in _TICKS for position in others):
+    names, (line, first_row) = [sheet.header[position] for position in others], next(iter(sheet.rows.items()))
+    unticked = [position for position in others if _tick(first_row[position]) is None]
+    if len(others) < 2 or unticked:
+        cause, example = "", names[0] if names else "diagnosis"
+        if unticked:
+            example, cell = sheet.header[unticked[0]], first_row[unticked[0]]
+            cause = f", nor does each hold 0 or 1 for a class ({example} is {cell!r} on {sheet.unit} {line})"
         raise ValueError(
-            f"{sheet.file}: no column is named label or class, and the others ({first_few(names, 8) or 'none'}) are "
-            f"not a column of 0 and 1 for each class. Say which holds the labels, as with "
-            f"`columns={ {'label': names[0] if names else 'diagnosis'} }`"
+            f"{sheet.file}: no column is named label or class{cause}. "
+            f"Say which holds the labels, as with `columns={ {'label': example} }`"
         )
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"{sheet.file}: the header has {names.count(repeated[0])} columns named {repeated[0]}")
@@ -155,12 +158,20 @@ def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
     return others
 
 
+def _tick(cell: str) -> bool | None:
+    """Whether a cell says 1 or 0, in any spelling. None if it says neither."""
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell))
+    except ValueError:
+        return {"false": False, "true": True}.get(cell.lower())
+
+
 def _labels(header: list[str], cells: list[str], positions: list[int], separator: str | None) -> str | tuple[str, ...]:
     if len(positions) > 1:
         for position in positions:
-            if cells[position].lower() not in _TICKS:
+            if _tick(cells[position]) is None:
                 raise ValueError(f"the column {header[position]} must hold 0 or 1, not {cells[position]!r}")
-        return tuple(_text(header[position]) for position in positions if _TICKS[cells[position].lower()])
+        return tuple(_text(header[position]) for position in positions if _tick(cells[position]))
     cell = cells[positions[0]]
     if separator is None:
         return _text(_filled(cell, "label"))
