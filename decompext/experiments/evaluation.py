@@ -28,6 +28,8 @@ from ..learning.svm import check_penalty
 from ..pipeline.base import plan_extractor
 from ..pipeline.checking import CheckedImages, as_image_list, check_images, is_path, take_images
 from ..pipeline.classifier import ImageClassifier
+from ..pipeline.familiarity import differences, record_training_images
+from ..pipeline.prediction import NewImagesWarning
 from ..pipeline.workers import open_workers
 
 
@@ -85,8 +87,8 @@ def compare(scores: pd.DataFrame, metric: str, test_to_train: float, baseline: s
     baseline = table.columns[0] if baseline is None else baseline
     if baseline not in table:
         raise ValueError(f"baseline must be one of {', '.join(map(str, table))}; not {baseline!r}")
-    differences = [corrected_difference(table[name] - table[baseline], test_to_train) for name in table]
-    summary = pd.DataFrame(differences, index=table.columns).rename(columns={"mean": "difference"})
+    gaps = [corrected_difference(table[name] - table[baseline], test_to_train) for name in table]
+    summary = pd.DataFrame(gaps, index=table.columns).rename(columns={"mean": "difference"})
     summary.loc[baseline, ["low", "high", "p_value"]] = np.nan
     summary = pd.concat([table.agg(["mean", "std"]).T, summary], axis=1)
     summary.attrs["baseline"] = baseline
@@ -122,11 +124,24 @@ def _report_leaks(splits: list[Split], keys: Array, names: Sequence[Any], what: 
         warnings.warn(f"{what} on both sides of a split: {first_few(sorted(leaked))}", stacklevel=3)
 
 
+def _scores(model: Any, images: Sequence[Any]) -> Array:
+    """The images were judged once, all together, so each trial need not warn of them again."""
+    with warnings.catch_warnings(action="ignore", category=NewImagesWarning):
+        return model.decision_function(images)
+
+
+def _report_unlike_sides(images: Sequence[Any], train: Array, test: Array) -> None:
+    """The sides of a given split may come from different sources, and so differ in range or size."""
+    if isinstance(images, CheckedImages):
+        for warning in differences(images.subset(test), record_training_images(images.subset(train))):
+            warnings.warn(warning, stacklevel=3)
+
+
 def _predict(model: Any, images: Sequence[Any]) -> tuple[Array, Array]:
     """Each image's label, and its lead over the runner-up where the method has scores."""
     if not isinstance(model, ImageClassifier):
         return np.asarray(model.predict(images)), np.full(len(images), np.nan)
-    scores = model.decision_function(images)
+    scores = _scores(model, images)
     scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
     return model.classes_[scores.argmax(axis=1)], np.diff(np.sort(scores)[:, -2:])[:, 0]
 
@@ -234,6 +249,9 @@ def evaluate(
             splits = _check_trained_on(_as_splits(cv, labels, together, random_state), classes, targets)
     _report_leaks(splits, contents, [path or f"images[{i}]" for i, path in enumerate(paths)], "Identical images are")
 
+    if len(splits) == 1:
+        _report_unlike_sides(next(iter(prepared.values())), *(np.searchsorted(used, side) for side in splits[0]))
+
     metric = "average_precision" if multilabel else "accuracy"
     class_scores, predictions, weights = [], [], []
     for trial, (train, test) in enumerate(splits, 1):
@@ -244,7 +262,7 @@ def evaluate(
             model.fit(trained, labels.iloc[train], **grouping)
             rows = run | {"image": test, "path": paths[test]}
             if multilabel:
-                columns = list(zip(classes, targets[test].T, model.decision_function(tested).T, strict=True))
+                columns = list(zip(classes, targets[test].T, _scores(model, tested).T, strict=True))
                 predictions += [pd.DataFrame(rows | {"label": c, "truth": t, "score": s}) for c, t, s in columns]
                 by_class = pd.Series({c: average_precision(t, s) for c, t, s in columns})
             else:

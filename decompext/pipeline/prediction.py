@@ -16,6 +16,10 @@ from .model_file import Model
 from .workers import Workers
 
 
+class NewImagesWarning(UserWarning):
+    """New images are stored in another way than a model expects."""
+
+
 def check_new_images(
     images: Sequence[Any], extractor: Extractor, seen: TrainingImages | None, workers: Workers
 ) -> CheckedImages:
@@ -28,7 +32,7 @@ def check_new_images(
     levels = [info.levels for info in checked.infos]
     levels = [each for each in levels if each.stated or (seen is None and each.kind != "uint8")]
     for warning in range_advice(levels, fitted=True) + (differences(checked, seen) if seen else []):
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, NewImagesWarning, stacklevel=2)
     at_once = min(len(checked), count_workers(workers.n_jobs))
     check_memory(extraction_needs(extractor.channels, checked.largest_shape, at_once))
     return checked

@@ -158,6 +158,13 @@ def test_like_images_get_no_warning_nor_do_large_ones_that_are_shrunk_alike(mode
         shrinking.predict([image.repeat(2, 0).repeat(2, 1) for image in testing[0]])
 
 
+def test_a_test_side_unlike_the_training_side_is_named_once(training, testing):
+    images, labels = [*training[0], *(1.0 * image for image in testing[0])], [*training[1], *testing[1]]
+    with pytest.warns(UserWarning, match="9 of 9 images .* another range") as caught:
+        dx.evaluate({"a": small("llc"), "b": small("vq")}, images, labels, cv=[(range(15), range(15, 24))])
+    assert len(caught) == 1
+
+
 def test_signatures_warn_too(training):
     with pytest.warns(UserWarning, match=r"images\[0\] has another range"):
         dx.SignatureExtractor("llc", n_atoms=8).fit(training[0]).transform([1.0 * training[0][0]])
