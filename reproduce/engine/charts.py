@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.patches import ConnectionPatch
+from matplotlib.patches import ConnectionPatch, Rectangle
 
 from decompext._validation import Array
 from decompext.store.atomic import atomic_file
@@ -164,3 +164,13 @@ def sweep(axes: Axes, rows: pd.DataFrame, title: str, xlabel: str, *, log: bool 
         axes.set_xscale("log", base=2)
         plain_numbers(axes.xaxis)
     curves(axes, rows.assign(method=named[0], value=named[2].astype(float)), title, "value", xlabel)
+
+
+def zoom(
+    whole: Axes, close: Axes, pixels: Array, patch: tuple[float, float, float], title: str, **options: Any
+) -> None:
+    """Outline a patch on one axes, and show it enlarged on another. Its top, left and side are shares of the image."""
+    top, left, side = (round(share * len(pixels)) for share in patch)
+    whole.add_patch(Rectangle((left - 0.5, top - 0.5), side, side, fill=False, edgecolor=COLOURS[1], linewidth=2))
+    show(close, pixels[top : top + side, left : left + side], title, **options)
+    close.spines[:].set(color=COLOURS[1], linewidth=2)

@@ -1,15 +1,14 @@
-"""Fig. 1: one patch mixes cues that decomposition parts, and it parts them differently at each scale."""
+"""Fig. 1: patch A mixes the texture of grass with the contour of a coat. Decomposing parts them, at several scales."""
 
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.photographs import decomposed, layer_table
 from ..engine.studies import Tier
 
-IMAGE, PATCH, SCALE = "astronaut", (0.12, 0.28, 0.22), 3  # the patch's top, left and side, as shares of the image
-ILLUSTRATION, SIZE = True, (11, 5.2)
+IMAGE, PATCH, SCALE = "camera", (0.74, 0.2, 0.2), 3  # the patch's top, left and side, as shares of the image
+ILLUSTRATION, SIZE = True, (11, 5.6)
 
 
 def compute(tier: Tier) -> Result:
@@ -19,14 +18,12 @@ def compute(tier: Tier) -> Result:
 
 def draw(figure: Figure, result: Result) -> None:
     image, layers = result.pictures[IMAGE]
-    top, left, side = (round(share * len(image)) for share in PATCH)
-    grid = figure.subplots(3, 7)
-    views = {"A: image": image, "B: structure": layers.structures[SCALE - 1], "C: texture": layers.textures[SCALE - 1]}
-    for column, (name, layer) in enumerate(views.items()):
-        whole = charts.show(grid[0, 2 * column], layer, name, signed=column == 2)
-        whole.add_patch(Rectangle((left, top), side, side, fill=False, edgecolor=charts.COLOURS[1], linewidth=2))
-        charts.show(
-            grid[0, 2 * column + 1], layer[top : top + side, left : left + side], f"patch {name[0]}", signed=column == 2
-        )
-    grid[0, 6].axis("off")
-    charts.layer_rows(grid[1:], image, layers, "at six scales")
+    above, below = figure.subfigures(2, height_ratios=[1.15, 2])
+    views = {"image": image, "structure": layers.structures[SCALE - 1], "texture": layers.textures[SCALE - 1]}
+    seen = ("A: both", "B: the contour", "C: the material")
+    for (whole, close), (name, layer), title in zip(
+        above.subplots(1, 6).reshape(3, 2), views.items(), seen, strict=True
+    ):
+        charts.show(whole, layer, name, signed=name == "texture")
+        charts.zoom(whole, close, layer, PATCH, title, signed=name == "texture")
+    charts.layer_rows(below.subplots(2, 7), image, layers, "at six scales")

@@ -16,7 +16,8 @@ ILLUSTRATION, SIZE = True, (11, 5.5)
 
 def compute(tier: Tier) -> Result:
     crops = demo_crops(tier)
-    train, image = crops.query("split == 'train'"), crops.query("split == 'test' and label == 'brick'").pixels.iloc[0]
+    train, test = (crops[crops.split == side] for side in ("train", "test"))
+    image = max(test.pixels[test.label == "astronaut"], key=np.std)  # a crop with large shapes, for the structures
     model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(train.pixels, train.label)
     layers = dx.decompose(image, n_scales=N_SCALES)
     pictures = {"image": image, "layers": [*layers.structures, *layers.textures]}
@@ -34,7 +35,12 @@ def draw(figure: Figure, result: Result) -> None:
     weights.bar(np.arange(n), shares.share, width=0.4, color=charts.COLOURS[0])
     for column, name in enumerate(shares.channel):
         layer, signature = (figure.add_subplot(grid[row, column + 1]) for row in (0, 1))
-        charts.show(layer, pictures["layers"][column], name, signed=name.startswith("texture"))
+        charts.show(
+            layer,
+            pictures["layers"][column],
+            f"{name.partition('-')[0][:-1]} {column % N_SCALES + 1}",
+            signed=name.startswith("texture"),
+        )
         pooled = pictures["signatures"][column]
         charts.show(signature, 1 - pooled / (pooled.max() or 1)).set_aspect("auto")
         if column == 0:

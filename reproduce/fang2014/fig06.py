@@ -1,4 +1,4 @@
-"""Fig. 6: SIFT at every pixel, coloured by its three principal components, on the image and on its layers."""
+"""Fig. 6: SIFT at every pixel, coloured by its principal components. The layers describe coat and grass apart."""
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,9 @@ from ..engine.catalogue import Result
 from ..engine.photographs import decomposed
 from ..engine.studies import Tier
 
-IMAGE, SCALE, PATCH_SIZES = "astronaut", 3, (12, 24)
-ILLUSTRATION, SIZE = True, (7, 7)
+IMAGE, SCALE, PATCH_SIZES = "camera", 3, (12, 24)
+PATCH = (0.74, 0.2, 0.2)  # the top, left and side of the enlarged patch, as shares of the image
+ILLUSTRATION, SIZE = True, (12, 6.3)
 
 
 def compute(tier: Tier) -> Result:
@@ -25,12 +26,17 @@ def compute(tier: Tier) -> Result:
         pca = PCA(3, random_state=0).fit(described["image"].values[::7])
         for name, each in described.items():
             colours = pca.transform(each.values) / (4 * np.sqrt(pca.explained_variance_))
-            pictures[f"SIFT {size} of the {name}"] = 0.5 + colours.reshape(*each.grid, 3)
+            margins = [(size // 2, size // 2 - 1)] * 2 + [(0, 0)]  # so that each colour lies on its patch's centre
+            pictures[f"SIFT {size} of the {name}"] = np.pad(
+                0.5 + colours.reshape(*each.grid, 3), margins, constant_values=1
+            )
             field = np.reshape(each.values, (*each.grid, 128))
             rows.append((name, size, np.linalg.norm(field[:, 4:] - field[:, :-4], axis=2).mean()))
     return Result(pd.DataFrame(rows, columns=["layer", "patch_size", "change_over_4_pixels"]), pictures)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    for axes, (title, pixels) in zip(figure.subplots(3, 3).flat, result.pictures.items(), strict=True):
-        charts.show(axes, pixels, title, signed=title == "texture")
+    pairs = figure.subplots(3, 6).reshape(9, 2)
+    for number, ((whole, close), (title, pixels)) in enumerate(zip(pairs, result.pictures.items(), strict=True)):
+        charts.show(whole, pixels, title, signed=title == "texture")
+        charts.zoom(whole, close, pixels, PATCH, f"patch {'ABC'[number % 3]}", signed=title == "texture")

@@ -1,10 +1,15 @@
 """Fig. 7: the two stages of the learned features, with large patches on a structure and small ones on a texture."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from numpy.lib.stride_tricks import sliding_window_view
 
 import decompext as dx
+from decompext._validation import Array
+from decompext.parts import dense
 from decompext.pipeline.channels import with_changes
 
 from ..engine import charts
@@ -12,8 +17,14 @@ from ..engine.catalogue import Result
 from ..engine.photographs import decomposed
 from ..engine.studies import Tier
 
-IMAGE, SCALE, N_ATOMS = "coffee", 3, 100
-ILLUSTRATION, SIZE = True, (12, 5)
+IMAGE, SCALE, N_ATOMS, N_SHOWN = "coffee", 3, 100, 4
+ILLUSTRATION, SIZE = True, (12, 5.3)
+
+
+def _tiled(regions: Array, signed: bool) -> Array:
+    """(rows, columns, side, side) as one picture, with white lines between the regions."""
+    regions = 0.5 + 0.5 * regions / max(np.quantile(np.abs(regions), 0.99), 0.01) if signed else regions
+    return np.block([[np.pad(region, 1, constant_values=1) for region in row] for row in regions])
 
 
 def compute(tier: Tier) -> Result:
@@ -28,15 +39,27 @@ def compute(tier: Tier) -> Result:
         stage_1, stage_2 = channel.descriptor, channel.encoder
         assert isinstance(stage_1, dx.LearnedPatches) and isinstance(stage_2, dx.Pooled)
         blocks = stage_1.describe(layer)
-        filled, signature = (blocks.values != 0).sum(axis=1), stage_2.encode(blocks).reshape(21, -1)
-        strongest = abs(stage_2.coder.transform(blocks)).toarray().max(axis=1)
+        filled, signature = (blocks.values != 0).sum(axis=1), stage_2.encode(blocks)
+        # A block of one cell shows stage 1's pooled responses. Each atom has two, one for each sign.
+        cells = replace(stage_1, block_size=1, step=4).describe(layer)
+        responses = dense(cells.values).reshape(len(cells.centers), 2, -1).max(axis=1)
+        busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:3]
+        codes = np.abs(dense(stage_2.coder.transform(blocks)))
+        shown = np.argsort(-codes.sum(axis=0), kind="stable")[:N_SHOWN]
+        corners = (blocks.centers[np.argsort(-codes[:, shown], axis=0)[:N_SHOWN].T] - stage_1.min_size // 2 + 1).astype(
+            int
+        )
+        regions = sliding_window_view(np.pad(layer, (0, 1)), (stage_1.min_size,) * 2)[corners[..., 0], corners[..., 1]]
+        side, favourites = stage_1.block_size, _tiled(regions, signed=channel.side == "texture")
+        colours = responses[:, busiest] / responses[:, busiest].max()
         pictures[channel.side] = {
             f"{channel.side} {SCALE}": layer,
-            f"stage 1: {stage_1.patch_size}x{stage_1.patch_size} atoms": charts.mosaic(stage_1.array("dictionary")),
-            f"entries in {stage_1.block_size}x{stage_1.block_size} pooled cells": filled.reshape(blocks.grid)
-            / filled.max(),
-            "stage 2: the largest code": strongest.reshape(blocks.grid),
-            "signature: atoms by cells": 1 - np.repeat(signature.T / signature.max(), 9, axis=1),
+            f"stage 1: atoms of {stage_1.patch_size}x{stage_1.patch_size} pixels": charts.mosaic(
+                stage_1.array("dictionary")
+            ),
+            "where the three commonest respond\n(red, green and blue)": colours.reshape(*cells.grid, 3),
+            f"stage 2: atoms of {side}x{side} cells; a row\nshows what one responds to most": favourites,
+            "pooled over one pyramid cell": signature.reshape(21, 2, -1)[-1].max(axis=0),
         }
         rows.append((channel.side, len(blocks.centers), stage_1.length, filled.mean(), signature.size))
     return Result(
@@ -47,6 +70,11 @@ def compute(tier: Tier) -> Result:
 def draw(figure: Figure, result: Result) -> None:
     for row, steps in zip(figure.subplots(2, 5, gridspec_kw={"wspace": 0.15}), result.pictures.values(), strict=True):
         for column, (title, pixels) in enumerate(steps.items()):
-            charts.show(row[column], pixels, title, signed=title.startswith("texture"))
+            if pixels.ndim > 1:
+                charts.show(row[column], pixels, title, signed=title.startswith("texture"))
+            else:
+                row[column].bar(range(len(pixels)), pixels, width=0.8, color=charts.COLOURS[0])
+                row[column].set(xlabel="atom of stage 2", yticks=[], box_aspect=1)
+                row[column].set_title(title, fontsize=8)
             if column:
                 charts.arrow(row[column - 1], row[column])

@@ -9,6 +9,9 @@ from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
+from decompext._validation import Array
+from decompext.decomposition.coarse import warm_start
+from decompext.decomposition.pdhg import NumpyIterate
 
 from ..engine import charts
 from ..engine.catalogue import Result
@@ -16,7 +19,19 @@ from ..engine.photographs import photograph
 from ..engine.studies import Tier
 
 IMAGE, LAM, N_ITER, NAIVE, CANDIDATES = "camera", 0.25, 1000, 0.35, (0.005, 0.01, 0.02, 0.04, 0.08)
-SIZE = (7, 4.2)
+ILLUSTRATION, SIZE = True, (9, 4.8)
+
+
+def head_start(image: Array) -> int:
+    """What the solver's warm start costs, in iterations at the full size."""
+    work = []
+
+    class Counting(NumpyIterate):
+        def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
+            work.append(n_steps * self.f.size)
+
+    warm_start(Counting, image, LAM, tau=1.0, relaxation=1.0)
+    return round(sum(work) / image.size)
 
 
 def compute(tier: Tier) -> Result:
@@ -31,20 +46,25 @@ def compute(tier: Tier) -> Result:
 
     fixed = {tau: excess(adaptive=False, tau=tau, relaxation=1) for tau in (NAIVE, *CANDIDATES)}
     tuned = min(CANDIDATES, key=lambda tau: np.log(fixed[tau]).mean())
+    cost = head_start(image)
     runs = {
         "fixed, naive": fixed[NAIVE],
         "adaptive, naive": excess(1, tau=NAIVE),
         "fixed, tuned": fixed[tuned],
         "adaptive, tuned": excess(1, tau=tuned),
-        "ours: over-relaxed, with a head start": excess(40),
+        "ours: over-relaxed, its warm start counted": excess(40).rename(lambda iteration: iteration + cost),
     }
     table = pd.concat(runs, names=["steps", "iteration"]).rename("excess_energy").reset_index()
-    return Result(table.assign(tuned_tau=tuned))
+    pictures = {"(a) image": image, "structure": least.structure, "texture": least.texture}
+    return Result(table[table.iteration <= N_ITER].assign(tuned_tau=tuned), pictures)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    title = f"naive: τ = {NAIVE}; tuned: τ = {result.table.tuned_tau.iloc[0]:g}"
-    axes = figure.add_subplot(xlabel="iteration", ylabel="energy / optimum - 1", yscale="log", title=title)
+    title = f"(b) naive: τ = {NAIVE}; tuned: τ = {result.table.tuned_tau.iloc[0]:g}"
+    grid = figure.add_gridspec(3, 2, width_ratios=[1, 4.5])
+    for row, (name, pixels) in enumerate(result.pictures.items()):
+        charts.show(figure.add_subplot(grid[row, 0]), pixels, name, signed=name == "texture")
+    axes = figure.add_subplot(grid[:, 1], xlabel="iteration", ylabel="energy / optimum - 1", yscale="log", title=title)
     for (name, rows), style in zip(result.table.groupby("steps", sort=False), charts.styles(), strict=False):
         axes.plot(rows.iteration, rows.excess_energy, label=name, markevery=5, markersize=4, **style)
     charts.plain_numbers(axes.yaxis)
