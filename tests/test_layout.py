@@ -17,7 +17,7 @@ LAYERS = [
     {"decomposition", "coding", "learning"},
     {"pooling"},
     {"parts"},
-    {"_jit", "_parallel", "_progress", "_resampling", "_validation", "__init__"},
+    {"_jit", "_parallel", "_progress", "_resampling", "_simd", "_validation", "__init__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE / "pipeline/evaluation.py"})  # aliases
@@ -36,7 +36,7 @@ def test_imports_point_down_and_only_the_top_prints(path):
     assert not re.search(r"^\s*(from|import) decompext", source, re.MULTILINE)
     if top_of(path) not in ("cli", "plotting"):
         assert not re.search(r"\bprint\(|matplotlib", source)
-    if top_of(path) != "_jit":
+    if top_of(path) not in ("_jit", "_simd"):
         assert not re.search(r"^\s*(from|import) numba", source, re.MULTILINE)
 
 

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._jit import aligned_zeros, kernel, whole_vectors
+from .._jit import aligned_zeros, whole_vectors
 from .._validation import Array
 from ..parts import Rows
+from ._sparse_kernel import TILE_SIZE, Csr, sparse_product
 
-_CHUNK_BYTES = 1 << 19  # correlations are used while they are still in the second-level cache
+_CHUNK_BYTES = 1 << 21  # correlations are used while they are still in the cache
+SPARSE_CHUNK = 1024  # sparse rows that share one pass over the dictionary
 
 
 class Atoms:
@@ -23,6 +25,7 @@ class Atoms:
 
     @cached_property
     def columns(self) -> Array:
+        """D^T, with the padding."""
         if self.padded == self.count and self.rows.T.flags.c_contiguous:
             return self.rows.T  # a second-stage dictionary is too large to hold twice
         columns = aligned_zeros((self.length, self.padded), self.rows.dtype)
@@ -31,27 +34,38 @@ class Atoms:
 
     @cached_property
     def squares(self) -> Array:
+        """Each atom's squared length."""
         return np.einsum("ij,ij->i", self.rows, self.rows)
 
     @cached_property
     def gram(self) -> Array:
-        return np.matmul(self.columns.T, self.columns, out=aligned_zeros((self.padded,) * 2, self.rows.dtype))
+        """D D^T, with the padding."""
+        # Given an array and its own transpose, numpy computes one triangle and then copies it across. For short atoms
+        # that copy costs more than it saves, and a separate array avoids it.
+        rows = self.columns.T if self.length > 512 else self.columns.T.copy()
+        return np.matmul(rows, self.columns, out=aligned_zeros((self.padded,) * 2, self.rows.dtype))
 
     def correlations(self, X: Rows) -> Iterator[tuple[slice, Array]]:
-        """X D^T, a chunk of rows at a time. Each chunk may be overwritten by the next."""
+        """X D^T, a chunk of rows at a time: which rows, and their correlations. The next chunk overwrites this one."""
         n, real = X.shape[0], self.rows.dtype
-        size = 1024 if sparse.issparse(X) else max(256, _CHUNK_BYTES // (self.padded * real.itemsize))
+        size = SPARSE_CHUNK if sparse.issparse(X) else max(256, _CHUNK_BYTES // (self.padded * real.itemsize))
         buffer = aligned_zeros((min(n, size), self.padded), real)
         if isinstance(X, sparse.csr_array):
-            X = X if X.has_sorted_indices else X.sorted_indices()
-            data = X.data.astype(real, copy=False)
+            (starts, features, values), tile = csr_arrays(X, real), aligned_zeros((TILE_SIZE,), real)
         for start in range(0, n, size):
             rows, chunk = slice(start, min(start + size, n)), buffer[: n - start]
             if isinstance(X, sparse.csr_array):
-                _sparse_product(X.indptr[start : rows.stop + 1], X.indices, data, self.columns, chunk)
+                sparse_product((starts[start : rows.stop + 1], features, values), self.columns, tile, chunk)
             else:
-                np.matmul(X[rows].astype(real, copy=False), self.columns, out=chunk)
+                np.matmul(X[rows].astype(real, copy=False), self.columns[:, : self.count], out=chunk[:, : self.count])
+                chunk[:, self.count :] = 0
             yield rows, chunk
+
+
+def csr_arrays(X: sparse.csr_array, real: np.dtype) -> Csr:
+    """X in the form that the sparse kernels take."""
+    X = X if X.has_sorted_indices else X.sorted_indices()
+    return X.indptr, X.indices, X.data.astype(real, copy=False)
 
 
 def as_codes(values: Array, atoms: Array, n_atoms: int, counts: Array | None = None) -> sparse.csr_array:
@@ -64,33 +78,7 @@ def as_codes(values: Array, atoms: Array, n_atoms: int, counts: Array | None = N
 
 
 def canonical(codes: sparse.csr_array) -> sparse.csr_array:
-    """Sorted, with no stored zeros. Pooling needs neither, so only results that users see pay for it."""
+    """The codes with sorted atoms and no stored zeros. Pooling needs neither, so only the public functions do this."""
     codes.eliminate_zeros()
     codes.sort_indices()
     return codes
-
-
-@kernel
-def _sparse_product(starts: Array, indices: Array, data: Array, columns: Array, out: Array) -> None:
-    """out = X @ columns for a sparse X, whose twin is SciPy's product.
-
-    A slab of `columns` serves every row before the next is read, so it leaves memory only once.
-    """
-    slab = 512
-    out[:] = 0
-    cursors = starts[:-1].copy()
-    for limit in range(slab, len(columns) + slab, slab):
-        for i in range(len(out)):
-            first = end = np.int64(cursors[i])
-            while end < starts[i + 1] and indices[end] < limit:
-                end += 1
-            cursors[i], whole = end, end - (end - first) % 4
-            for e in range(first, whole, 4):
-                a, b, c, d = data[e], data[e + 1], data[e + 2], data[e + 3]
-                p, q, r, s = indices[e], indices[e + 1], indices[e + 2], indices[e + 3]
-                for j in range(out.shape[1]):
-                    out[i, j] += a * columns[p, j] + b * columns[q, j] + c * columns[r, j] + d * columns[s, j]
-            for e in range(whole, end):
-                a, p = data[e], indices[e]
-                for j in range(out.shape[1]):
-                    out[i, j] += a * columns[p, j]

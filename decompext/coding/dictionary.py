@@ -3,8 +3,11 @@
     minimise mean |x - a D|^2 + gamma |a|_1  over D and the codes, with every atom's norm at most 1
 
 The paper names no solver. This is the online method of Mairal et al.: code a batch, add it to the
-running sums A = sum a^T a and B = sum a^T x, and minimise over each atom in turn.
+running sums A = sum a^T a and B = sum a^T x, and minimise over each atom in turn. Growing batches
+and a look ahead along the atoms' last move are added to it, and reach the same objective sooner.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,19 +16,26 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._jit import kernel
 from .._validation import Array, Engine, check_at_most, check_number, compiled
 from ..parts import Arrays, Coder, Descriptors, Rows, dense
+from ._dictionary_kernel import add_batch, move_atoms
 from .atoms import Atoms
 from .lasso import lasso_codes, lasso_objective
 
-_BATCH, _BLOCK = 1024, 64
-_MEMORY = 8  # step t weighs a batch from step s by (s / t)^8, since early codes were made with poor atoms
+_BLOCK = 64
+_FIRST_BATCH, _LARGEST_BATCH = 1024, 16_384
+_GROWTH = 5  # a batch holds a fifth as many samples as all the batches before it
+_PASSES, _LEAST_BATCHES = 1.5, 30  # the default amount of learning; the second counts batches of the first size
+_FORGETTING = 4  # after t samples, the s-th has the weight (s / t)^4, since early codes were made with poor atoms
+_LOOK_AHEAD = 0.5  # a batch is coded with the atoms moved on by this share of their last move
+_RESTART_EVERY = 5  # batches
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedAtoms:
-    atoms: Array
+    """The result of `learn_dictionary` or `ksvd`."""
+
+    atoms: Array  # (n_atoms, length)
     n_iter: int
     converged: bool  # whether the objective had stopped falling
     history: tuple[float, ...]  # the objective at each step
@@ -38,10 +48,21 @@ def has_levelled(history: list[float], window: int) -> bool:
     return bool(np.mean(history[-window:]) >= 0.99 * np.mean(history[-2 * window : -window]))
 
 
+def squared_lengths(X: Rows) -> Array:
+    if not sparse.issparse(X):
+        return np.einsum("ij,ij->i", X, X)
+    pieces = (X[start : start + 256] for start in range(0, X.shape[0], 256))  # all at once would copy X
+    return np.concatenate([piece.power(2).sum(axis=1) for piece in pieces] or [np.zeros(0)])
+
+
+def draw_samples(squares: Array, count: int, rng: np.random.Generator) -> Array:
+    """The numbers of up to `count` random samples, among those whose squared lengths are not zero."""
+    return rng.permutation(np.flatnonzero(squares > 1e-12))[:count]
+
+
 def first_atoms(X: Rows, n_atoms: int, rng: np.random.Generator) -> Array:
     """Random samples at unit length, and noise where too few samples are non-zero."""
-    usable = np.flatnonzero((X * X).sum(axis=1) > 1e-12)
-    atoms = dense(X[rng.permutation(usable)[:n_atoms]])
+    atoms = dense(X[draw_samples(squared_lengths(X), n_atoms, rng)])
     atoms = np.vstack([atoms, rng.standard_normal((n_atoms - len(atoms), X.shape[1])).astype(X.dtype)])
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
     return atoms
@@ -58,10 +79,23 @@ def update_atoms_numpy(atoms: Array, A: Array, B: Array, X: Array, codes: Array)
 
 def update_atoms(atoms: Array, A: Array, B: Array, X: Array, codes: sparse.csr_array) -> None:
     """The same, a block of atoms at a time, so that most of the work is a matrix product."""
-    _add_batch(A, B, X, codes.indptr, codes.indices, codes.data)
+    add_batch(A, B, X, codes.indptr, codes.indices, codes.data)
     for first in range(0, len(atoms), _BLOCK):
         block = slice(first, first + _BLOCK)
-        _move_atoms(atoms[block], A[block, block].copy(), B[block] - A[block] @ atoms)
+        move_atoms(atoms[block], A[block, block].copy(), B[block] - A[block] @ atoms)
+
+
+def batch_sizes(n_samples: int, n_iter: int | None) -> list[int]:
+    """`n_iter` sizes, or by default enough for one and a half passes over the samples.
+
+    The first atoms are poor and change quickly, so the first batches are small. Later ones are large, because the
+    Gram matrix and the atoms' update cost the same for a batch of any size.
+    """
+    sizes: list[int] = []
+    enough = max(_PASSES * n_samples, _LEAST_BATCHES * min(_FIRST_BATCH, n_samples))
+    while len(sizes) < n_iter if n_iter else sum(sizes) < enough:
+        sizes.append(min(max(_FIRST_BATCH, sum(sizes) // _GROWTH), _LARGEST_BATCH, n_samples))
+    return sizes
 
 
 def learn_dictionary(
@@ -74,29 +108,32 @@ def learn_dictionary(
     callback: Callable[[int, Array], object] | None = None,
     engine: Engine = "numba",
 ) -> LearnedAtoms:
-    """Runs `n_iter` batches: by default two passes over X, and at least 30."""
+    """Learn from `n_iter` batches of the rows X. `callback` gets each batch's number, from 1, and the atoms."""
     check_at_most(n_atoms, "n_atoms", len(X), "samples")
     rng = np.random.default_rng(random_state)
     atoms = first_atoms(X, n_atoms, rng)
     A, B = np.zeros((n_atoms, n_atoms), X.dtype), np.zeros_like(atoms)
-    order, size = rng.permutation(len(X)), min(_BATCH, len(X))
+    order, n_seen, before = rng.permutation(len(X)), 0, atoms.copy()
     history: list[float] = []
-    for step in range(n_iter or max(30, 2 * len(X) // size)):
-        batch = X[order.take(range(step * size, (step + 1) * size), mode="wrap")]
-        codes = lasso_codes(batch, Atoms(atoms), gamma, engine=engine)
-        history.append(lasso_objective(batch, atoms, codes, gamma))
+    for step, size in enumerate(batch_sizes(len(X), n_iter), 1):
+        batch = X[order.take(np.arange(n_seen, n_seen + size), mode="wrap")]
+        ahead = atoms + _LOOK_AHEAD * (atoms - before)
+        ahead /= np.maximum(1, np.linalg.norm(ahead, axis=1, keepdims=True))
+        codes = lasso_codes(batch, Atoms(ahead), gamma, engine=engine)
+        history.append(lasso_objective(batch[:_FIRST_BATCH], ahead, codes[:_FIRST_BATCH], gamma))
         for sums in (A, B):
-            sums *= (step / (step + 1)) ** _MEMORY
+            sums *= (n_seen / (n_seen + size)) ** _FORGETTING
+        before, n_seen = atoms.copy(), n_seen + size
         if compiled(engine):
             update_atoms(atoms, A, B, batch, codes)
         else:
             update_atoms_numpy(atoms, A, B, batch, codes.toarray())
-        if step % 10 == 9:  # give atoms that nothing uses another start
-            idle = np.flatnonzero(np.diag(A) < 1e-4)
-            atoms[idle], A[idle], A[:, idle], B[idle] = first_atoms(batch, len(idle), rng), 0, 0, 0
+        if step % _RESTART_EVERY == 0 and len(idle := np.flatnonzero(np.diag(A) < 1e-4)):
+            atoms[idle] = before[idle] = first_atoms(batch, len(idle), rng)  # atoms that nothing uses start again
+            A[idle], A[:, idle], B[idle] = 0, 0, 0
         if callback is not None:
-            callback(step + 1, atoms)
-    return LearnedAtoms(atoms, len(history), has_levelled(history, 10), tuple(history))
+            callback(step, atoms)
+    return LearnedAtoms(atoms, len(history), has_levelled(history, 5), tuple(history))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,35 +164,3 @@ class SC(DictionaryCoder):
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
         return lasso_codes(descriptors.values, self.atoms, self.gamma, engine=self.engine)
-
-
-@kernel
-def _add_batch(A: Array, B: Array, X: Array, starts: Array, used: Array, values: Array) -> None:
-    for i in range(len(X)):
-        x = X[i]
-        for entry in range(starts[i], starts[i + 1]):
-            value, sums = values[entry], B[used[entry]]
-            for f in range(len(x)):
-                sums[f] += value * x[f]
-            for other in range(starts[i], starts[i + 1]):
-                A[used[entry], used[other]] += value * values[other]
-
-
-@kernel
-def _move_atoms(atoms: Array, A: Array, pulls: Array) -> None:
-    """One block of atoms in turn. `pulls` is B - A @ atoms, and is kept up to date for the atoms to come."""
-    change = np.empty(atoms.shape[1], atoms.dtype)
-    for j in range(len(atoms)):
-        if A[j, j] <= 1e-10:
-            continue
-        squares = atoms.dtype.type(0)
-        for f in range(len(change)):
-            pulls[j, f] += A[j, j] * atoms[j, f]
-            squares += pulls[j, f] * pulls[j, f]
-        length = max(A[j, j], np.sqrt(squares))
-        for f in range(len(change)):
-            moved = pulls[j, f] / length
-            change[f], atoms[j, f] = moved - atoms[j, f], moved
-        for later in range(j + 1, len(atoms)):
-            for f in range(len(change)):
-                pulls[later, f] -= A[later, j] * change[f]

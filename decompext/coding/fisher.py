@@ -7,29 +7,42 @@ With t = (x_i - mu_k) / sigma_k and posteriors q_ik, over a cell's N descriptors
 The vector is all u, then all v, with a signed square root and unit length.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from .._jit import kernel
 from .._parallel import pinned
 from .._validation import Array, Engine, as_floats, as_samples_and_atoms, check_count, check_flag, compiled
 from ..parts import Arrays, Descriptors, Encoder, Labelled, Learner, Rows, as_rows, dense
 from ..pooling import Levels, count_cells, level_shapes, power_normalise, pyramid_cells
+from ._mixture_kernel import mixture_sums
 from .codebook import kmeans
+from .mixture import first_mixture, fit_mixture, mixture_sums_numpy
 
-_CHUNK, _LANES = 512, 64
-_LEAST_PART = 1e-4  # of a cell's unit vector; a Gaussian that nothing fell on stays near zero
-_VARIANCE_FLOOR = 1e-4  # of the largest variance; flat patches would otherwise shrink a Gaussian to a point
+_LEAST_PART = 1e-4  # `balanced` does not stretch a part shorter than this, so an unused Gaussian stays near zero
+_ADDED_VARIANCE = 1e-4  # of the first principal component's, added to each Gaussian's variances
+
+
+def principal_components(X: Array, n_components: int) -> tuple[Array, Array, float]:
+    """The rows' mean, their directions of greatest variance as rows, and the variance along the first."""
+    mean = X.mean(axis=0, dtype=np.float64)
+    centred = X - mean
+    if len(X) > X.shape[1]:
+        squares, directions = np.linalg.eigh(centred.T @ centred)
+        squares, directions = squares[::-1], directions.T[::-1]
+    else:  # the covariance would be larger than the rows themselves
+        _, singular_values, directions = np.linalg.svd(centred, full_matrices=False)
+        squares = singular_values**2
+    return mean.astype(X.dtype), np.ascontiguousarray(directions[:n_components], X.dtype), float(squares[0] / len(X))
 
 
 def fisher_sums_numpy(X: Array, weights: Array, means: Array, variances: Array) -> Array:
     """(2, K, D): the sums in u and v."""
-    t = (X[:, None] - means) / np.sqrt(variances)
-    q = softmax(np.log(weights) - (t**2 + np.log(variances)).sum(axis=2) / 2, axis=1)
-    return np.array([np.einsum("ik,ikd->kd", q, t), np.einsum("ik,ikd->kd", q, t**2 - 1)])
+    return mixture_sums_numpy(X, weights, means, variances)[0]
 
 
 def cell_vectors(
@@ -40,18 +53,7 @@ def cell_vectors(
         members = [X[(cells == cell).any(axis=1)] for cell in range(n_cells)]
         sums = np.array([fisher_sums_numpy(rows, weights, means, variances) for rows in members])
     else:
-        # The log-density is linear in (x, x^2). Working from the mixture's centre keeps that from cancelling.
-        centre, (n, length) = means.mean(axis=0), X.shape
-        means = means - centre
-        linear = np.vstack([(means / variances).T, (-0.5 / variances).T])
-        constant = np.log(weights) - (means**2 / variances + np.log(variances)).sum(axis=1) / 2
-        cutoff = np.log(1e-6 if X.dtype == np.float32 else 1e-20)  # nearly every posterior is below it
-        sums, mixture = np.zeros((n_cells, 2, *means.shape), X.dtype), (constant, means, variances**-0.5)
-        powers = np.empty((min(n, _CHUNK), 2 * length), X.dtype)
-        for start in range(0, n, _CHUNK):
-            chunk = powers[: n - start]
-            _powers(X[start : start + _CHUNK], centre, chunk)
-            _accumulate(chunk, chunk @ linear, mixture, X.dtype.type(cutoff), cells[start : start + _CHUNK], sums)
+        sums = mixture_sums(X, cells, n_cells, weights, means, variances)[0]
     sums /= np.sqrt([weights, 2 * weights])[..., None]
     return power_normalise(sums.reshape(n_cells, -1))
 
@@ -125,29 +127,15 @@ class Fisher(Encoder, Learner):
             raise ValueError("Fisher's weights and variances must be positive")
 
     def learn(self, samples: Rows, labelled: Labelled | None, rng: np.random.Generator) -> Arrays:
-        from sklearn.decomposition import PCA
-        from sklearn.mixture import GaussianMixture
-
-        X, seed = dense(samples), int(rng.integers(2**31))
+        X = dense(samples)
         if self.n_components > min(X.shape):
             raise ValueError(f"n_components={self.n_components} is too many for descriptors of shape {X.shape}")
-        with pinned(openmp=True), np.errstate(invalid="ignore"):  # a blank sample has no variance to explain
-            pca = PCA(self.n_components, random_state=seed).fit(X.astype(np.float64))
-            reduced = pca.transform(X)
-            mixture = GaussianMixture(
-                self.n_atoms,
-                covariance_type="diag",
-                reg_covar=max(_VARIANCE_FLOOR * pca.explained_variance_[0], 1e-8),
-                tol=0.02,
-                init_params="random_from_data",
-                weights_init=np.full(self.n_atoms, 1 / self.n_atoms),
-                means_init=kmeans(reduced.astype(X.dtype), self.n_atoms, rng, engine=self.engine),
-                precisions_init=np.full((self.n_atoms, self.n_components), 10 / (reduced.var() + 1e-8)),
-                random_state=seed,
-            ).fit(reduced)
-        learned = {"mean": pca.mean_, "projection": pca.components_, "weights": mixture.weights_}
-        learned |= {"means": mixture.means_, "variances": mixture.covariances_}
-        return {name: np.ascontiguousarray(array, X.dtype) for name, array in learned.items()}
+        with pinned():
+            mean, projection, largest_variance = principal_components(X, self.n_components)
+            reduced = (X - mean) @ projection.T
+            start = first_mixture(reduced, kmeans(reduced, self.n_atoms, rng, engine=self.engine))
+            mixture = fit_mixture(reduced, start, max(_ADDED_VARIANCE * largest_variance, 1e-8), engine=self.engine)
+        return {"mean": mean, "projection": projection, **mixture._asdict()}
 
     @property
     def _mixture(self) -> tuple[Array, Array, Array]:
@@ -174,58 +162,3 @@ class Fisher(Encoder, Learner):
             inside = (cells == cell).any(axis=1)
             evidence[inside] += divide_terms(X[inside].astype(np.float64), *self._mixture, terms[cell])
         return evidence
-
-
-@kernel
-def _powers(X: Array, centre: Array, out: Array) -> None:
-    for i in range(len(X)):
-        plain, squared = out[i], out[i, len(centre) :]
-        for d in range(len(centre)):
-            plain[d] = X[i, d] - centre[d]
-        for d in range(len(centre)):
-            squared[d] = plain[d] * plain[d]
-
-
-@kernel
-def _accumulate(
-    powers: Array,
-    logits: Array,
-    mixture: tuple[Array, Array, Array],
-    cutoff: float,
-    cells: Array,
-    sums: Array,
-) -> None:
-    constant, means, per_sigma = mixture
-    real, n_gaussians = means.dtype.type, len(means)
-    likely, posteriors = np.empty(n_gaussians + 1, np.uint32), np.empty(n_gaussians, means.dtype)
-    lanes, open_lanes = np.empty(_LANES, means.dtype), np.empty(_LANES + 1, np.uint32)
-    logit = np.full(n_gaussians + -n_gaussians % (2 * _LANES), -np.inf, means.dtype)
-    for i in range(len(powers)):
-        for k in range(n_gaussians):
-            logit[k] = logits[i, k] + constant[k]
-        lanes[:] = -np.inf  # a running maximum over floats does not vectorise, but many side by side do
-        for first in range(0, len(logit), 2 * _LANES):
-            one, other = logit[first:], logit[first + _LANES :]
-            for lane in range(len(lanes)):
-                lanes[lane] = max(lanes[lane], one[lane], other[lane])
-        top, n_open, n_likely, total = lanes[0], 0, 0, real(0)
-        for lane in range(len(lanes)):
-            top = max(top, lanes[lane])
-        for lane in range(len(lanes)):
-            open_lanes[np.uint64(n_open)] = lane
-            n_open += lanes[lane] - top > cutoff
-        for e in range(n_open):
-            for step in range(len(logit) // _LANES):
-                likely[np.uint64(n_likely)] = member = np.uint32(step * _LANES + open_lanes[e])
-                n_likely += logit[member] - top > cutoff
-        for e in range(n_likely):
-            posteriors[e] = np.exp(logit[likely[e]] - top)
-            total += posteriors[e]
-        for e in range(n_likely):
-            k, q = likely[e], posteriors[e] / total
-            for level in range(cells.shape[1]):
-                cell = np.uint32(cells[i, level])
-                for d in range(means.shape[1]):
-                    t = (powers[i, d] - means[k, d]) * per_sigma[k, d]
-                    sums[cell, 0, k, d] += q * t
-                    sums[cell, 1, k, d] += q * (t * t - real(1))

@@ -5,23 +5,27 @@ fit to what the other atoms leave of the samples that use it. One power iteratio
 (Rubinstein, Zibulevsky and Elad's form), so that residual is never formed and sparse samples stay sparse.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from .._jit import kernel, summing
 from .._validation import Array, Engine, check_at_most, check_count, compiled
 from ..parts import Arrays, Descriptors, Rows, dense
+from ._ksvd_kernel import explained, sweep_atoms
 from .atoms import Atoms
-from .dictionary import DictionaryCoder, LearnedAtoms, first_atoms, has_levelled
+from .dictionary import DictionaryCoder, LearnedAtoms, first_atoms, has_levelled, squared_lengths
+from .ksvd_dual import AtomsOverSamples, suits_dual_form
 from .omp import omp_codes
 
 _TWINS = 0.99  # atoms more alike than this waste one of them
 
 
 def sweep_numpy(X: Array, codes: Array, atoms: Array) -> None:
+    """Refit each atom in turn, with its coefficients, to the samples that use it."""
     for j in range(len(atoms)):
         users = np.flatnonzero(codes[:, j])
         left_over = X[users] - codes[users] @ atoms + np.outer(codes[users, j], atoms[j])
@@ -39,12 +43,37 @@ def sweep(X: Rows, codes: sparse.csr_array, atoms: Array, *, engine: Engine = "n
     by_atom = np.argsort(codes.indices, kind="stable")
     owners = np.repeat(np.arange(X.shape[0]), np.diff(codes.indptr))
     atom_starts = np.searchsorted(codes.indices[by_atom], np.arange(len(atoms) + 1))
-    _sweep(
+    sweep_atoms(
         (X.indptr, X.indices, X.data),
         (codes.indptr, codes.indices, codes.data.copy()),
         (atom_starts, by_atom, owners),
         atoms,
     )
+
+
+class PlainAtoms:
+    """The atoms, as rows, while K-SVD learns them from the samples X."""
+
+    def __init__(self, X: Rows, n_atoms: int, rng: np.random.Generator, engine: Engine) -> None:
+        self.X, self.engine, self.atoms = X, engine, first_atoms(X, n_atoms, rng)
+
+    def code(self, n_nonzero: int) -> tuple[sparse.csr_array, Array]:
+        """The samples' codes by OMP, and the atoms' Gram matrix."""
+        prepared = Atoms(self.atoms)
+        codes = omp_codes(self.X, prepared, n_nonzero, engine=self.engine)
+        return codes, prepared.gram[: prepared.count, : prepared.count]
+
+    def sweep(self, codes: sparse.csr_array) -> None:
+        sweep(self.X, codes, self.atoms, engine=self.engine)
+
+    def restart(self, wasted: Array, samples: Array, rng: np.random.Generator) -> None:
+        """Replace these atoms with a random draw from these samples."""
+        self.atoms[wasted] = first_atoms(self.X[samples], len(wasted), rng)
+
+    def rows(self) -> Array:
+        return self.atoms
+
+    finish = rows
 
 
 def ksvd(
@@ -59,27 +88,26 @@ def ksvd(
 ) -> LearnedAtoms:
     """Atoms of unit length. The history is the mean squared error before each sweep."""
     check_at_most(n_atoms, "n_atoms", X.shape[0], "samples")
-    rng = np.random.default_rng(random_state)
-    atoms, squares = first_atoms(X, n_atoms, rng), (X * X).sum(axis=1)
+    check_at_most(n_nonzero, "n_nonzero", n_atoms, "atoms")
+    rng, squares = np.random.default_rng(random_state), squared_lengths(X)
+    dual = compiled(engine) and suits_dual_form(X, squares, n_atoms)
+    atoms = AtomsOverSamples(X, squares, n_atoms, rng) if dual else PlainAtoms(X, n_atoms, rng, engine)
     history: list[float] = []
     for step in range(n_iter):
-        prepared = Atoms(atoms)
-        codes = omp_codes(X, prepared, n_nonzero, engine=engine)
-        gram = prepared.gram[:n_atoms, :n_atoms]
-        del prepared
+        codes, gram = atoms.code(n_nonzero)
         if compiled(engine):
-            errors = squares - _explained(codes.indptr, codes.indices, codes.data, gram)
+            errors = squares - explained(codes.indptr, codes.indices, codes.data, gram)
         else:
-            errors = np.square(dense(X) - codes @ atoms).sum(axis=1)
+            errors = np.square(dense(X) - codes @ atoms.rows()).sum(axis=1)
         history.append(float(errors.mean()))
-        sweep(X, codes, atoms, engine=engine)
-        if step < n_iter - 1:  # give wasted atoms to the samples that are fitted worst
-            unused = np.bincount(codes.indices, minlength=n_atoms) == 0
-            wasted = np.flatnonzero(unused | (np.abs(np.triu(gram, 1)) > _TWINS).any(axis=0))
-            atoms[wasted] = first_atoms(X[np.argsort(-errors, kind="stable")[: 4 * len(wasted)]], len(wasted), rng)
+        unused = np.bincount(codes.indices, minlength=n_atoms) == 0
+        wasted = np.flatnonzero(unused | (np.abs(np.triu(gram, 1)) > _TWINS).any(axis=0))
+        atoms.sweep(codes)
+        if step < n_iter - 1:  # wasted atoms start again among the samples that are fitted worst
+            atoms.restart(wasted, np.argsort(-errors, kind="stable")[: 4 * len(wasted)], rng)
         if callback is not None:
-            callback(step + 1, atoms)
-    return LearnedAtoms(atoms, n_iter, has_levelled(history, 1), tuple(history))
+            callback(step + 1, atoms.rows())
+    return LearnedAtoms(atoms.finish(), n_iter, has_levelled(history, 1), tuple(history))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,62 +130,3 @@ class OMP(DictionaryCoder):
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
         return omp_codes(descriptors.values, self.atoms, self.n_nonzero, engine=self.engine)
-
-
-@kernel
-def _explained(starts: Array, used: Array, values: Array, gram: Array) -> Array:
-    """|a D|^2 for each code. OMP's residual is orthogonal to a D, so the error is |x|^2 less this."""
-    squares = np.zeros(len(starts) - 1)
-    for i in range(len(squares)):
-        for a in range(starts[i], starts[i + 1]):
-            for b in range(starts[i], starts[i + 1]):
-                squares[i] += values[a] * values[b] * gram[used[a], used[b]]
-    return squares
-
-
-@summing
-def _dot(first: Array, second: Array) -> float:
-    total = first.dtype.type(0)
-    for f in range(len(first)):
-        total += first[f] * second[f]
-    return total
-
-
-@kernel
-def _sweep(
-    X: tuple[Array, Array, Array], codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array
-) -> None:
-    """`sweep_numpy` on sparse rows. `index` lists, atom by atom, the code entries that use it."""
-    (sample_starts, features, samples), (code_starts, used, values) = X, codes
-    atom_starts, by_atom, owners = index
-    direction, shared = np.empty(atoms.shape[1], atoms.dtype), np.empty(len(atoms), atoms.dtype)
-    for j in range(len(atoms)):
-        entries = by_atom[atom_starts[j] : atom_starts[j + 1]]
-        direction[:], shared[:] = 0, 0
-        for entry in entries:
-            i = owners[entry]
-            for e in range(sample_starts[i], sample_starts[i + 1]):
-                direction[features[e]] += values[entry] * samples[e]
-            for e in range(code_starts[i], code_starts[i + 1]):
-                shared[used[e]] += values[entry] * values[e]
-        shared[j] = 0
-        partners = np.flatnonzero(shared)
-        for k in partners:
-            weight, partner = shared[k], atoms[k]
-            for f in range(len(direction)):
-                direction[f] -= weight * partner[f]
-        length = np.sqrt(_dot(direction, direction))
-        if length == 0:
-            continue
-        atom = atoms[j]
-        for f in range(len(atom)):
-            atom[f] = direction[f] / length
-        for k in partners:  # from here on, `shared` holds each partner's overlap with the new atom
-            shared[k] = _dot(atom, atoms[k])
-        for entry in entries:
-            i, total = owners[entry], 0.0
-            for e in range(sample_starts[i], sample_starts[i + 1]):
-                total += samples[e] * atom[features[e]]
-            for e in range(code_starts[i], code_starts[i + 1]):
-                total -= values[e] * shared[used[e]]
-            values[entry] = total

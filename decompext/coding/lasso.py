@@ -2,11 +2,17 @@
 
     minimise |x - a D|^2 + gamma |a|_1
 
-With g = (x - a D) D^T, a is optimal when g_j = sign(a_j) gamma / 2 wherever a_j is not zero, and
-|g_j| <= gamma / 2 elsewhere. The active-set method keeps the first condition true and admits the atom
-that breaks the second the most, dropping any whose coefficient reaches zero on the way. An atom in
-the span of the active ones just swaps with one of them, so duplicates do no harm.
+Let g = (x - a D) D^T be the residual's correlations with the atoms. The code a is optimal when
+
+    1. g_j = sign(a_j) gamma / 2 for each *active* atom, which is one whose a_j is not zero, and
+    2. |g_j| <= gamma / 2 for every other atom.
+
+The active-set method starts from a = 0 and keeps the first condition true throughout. It admits the atom that breaks
+the second the most, and drops any atom whose coefficient reaches zero on the way. An atom that lies in the span of the
+active ones just swaps with one of them, so duplicate atoms do no harm.
 """
+
+from __future__ import annotations
 
 import warnings
 
@@ -14,13 +20,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._jit import aligned_zeros, inline, kernel
 from .._validation import Array, Engine, as_samples_and_atoms, check_number, compiled
 from ..parts import Rows, dense
+from ._lasso_kernel import ADMISSIONS_PER_ATOM, DEPENDENT, solve_rows, workspace
 from .atoms import Atoms, as_codes, canonical
-
-_DEPENDENT = 1e-12  # an atom with no more than this share outside the active span lies in it
-_ADMISSIONS_PER_ATOM = 20  # only rounding could make the method cycle
 
 
 def lasso_objective(X: Array, dictionary: Array, codes: Rows, gamma: float) -> float:
@@ -35,35 +38,69 @@ def optimality_violation(X: Array, dictionary: Array, codes: Array, gamma: float
 
 
 def lasso_numpy(correlation: Array, gram: Array, half_gamma: float, slack: float) -> Array:
-    """One code, from x D^T and D D^T."""
+    """One code, from x D^T and D D^T. An atom's |g| may exceed gamma / 2 by `slack`, to allow for rounding."""
     code = np.zeros(len(gram))
-    for _ in range(_ADMISSIONS_PER_ATOM * len(gram)):
-        g = np.where(code == 0, correlation - code @ gram, 0)
-        new = np.argmax(np.abs(g))
-        excess, sign = abs(g[new]) - half_gamma, np.sign(g[new])
+    for _ in range(ADMISSIONS_PER_ATOM * len(gram)):
+        g = correlation - code @ gram
+        inactive_g = np.where(code == 0, g, 0)
+        worst = int(np.argmax(np.abs(inactive_g)))
+        excess = abs(inactive_g[worst]) - half_gamma
         if excess <= slack:
             break
-        while True:
-            active = np.setdiff1d(np.flatnonzero(code), new)
-            within = np.linalg.solve(gram[np.ix_(active, active)], gram[active, new])
-            outside = gram[new, new] - gram[new, active] @ within
-            full = excess / outside if outside > _DEPENDENT * gram[new, new] else np.inf
-            with np.errstate(divide="ignore"):
-                to_zero = np.where(sign * within * code[active] > 0, np.abs(code[active] / within), np.inf)
-            step = min(full, to_zero.min(initial=np.inf))
-            code[active] -= step * sign * within
-            code[new] += step * sign
-            if step == full:
-                break
-            code[active[to_zero.argmin()]] = 0
-            excess -= step * outside
+        admit(worst, np.sign(g[worst]), excess, code, gram)
     return code
 
 
+def admit(new: int, sign: float, excess: float, code: Array, gram: Array) -> None:
+    """Grow the new atom's coefficient, with this sign, until its |g| has fallen by `excess` to gamma / 2.
+
+    Part of the new atom lies within the span of the active atoms, and their coefficients give up that part as the new
+    one grows. The fit then changes only outside their span, so their own g stays as it is.
+    """
+    while True:
+        active = np.setdiff1d(np.flatnonzero(code), new)
+        within = np.linalg.solve(gram[np.ix_(active, active)], gram[active, new])  # that part, as a sum of active atoms
+        outside = gram[new, new] - gram[new, active] @ within  # the squared length of the rest
+        # A step of 1 lowers the excess by `outside`.
+        step_to_optimum = excess / outside if outside > DEPENDENT * gram[new, new] else np.inf
+        shrinking = sign * within * code[active] > 0
+        steps_to_zero = code[active][shrinking] / (sign * within[shrinking])
+        step = min(step_to_optimum, steps_to_zero.min(initial=np.inf))
+        code[new] += step * sign
+        code[active] -= step * sign * within
+        if step == step_to_optimum:
+            return
+        code[active[shrinking][steps_to_zero.argmin()]] = 0  # this atom has reached zero first, and leaves
+        excess -= step * outside
+
+
 def lasso(X: ArrayLike, dictionary: ArrayLike, *, gamma: float = 0.3, engine: Engine = "numba") -> sparse.csr_array:
-    """The codes (n, atoms) that minimise |x - a D|^2 + gamma |a|_1, with the atoms (rows) as given.
+    """Sparse codes by the lasso: for each row x, the a that minimises ``|x - a D|^2 + gamma |a|_1`` (Fang, Eq. 13).
 
     There is no factor of one half: SPAMS and scikit-learn solve the same problem at gamma / 2.
+
+    Parameters
+    ----------
+    X : array_like of shape (n, length)
+        The samples, as rows.
+    dictionary : array_like of shape (n_atoms, length)
+        The atoms D, as rows. They are used as given, whatever their lengths.
+    gamma : float
+        The weight of the penalty, in the units of X. A larger one gives fewer non-zeros.
+    engine : {"numba", "numpy"}
+        Whether to run the compiled solver or the plain one.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n, n_atoms)
+        The codes, in the precision of X.
+
+    Examples
+    --------
+    On orthonormal atoms, the lasso moves each coordinate toward zero by gamma / 2.
+
+    >>> lasso([[1.0, -0.5, 0.1]], np.eye(3), gamma=0.5).toarray().tolist()
+    [[0.75, -0.25, 0.0]]
     """
     X, dictionary = as_samples_and_atoms(X, dictionary, "dictionary")
     check_number(gamma, "gamma")
@@ -79,172 +116,34 @@ def lasso_codes(
     pull: sparse.csr_array | None = None,
     engine: Engine = "numba",
 ) -> sparse.csr_array:
-    """The lasso on checked input. Row i's cost may also have ridge[i] |a|^2 - 2 pull[i] . a."""
+    """The lasso on checked input. For LSC, row i's cost may also have the terms ridge[i] |a|^2 - 2 pull[i] . a."""
     real, n = atoms.rows.dtype, X.shape[0]
     slack = (4.5e-4 if real == np.float32 else 1e-8) * min(1, gamma / 0.3)
-    capacity = atoms.count if ridge is not None else min(atoms.count, atoms.length)
     ridges = np.zeros(n) if ridge is None else np.asarray(ridge, np.float64)
-    g = aligned_zeros((atoms.padded,), real)
-    bits = g.view(f"i{real.itemsize}")
+    if not compiled(engine):
+        gram, identity = atoms.rows @ atoms.rows.T, np.eye(atoms.count)
+        pulled = dense(X) @ atoms.rows.T + (0 if pull is None else pull.toarray())
+        codes = [lasso_numpy(pulled[i], gram + ridges[i] * identity, gamma / 2, slack) for i in range(n)]
+        return sparse.csr_array(np.reshape(codes, (n, atoms.count)), dtype=real)
+
+    coded = np.arange(n)
+    if pull is None and not sparse.issparse(X):
+        # No correlation exceeds |x| |d|, so a row this faint has a code of zero.
+        coded = np.flatnonzero(np.einsum("ij,ij->i", X, X) * atoms.squares.max() > (gamma / 2) ** 2)
+    capacity = atoms.count if ridge is not None else min(atoms.count, atoms.length)
+    work, unfinished = workspace(capacity, real), 0
     values, indices, counts = [np.empty(0, real)], [np.empty(0, np.int32)], np.zeros(n, np.int32)
-    unfinished = 0
-    for rows, correlations in atoms.correlations(X if compiled(engine) else dense(X)):
+    for rows, correlations in atoms.correlations(X if len(coded) == n else X[coded]):
         if pull is not None:
             correlations[:, : atoms.count] += pull[rows].toarray()
-        if compiled(engine):
-            chunk = _lasso(
-                correlations,
-                atoms.gram,
-                ridges[rows],
-                gamma / 2,
-                slack,
-                capacity,
-                g,
-                bits,
-                counts[rows],
-            )
-            unfinished += chunk[2]
-        else:
-            codes = sparse.csr_array(
-                [
-                    lasso_numpy(correlation, atoms.gram + extra * np.eye(atoms.padded), gamma / 2, slack)
-                    for correlation, extra in zip(correlations, ridges[rows], strict=True)
-                ],
-                dtype=real,
-            )
-            chunk, counts[rows] = (codes.data, codes.indices, 0), np.diff(codes.indptr)
-        values.append(chunk[0].copy())
-        indices.append(chunk[1].copy())
+        chunk_values, chunk_atoms, counts[coded[rows]], chunk_unfinished = solve_rows(
+            correlations, atoms.gram, ridges[coded[rows]], gamma / 2, slack, capacity, work
+        )
+        values.append(chunk_values)
+        indices.append(chunk_atoms)
+        unfinished += chunk_unfinished
     if unfinished:
         from sklearn.exceptions import ConvergenceWarning
 
         warnings.warn(f"rounding kept {unfinished} lasso codes from converging", ConvergenceWarning, stacklevel=3)
     return as_codes(np.concatenate(values), np.concatenate(indices), atoms.count, counts)
-
-
-@inline
-def _worst_atom(
-    correlation: Array,
-    gram: Array,
-    active: Array,
-    code: Array,
-    size: int,
-    g: Array,
-    bits: Array,
-) -> int:
-    """Fill in g, and return the inactive atom with the largest |g|. `bits` is g, seen as integers."""
-    real = g.dtype.type
-    if size == 0:
-        for j in range(len(g)):
-            g[j] = correlation[j]
-    for i in range(0, size, 4):  # `code` is zero past `size`
-        a, b, c, d = real(code[i]), real(code[i + 1]), real(code[i + 2]), real(code[i + 3])
-        p, q = gram[active[i]], gram[active[min(i + 1, size - 1)]]
-        r, s = gram[active[min(i + 2, size - 1)]], gram[active[min(i + 3, size - 1)]]
-        if i == 0:
-            for j in range(len(g)):
-                g[j] = correlation[j] - (a * p[j] + b * q[j] + c * r[j] + d * s[j])
-        else:
-            for j in range(len(g)):
-                g[j] -= a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    for i in range(size):
-        g[active[i]] = 0
-    # Without their sign, floats sort as their bits do, and only a maximum over integers vectorises.
-    integer, unsigned = bits.dtype.type, np.iinfo(bits.dtype).max
-    largest, first = integer(0), np.int32(len(bits))
-    for j in range(len(bits)):
-        largest = max(largest, integer(bits[j] & unsigned))
-    for j in range(len(bits)):
-        first = min(first, np.int32(j) if integer(bits[j] & unsigned) == largest else np.int32(len(bits)))
-    return int(first)
-
-
-@inline
-def _drop(i: int, active: Array, code: Array, inverse: Array, size: int) -> None:
-    """Remove active atom i from the inverse Gram matrix, and move the last into its place."""
-    last = size - 1
-    for a in range(size):
-        if a != i:
-            factor = inverse[a, i] / inverse[i, i]
-            for b in range(size):
-                inverse[a, b] -= factor * inverse[i, b]
-    for a in range(size):
-        inverse[a, i] = inverse[a, last]
-    for a in range(size):
-        inverse[i, a] = inverse[last, a]
-    active[i], code[i] = active[last], code[last]
-    code[last] = 0
-
-
-@kernel
-def _lasso(
-    correlations: Array,
-    gram: Array,
-    ridges: Array,
-    half_gamma: float,
-    slack: float,
-    capacity: int,
-    g: Array,
-    bits: Array,
-    counts: Array,
-) -> tuple[Array, Array, int]:
-    """`lasso_numpy` for each row, with the inverse of the active Gram matrix kept up to date in float64."""
-    values = np.empty(len(correlations) * capacity, gram.dtype)
-    indices = np.empty(len(values), np.int32)
-    active, code = np.zeros(capacity, np.uint32), np.zeros(capacity + 4)
-    inverse, overlap, within = np.empty((capacity + 1, capacity + 1)), np.empty(capacity), np.empty(capacity)
-    rounding = 2 * np.finfo(gram.dtype).eps
-    stored = unfinished = 0
-    for row in range(len(correlations)):
-        size, enough, finished = 0, slack, False
-        for admission in range(_ADMISSIONS_PER_ATOM * len(gram)):
-            new = _worst_atom(correlations[row], gram, active, code, size, g, bits)
-            excess, sign, coefficient = abs(g[new]) - half_gamma, 1.0 if g[new] > 0 else -1.0, 0.0
-            if admission == 0:
-                enough = max(slack, rounding * abs(g[new]))
-            if excess <= enough:
-                finished = True
-                break
-            while True:
-                for a in range(size):
-                    overlap[a] = gram[new, active[a]]
-                outside = square = float(gram[new, new]) + ridges[row]
-                for a in range(size):
-                    total = 0.0
-                    for b in range(size):
-                        total += inverse[a, b] * overlap[b]
-                    within[a] = total
-                    outside -= total * overlap[a]
-                step = excess / outside if outside > _DEPENDENT * square and size < capacity else np.inf
-                leaving = -1
-                for a in range(size):
-                    rate = sign * within[a] * code[a]  # positive if this coefficient is heading for zero
-                    if code[a] * code[a] < step * rate:
-                        step, leaving = code[a] * code[a] / rate, a
-                if step == np.inf:
-                    break
-                for a in range(size):
-                    code[a] -= step * sign * within[a]
-                coefficient += step * sign
-                if leaving < 0:
-                    break
-                excess -= step * outside
-                _drop(leaving, active, code, inverse, size)
-                size -= 1
-            if step == np.inf:
-                break
-            for a in range(size):
-                factor = within[a] / outside
-                for b in range(size):
-                    inverse[a, b] += factor * within[b]
-                inverse[a, size] = inverse[size, a] = -factor
-            inverse[size, size] = 1 / outside
-            active[size], code[size] = new, coefficient
-            size += 1
-        for a in range(size):
-            values[stored + a], indices[stored + a] = code[a], active[a]
-            code[a] = 0
-        stored += size
-        counts[row] = size
-        unfinished += not finished
-    return values[:stored], indices[:stored], unfinished

@@ -24,7 +24,7 @@ from .extraction import Extractor, Layers
 from .specs import channel_arrays, unlearned, with_channel_arrays
 from .workers import Workers
 
-VERSION = 1  # rises when the same images, parameters and seed would learn something else
+VERSION = 2  # rises when the same images, parameters and seed would learn something else
 _DESCRIPTOR_IMAGES, _ENCODER_IMAGES = 100, 400  # how many training images the samples are drawn from, at most
 _UNSTATED_SAMPLES = 10_000  # for a user's encoder that has no n_samples
 

@@ -10,6 +10,7 @@ from scipy import sparse
 import decompext as dx
 from decompext.coding import dictionary
 from decompext.coding.atoms import Atoms
+from decompext.coding.codebook import kmeans
 from decompext.coding.dictionary import has_levelled, learn_dictionary
 from decompext.coding.ksvd import ksvd
 from decompext.coding.lasso import lasso_objective, optimality_violation
@@ -80,6 +81,11 @@ def test_omp_stops_once_nothing_is_left(rng):
     atoms = unit_rows(rng, 5, 7)
     codes = dx.omp([2 * atoms[3], np.zeros(7)], np.vstack([atoms, atoms]), n_nonzero=4)
     assert codes.indices.tolist() == [3] and codes.data == pytest.approx([2])
+
+
+def test_kmeans_gives_each_cluster_a_word_even_if_all_start_in_one():
+    X = np.repeat([[0.0, 1], [5, 1], [0, 9]], [400, 1, 1], axis=0)
+    assert sorted(kmeans(X, 3, np.random.default_rng(0)).round(9).tolist()) == [[0, 1], [0, 9], [5, 1]]
 
 
 def test_assignments_of_a_worked_example():
@@ -166,20 +172,27 @@ def test_dictionary_learning_takes_batches_in_turn_and_forgets_the_early_ones(rn
         seen.append((batch, A.copy(), (codes.T @ codes).toarray()))
         update(atoms, A, B, batch, codes)
 
-    monkeypatch.setattr(dictionary, "_BATCH", 4)
+    monkeypatch.setattr(dictionary, "_FIRST_BATCH", 4)
     monkeypatch.setattr(dictionary, "update_atoms", watching)
     learn_dictionary(X := unit_rows(rng, 16, 3), 2, n_iter=4)
     batches, sums, added = zip(*seen, strict=True)
     assert sorted(np.vstack(batches).tolist()) == sorted(X.tolist())
-    np.testing.assert_allclose(sums[3], sum(added[step] * ((step + 1) / 4) ** 8 for step in range(3)))
+    np.testing.assert_allclose(sums[3], sum(added[step] * ((step + 1) / 4) ** 4 for step in range(3)))
 
 
-def test_an_idle_atom_starts_again_at_the_tenth_step(rng, monkeypatch):
+def test_batches_grow_until_they_have_made_one_and_a_half_passes():
+    sizes = dictionary.batch_sizes(100_000, None)
+    assert sizes[:8] == [1024] * 6 + [1228, 1474] and max(sizes) == 16_384
+    assert sum(sizes[:-1]) < 150_000 <= sum(sizes)
+    assert dictionary.batch_sizes(50, None) == [50] * 30
+
+
+def test_an_idle_atom_starts_again_at_the_fifth_step(rng, monkeypatch):
     X, starts, heights = np.c_[unit_rows(rng, 6, 2), np.zeros(6)], [np.eye(3)], []
     from_samples = dictionary.first_atoms
     monkeypatch.setattr(dictionary, "first_atoms", lambda *given: starts.pop() if starts else from_samples(*given))
-    learn_dictionary(X, 3, n_iter=10, callback=lambda step, atoms: heights.append(atoms[2, 2]))
-    assert heights == [1] * 9 + [0]
+    learn_dictionary(X, 3, n_iter=5, callback=lambda step, atoms: heights.append(atoms[2, 2]))
+    assert heights == [1] * 4 + [0]
 
 
 def test_an_objective_has_levelled_once_it_falls_by_under_one_percent():

@@ -31,8 +31,22 @@ def test_a_row_gets_fisher_terms_in_proportion_to_its_own_sums(rng):
     np.testing.assert_allclose(divide_terms(X, *mixture, terms), parts + (terms.sum() - parts.sum()) / 11)
 
 
-def test_fisher_evidence_adds_up_to_the_score(rng):
-    grid = grid_of(unit_rows(rng, 24, 5), 6, 4)
-    encoder = dx.Fisher(n_atoms=2, n_components=3).fit(grid.values)
-    weights = rng.standard_normal(encoder.length)
-    assert encoder.evidence(grid, weights).sum() == pytest.approx(weights @ encoder.encode(grid))
+@pytest.mark.parametrize("levels", [(1,), (1, (3, 1))])
+def test_fisher_evidence_lies_on_the_descriptors_that_moved_the_score(rng, levels):
+    """Any division adds up to the score, since a remainder is spread evenly. So this test also asks who gets what."""
+    centres = np.array([[0.0, 0, 0], [9, 0, 0], [0, 9, 0]])
+    encoder = dx.Fisher(n_atoms=3, n_components=3, levels=levels).with_arrays(
+        {"mean": np.zeros(3), "projection": np.eye(3), "weights": np.array([0.5, 0.3, 0.2])}
+        | {"means": centres, "variances": np.ones((3, 3))}
+    )
+    # Descriptors lie a little above their Gaussians' means. That counts for the class at the second Gaussian,
+    # against it at the third, and not at all at the first.
+    gaussians = rng.permutation(np.repeat([0, 1, 2], [40, 26, 30]))
+    grid = grid_of(centres[gaussians] + rng.uniform(1, 2, (96, 3)), 12, 8)
+    weights = np.zeros((encoder.length // 18, 2, 3, 3))
+    weights[:, 0, 1], weights[:, 0, 2] = 1, -2
+    evidence, terms = encoder.evidence(grid, weights.ravel()), weights * encoder.encode(grid).reshape(weights.shape)
+    assert evidence.sum() == pytest.approx(terms.sum())
+    shares = np.bincount(gaussians, evidence)
+    np.testing.assert_allclose(shares, terms.sum(axis=(0, 1, 3)), atol=0.01 * np.abs(terms).sum())
+    assert evidence[gaussians == 1].min() > 0 > evidence[gaussians == 2].max()

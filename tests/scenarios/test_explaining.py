@@ -30,10 +30,14 @@ def test_channels_add_up_to_the_score_and_maps_to_their_channel(preset, training
 )
 def test_the_evidence_lies_on_the_class_and_not_on_its_rival(encoder, training, testing):
     classifier = dx.ImageClassifier([dx.Channel("original", dx.SIFT(), encoder)]).fit(*training)
-    both = np.hstack([testing[0][0][:50, :60], testing[0][-1][:50, :60]])  # across, then down
-    (across,), (down,) = (classifier.explain(both, label=label).maps.values() for label in ("across", "down"))
-    assert across[:, :60].sum() > across[:, 60:].sum() + 0.3
-    assert down[:, 60:].sum() > down[:, :60].sum() + 0.3
+    halves = {"across": testing[0][0][:50, :60], "down": testing[0][-1][:50, :60]}
+    for left, right in (("across", "down"), ("down", "across")):
+        both = np.hstack([halves[left], halves[right]])
+        for label, sign in ((left, 1), (right, -1)):
+            (evidence,) = classifier.explain(both, label=label).maps.values()
+            # Large noise would favour one half by chance, so the lead must also be most of all the evidence.
+            lead = sign * (evidence[:, :60].sum() - evidence[:, 60:].sum())
+            assert lead > max(0.3, 0.6 * np.abs(evidence).sum())
 
 
 def test_the_command_prints_terms_that_add_up(cli, folder, tmp_path):

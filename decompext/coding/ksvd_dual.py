@@ -1,0 +1,148 @@
+"""K-SVD for samples that are much longer than they are many. It learns the same atoms as ksvd.py; read that first.
+
+The second stage of the learned features has 10,000 samples of 48,600 numbers each, and every sweep and every coding
+would pass over a dictionary of 200 MB many times. But each atom starts as a sample, and is only ever replaced by a sum
+of samples and atoms. So the dictionary is always W X for some weights W, and K-SVD needs X only through the samples'
+Gram matrix K = X X^T, which is computed once:
+
+    the correlations D X^T are W K,    and the atoms' inner products D D^T are W K W^T
+
+Each atom is held as one row: its weights, then its correlations. Both are linear in the atom, so a sum of such rows
+stands for the same sum of atoms. The dictionary itself is formed once, at the end.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from .._jit import aligned_zeros, whole_vectors
+from .._validation import Array
+from ..parts import Rows
+from ._sparse_kernel import TILE_SIZE, add_inner_products, sparse_product
+from .atoms import SPARSE_CHUNK, Atoms, as_codes, csr_arrays
+from .dictionary import draw_samples
+from .omp import pursue
+
+_BLOCK = 64  # atoms whose sums over all other atoms come from one matrix product
+
+
+def suits_dual_form(X: Rows, squares: Array, n_atoms: int) -> bool:
+    """Whether K is no more than about twice the dictionary's size, and there are enough non-zero samples to start."""
+    n, length = X.shape
+    return sparse.issparse(X) and n * n < 2.1 * n_atoms * length and np.count_nonzero(squares > 1e-12) >= n_atoms
+
+
+def sample_gram(X: sparse.csr_array) -> Array:
+    """X X^T, with zero rows and columns added up to a multiple of 64. Each block is computed once and mirrored."""
+    n, padded = X.shape[0], whole_vectors(X.shape[0], 64)
+    K, tile, arrays = (
+        aligned_zeros((padded, padded), X.dtype),
+        aligned_zeros((TILE_SIZE,), X.dtype),
+        csr_arrays(X, X.dtype),
+    )
+    for top in range(0, n, SPARSE_CHUNK):
+        for left in range(0, top + 1, SPARSE_CHUNK):
+            bottom, right = min(top + SPARSE_CHUNK, n), min(left + SPARSE_CHUNK, n)
+            block = aligned_zeros((bottom - top, whole_vectors(right - left, 64)), X.dtype)
+            add_inner_products(arrays, X.shape[1], (top, bottom), (left, right), tile, block)
+            block = block[:, : right - left]
+            if top == left:
+                block = np.tril(block) + np.tril(block, -1).T
+            K[top:bottom, left:right], K[left:right, top:bottom] = block, block.T
+    return K
+
+
+class AtomsOverSamples:
+    """The atoms, as sums of the samples X. It has the methods of `ksvd.PlainAtoms`."""
+
+    def __init__(self, X: sparse.csr_array, squares: Array, n_atoms: int, rng: np.random.Generator) -> None:
+        self.X, self.squares, self.K = X, squares, sample_gram(X)
+        self.n, self.n_atoms = X.shape[0], n_atoms
+        self.atoms = np.zeros((n_atoms, 2 * self.n), X.dtype)
+        self.weights, self.correlations = self.atoms[:, : self.n], self.atoms[:, self.n :]
+        self.gram = aligned_zeros((whole_vectors(n_atoms, 64),) * 2, X.dtype)
+        self.restart(np.arange(n_atoms), np.arange(self.n), rng)
+
+    def restart(self, wasted: Array, samples: Array, rng: np.random.Generator) -> None:
+        drawn = samples[draw_samples(self.squares[samples], len(wasted), rng)]
+        wasted, scales = wasted[: len(drawn)], self.squares[drawn] ** -0.5
+        for j, sample, scale in zip(wasted, drawn, scales, strict=True):
+            self.weights[j] = 0
+            self.weights[j, sample], self.correlations[j] = scale, scale * self.K[sample, : self.n]
+        overlaps = self.correlations[:, drawn] * scales
+        self.gram[: self.n_atoms, wasted], self.gram[wasted, : self.n_atoms] = overlaps, overlaps.T
+
+    def _chunks(self) -> Iterator[tuple[slice, Array]]:
+        """The correlations with the samples as rows, as `Atoms.correlations` gives them."""
+        buffer = aligned_zeros((256, len(self.gram)), self.gram.dtype)
+        for start in range(0, self.n, len(buffer)):
+            rows, chunk = slice(start, start + len(buffer)), buffer[: self.n - start]
+            chunk[:, : self.n_atoms] = self.correlations[:, rows].T
+            yield rows, chunk
+
+    def code(self, n_nonzero: int) -> tuple[sparse.csr_array, Array]:
+        return pursue(self._chunks(), self.gram, (self.n, self.n_atoms), n_nonzero), self.gram[
+            : self.n_atoms, : self.n_atoms
+        ]
+
+    def sweep(self, codes: sparse.csr_array) -> None:
+        """`ksvd.sweep_numpy`, in these terms.
+
+        With c the coefficients of atom j, its new direction is its *target*, c @ X, less the other atoms, each weighted
+        by `shared` = c @ codes. The targets are known in advance, since c changes only at atom j's own turn.
+        """
+        gram, values, used = self.gram[: self.n_atoms, : self.n_atoms], *_side_by_side(codes)
+        coefficients = sparse.csr_array(codes.T)  # row j is atom j's c
+        # Each target's inner products with the samples, and with the atoms. The second are kept up to date.
+        target_correlations = aligned_zeros((self.n_atoms, len(self.K)), gram.dtype)
+        tile = aligned_zeros((TILE_SIZE,), gram.dtype)
+        sparse_product(csr_arrays(coefficients, gram.dtype), self.K, tile, target_correlations)
+        target_overlaps = sum(coefficients[:, rows] @ chunk[:, : self.n_atoms] for rows, chunk in self._chunks())
+        for first in range(0, self.n_atoms, _BLOCK):
+            block = slice(first, first + _BLOCK)
+            # The atoms outside a block stay as they are during its turns, so one product takes them all away.
+            shared = (coefficients[block] @ as_codes(values, used, self.n_atoms)).toarray()
+            shared[:, block] = 0
+            directions = -shared @ self.atoms
+            directions[:, : self.n] += coefficients[block].toarray()
+            directions[:, self.n :] += target_correlations[block, : self.n]
+            for j, direction in enumerate(directions, first):
+                entries = slice(*coefficients.indptr[j : j + 2])
+                users, c = coefficients.indices[entries], coefficients.data[entries]
+                their_values, their_atoms = values[users], used[users]
+                shared = np.bincount(their_atoms.ravel(), (c[:, None] * their_values).ravel(), self.n_atoms)
+                shared = shared.astype(gram.dtype)
+                shared[j] = 0
+                direction -= shared[block] @ self.atoms[block]
+                if (square := direction[: self.n] @ direction[self.n :]) <= 0:
+                    continue
+                self.atoms[j] = direction / np.sqrt(square)
+                overlaps = (target_overlaps[j] - shared @ gram) / np.sqrt(square)
+                overlaps[j] = 0
+                fitted = self.correlations[j, users] - (their_values * overlaps[their_atoms]).sum(axis=1)
+                values[users, (their_atoms == j).argmax(axis=1)] = fitted
+                overlaps[j] = 1
+                gram[j] = gram[:, j] = overlaps
+                target_overlaps[:, j] = coefficients @ self.correlations[j]
+
+    def rows(self) -> Array:
+        """The dictionary W X, in the order that coding reads it in."""
+        columns, weights = np.empty((self.X.shape[1], self.n_atoms), self.X.dtype), Atoms(self.weights)
+        for rows, chunk in weights.correlations(sparse.csr_array(self.X.T)):
+            columns[rows] = chunk[:, : self.n_atoms]
+        columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns))  # rounding has left them only nearly of length 1
+        return columns.T
+
+    def finish(self) -> Array:
+        del self.K  # to make room for the dictionary
+        return self.rows()
+
+
+def _side_by_side(codes: sparse.csr_array) -> tuple[Array, Array]:
+    """Each code's values and atoms as rows of equal length. Values of zero fill up the shorter codes."""
+    counts = np.diff(codes.indptr)
+    filled = np.arange(max(1, counts.max())) < counts[:, None]
+    values, used = np.zeros(filled.shape, codes.dtype), np.zeros(filled.shape, np.int32)
+    values[filled], used[filled] = codes.data, codes.indices
+    return values, used

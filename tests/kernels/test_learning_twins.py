@@ -1,0 +1,48 @@
+"""The fast ways of learning dictionaries and mixtures, against the plain ones."""
+
+import numpy as np
+import pytest
+from samples import unit_rows
+from scipy import sparse
+
+import decompext as dx
+from decompext.coding import ksvd_dual
+from decompext.coding.dictionary import squared_lengths
+from decompext.coding.ksvd import ksvd
+from decompext.coding.mixture import Mixture, em_step
+
+
+def sparse_rows(rng, n, length):
+    return sparse.csr_array(rng.random((n, length)) * (rng.random((n, length)) < 0.05))
+
+
+def test_the_samples_gram_matrix_over_several_blocks_and_slabs(rng, monkeypatch):
+    monkeypatch.setattr(ksvd_dual, "SPARSE_CHUNK", 128)
+    X = sparse_rows(rng, 203, 1100)
+    np.testing.assert_allclose(ksvd_dual.sample_gram(X), np.pad((X @ X.T).toarray(), (0, 53)), atol=1e-12)
+
+
+def test_ksvd_on_long_samples_learns_the_plain_versions_atoms(rng):
+    X = sparse_rows(rng, 110, 600)
+    X = sparse.csr_array(sparse.vstack([X, 0 * X[:3], 2 * X[:15] + 0.01 * X[15:30]]))  # near twins, to be restarted
+    assert ksvd_dual.suits_dual_form(X, squared_lengths(X), 70)
+    compiled, plain = (ksvd(X, 70, n_nonzero=3, n_iter=3, engine=engine) for engine in ("numba", "numpy"))
+    np.testing.assert_allclose(compiled.atoms, plain.atoms, atol=1e-9)
+    np.testing.assert_allclose(compiled.history, plain.history)
+
+
+@pytest.mark.parametrize("length", [3, 21])
+def test_a_step_of_em(rng, length):
+    X = rng.standard_normal((1100, length)) * 2 + 30
+    mixture = Mixture(rng.dirichlet(np.ones(37)), X[:37] + 0.1, rng.uniform(0.3, 4, (37, length)))
+    (compiled, likelihood), (plain, expected) = (em_step(X, mixture, 0.01, engine) for engine in ("numba", "numpy"))
+    assert likelihood == pytest.approx(expected)
+    for ours, theirs in zip(compiled, plain, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+def test_the_lasso_with_many_active_atoms_and_rows_too_faint_to_code(rng):
+    X, atoms = unit_rows(rng, 9, 24) * np.geomspace(0.002, 2, 9)[:, None], 1.5 * unit_rows(rng, 150, 24)
+    compiled, plain = (dx.lasso(X, atoms, gamma=0.02, engine=engine) for engine in ("numba", "numpy"))
+    assert np.diff(plain.indptr)[0] == 0 and np.diff(plain.indptr)[-1] > 16
+    np.testing.assert_allclose(compiled.toarray(), plain.toarray(), atol=1e-7)
