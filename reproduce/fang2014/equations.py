@@ -6,7 +6,7 @@ from ..engine.equations import LIBRARY, Equation
 from . import readings as read
 
 _printed = partial(Equation, status="as printed")
-_SWEEP, _MEASURE = "decomposition.pdhg:_sweep", "decomposition.pdhg:_measure"
+_SWEEP, _MEASURE = "decomposition._pdhg_kernel:_sweep", "decomposition._pdhg_kernel:_measure"
 _ENERGY = """gradient_and_energy_of_a_worked_example energy_scales_with_contrast_and_ignores_a_constant_and_transposition
     a_disc_goes_to_the_texture_below_lam_two_over_its_radius tvl1 tvl1_is_within_tol_of_the_optimum"""
 _model = partial(
@@ -14,7 +14,7 @@ _model = partial(
 )
 _hierarchy = partial(
     _printed,
-    numpy="decomposition.hierarchy:decompose",
+    numpy="decomposition.algorithm1:algorithm_1",
     kernel=_SWEEP,
     tests="each_scale_decomposes_the_texture_before_it nothing_is_left_for_a_seventh_scale tvl1 tvl1_is_within_tol_of_the_optimum",
     readings=read.hierarchy,
@@ -70,15 +70,15 @@ EQUATIONS = {
         "The proximal maps",
         r"\arg\min_u \frac{\| u - \hat u \|^2}{2 \tau} + \lambda \| u - f \|_1, \quad \arg\min_{|\xi| \le 1} \frac{\| \xi - \hat\xi \|^2}{2 \sigma}",
         numpy="decomposition.operators:prox_data decomposition.operators:prox_dual",
-        kernel="decomposition.pdhg:_primal decomposition.pdhg:_dual",
+        kernel=_SWEEP,
         tests="the_proximal_maps_minimise_eq_12 moreaus_identity tvl1",
         readings=read.proximal_maps,
     ),
     "eq13": _printed(
         "Sparse coding",
         r"\min_{D, \alpha} \frac{1}{n} \sum_i \| x_i - D \alpha_i \|_2^2 + \gamma \| \alpha_i \|_1, \quad \| D_p \|_2 \le 1",
-        numpy="coding.lasso:lasso_numpy coding.dictionary:update_atoms_numpy",
-        kernel="coding.lasso:_lasso coding.dictionary:_move_atoms",
+        numpy="coding.lasso:lasso_numpy coding.lasso:admit coding.dictionary:update_atoms_numpy",
+        kernel="coding._lasso_kernel:solve_rows coding._dictionary_kernel:move_atoms",
         tests="""the_lasso_meets_its_optimality_conditions eq_13_has_no_factor_of_one_half
             dictionary_learning_nears_a_planted_dictionarys_objective the_lasso_when_atoms_must_leave
             the_lasso_agrees_with_spams""",
@@ -127,8 +127,9 @@ EQUATIONS = {
         "Hierarchical TV-L1 with adaptive steps",
         r"v_0 = f, \quad v_k = v_{k-1} - \mathrm{TVL1}(v_{k-1}, 2^{k-1} \sigma), \quad k = 1, \dots, K",
         status="reconstructed",
-        numpy="decomposition.hierarchy:decompose decomposition.tvl1:balance",
+        numpy="decomposition.algorithm1:algorithm_1 decomposition.algorithm1:solve_tvl1 decomposition.pdhg:balance",
         tests="""each_scale_decomposes_the_texture_before_it residual_balancing_lengthens_the_step_that_lags
-            adaptive_steps_recover_from_a_poor_first_step tvl1 tvl1_is_within_tol_of_the_optimum""",
+            adaptive_steps_recover_from_a_poor_first_step decompose_gives_the_layers_of_the_plain_algorithm_1
+            tvl1 tvl1_is_within_tol_of_the_optimum""",
     ),
 }

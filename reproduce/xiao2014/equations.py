@@ -10,7 +10,7 @@ _rebuilt = partial(Equation, status="reconstructed")
 _assignment = partial(
     _rebuilt,
     numpy="coding.assignment:soft_assign_numpy",
-    kernel="coding.codebook:_select",
+    kernel="coding._nearest_kernel:select_nearest",
     tests="assignments_of_a_worked_example soft_assignment",
     readings=read.assignment,
 )
@@ -57,7 +57,7 @@ EQUATIONS = {
         "Sparse coding",
         r"\min_c \| x - B c \|^2 + \gamma \| c \|_1",
         numpy="coding.lasso:lasso_numpy",
-        kernel="coding.lasso:_lasso",
+        kernel="coding._lasso_kernel:solve_rows",
         tests="the_lasso_meets_its_optimality_conditions the_lasso_when_atoms_must_leave the_lasso_agrees_with_spams",
         readings=lasso,
     ),
@@ -73,7 +73,7 @@ EQUATIONS = {
         "Laplacian sparse coding",
         r"\min_C \| X - B C \|^2 + \gamma \| C \|_1 + \beta \, \mathrm{tr}(C L C^T)",
         numpy="coding.lsc:joint_codes",
-        kernel="coding.lasso:_lasso coding.similarity:_intersections",
+        kernel="coding._lasso_kernel:solve_rows coding.similarity:_intersections",
         tests="without_their_extra_terms_lsc_is_sc_and_lcsr_is_llc lsc lsc_agrees_with_cvxpy",
         readings=read.laplacian,
     ),
