@@ -2,7 +2,7 @@
 
 Each image is reduced to a 32 x 32 thumbnail and to its pHash: 64 bits that say which of the thumbnail's lowest
 spatial frequencies are above their median. Copies have nearly the same bits. Pairs with close hashes are looked up in
-an index, so that not every pair is compared, and count as copies only if their thumbnails also correlate strongly.
+an index, so that not every pair is compared, and count as copies only if their thumbnails match too.
 """
 
 import logging
@@ -17,6 +17,8 @@ from .._validation import Array
 _SIDE = 32
 _MOST_DIFFERING_BITS = 12
 _LEAST_CORRELATION = 0.97
+_MOST_DETAIL_CHANGED = 0.2  # unrelated detail gives 1, and equal detail 0
+_ROUNDING = 2  # twice the mean square that rounding two thumbnails to 8 bits adds to a difference in detail
 
 # The index cuts a hash into four pieces of 16 bits. If two hashes differ in at most 7 bits, then one of their pieces
 # differs in at most one bit. So looking up each piece, and its 16 neighbours, finds every such pair, and many pairs
@@ -51,8 +53,7 @@ def near_copies(fingerprints: Sequence[Fingerprint]) -> Array:
     for image, candidates in _earlier_with_close_hashes(np.array([each.hashes for each in fingerprints])):
         # Of a long run of like frames, the latest few are enough to join the set, and comparing all would be slow.
         candidates = _last_few_of_each(candidates, sets[candidates])
-        correlations = _standardised(thumbnails[candidates]) @ _standardised(np.array(_poses(thumbnails[image]))).T
-        matched = np.unique(sets[candidates[correlations.max(axis=1) >= _LEAST_CORRELATION]])
+        matched = np.unique(sets[candidates[_are_copies(thumbnails[candidates], thumbnails[image])]])
         if len(matched):
             sets[image] = matched[0]
         if len(matched) > 1:
@@ -82,6 +83,25 @@ def _last_few_of_each(images: Array, sets: Array, count: int = 20) -> Array:
     order = np.argsort(sets, kind="stable")
     from_end = np.searchsorted(sets[order], sets[order], side="right") - np.arange(len(order))
     return images[order[from_end <= count]]
+
+
+def _are_copies(candidates: Array, thumbnail: Array) -> Array:
+    """Whether each candidate matches some pose of the thumbnail, both as a whole and in the detail at its centre.
+
+    The whole is not enough: a microscope's round field of view, or a frame, makes all its pictures correlate.
+    """
+    poses = np.array(_poses(thumbnail))
+    alike = _standardised(candidates) @ _standardised(poses).T >= _LEAST_CORRELATION
+    theirs, ours = _central_detail(candidates), _central_detail(poses)
+    energy = (theirs**2).sum(axis=1)[:, None] + (ours**2).sum(axis=1)
+    difference = energy - 2 * theirs @ ours.T
+    return (alike & (difference <= _MOST_DETAIL_CHANGED * energy + _ROUNDING * ours.shape[1])).any(axis=1)
+
+
+def _central_detail(thumbnails: Array) -> Array:
+    """The second differences down and across the central 20 x 20 pixels. Smooth shading has next to none."""
+    centre = thumbnails[:, 6:-6, 6:-6].astype(np.float32)
+    return np.hstack([np.diff(centre, 2, axis).reshape(len(centre), -1) for axis in (1, 2)])
 
 
 def _standardised(thumbnails: Array) -> Array:
@@ -114,5 +134,5 @@ def groups_with_identical(contents: Iterable[Hashable], groups: Iterable[Hashabl
     if np.array_equal(together, joined(given)):
         return None
     n_repeats = len(contents) - len(set(contents))
-    logging.getLogger("decompext").info("%d images repeat another; drawn splits keep copies on one side", n_repeats)
+    logging.getLogger("decompext").info("Drawn splits keep identical images on one side (repeats: %d)", n_repeats)
     return together

@@ -97,6 +97,13 @@ def test_the_index_finds_every_pair_within_seven_bits_and_no_far_one(rng):
     assert found == {row: [row - 200] for row in range(200, 400)}
 
 
+def test_a_shared_round_field_of_view_makes_no_copies():
+    y, x = np.mgrid[-1:1:128j, -1:1:128j]
+    tiles = (0.6 + skimage.data.gravel() / 1000).reshape(4, 128, 4, 128).swapaxes(1, 2).reshape(16, 128, 128)
+    views = np.float32([*tiles, 0.9 * tiles[3]]) * (x**2 + y**2 < 0.9)
+    assert near_copies(list(map(fingerprint, views))).tolist() == [*range(16), 3]
+
+
 def test_a_long_run_of_like_frames_is_one_set(rng):
     scene, other = (getattr(skimage.data, name)()[::8, ::8] / 255 for name in ("camera", "moon"))
     frames = [other, *(scene + rng.normal(0, 0.02, scene.shape) for _ in range(50)), np.rot90(other)]
@@ -109,7 +116,7 @@ def test_identical_files_stay_on_one_side_of_drawn_splits(cli, folder, protocol)
         shutil.copy(path, path.with_suffix(".copy.png"))
     code, _, messages = cli("evaluate", folder, *protocol, *LLC, "--out", "r")
     splits = pd.read_csv("r/splits.csv")
-    assert code == 0 and "15 images repeat" in messages and "both sides" not in messages
+    assert code == 0 and "repeats: 15" in messages and "both sides" not in messages
     assert splits.groupby(["trial", splits.path.str.replace(".copy", "")]).split.nunique().max() == 1
 
 
