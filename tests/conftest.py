@@ -19,9 +19,10 @@ def private_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def remembered_layers(monkeypatch):
     """For tests of what comes after the decomposition, which would spend their time repeating it."""
+    import decompext
     from decompext.decomposition import hierarchy
 
-    solve = hierarchy.decompose
+    solve = decompext.decompose  # asking for it now keeps the package from lazily loading, and keeping, the stand-in
 
     def remembering(image, **options):
         key = np.asarray(image).tobytes(), np.shape(image), repr(options)

@@ -20,7 +20,7 @@ def demo(
     jobs: options.Jobs = -1,
     quiet: options.Quiet = False,
 ) -> None:
-    """Decompose, train and score on crops of the photographs that ship with scikit-image."""
+    """Decompose, train and score on crops of scikit-image's sample photographs."""
     import tempfile
 
     import skimage.data

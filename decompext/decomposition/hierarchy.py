@@ -79,7 +79,8 @@ def decompose(
     n_scales : int
         The number of scales, K in the paper.
     lam0 : float
-        The first scale's lambda, which the paper calls sigma. Its texture holds shapes under about 4 / lam0 pixels.
+        The first scale's lambda, which the paper calls sigma. Its texture holds discs narrower than about
+        4 / lam0 pixels, and long bars narrower than 2 / lam0.
     tol : float
         Each scale's energy is proved to be within this fraction of its optimum; a tenth of it where lam is above 2.
     channel_axis : int, optional

@@ -114,8 +114,8 @@ def tvl1(
 ) -> TVL1Result:
     """Split an image f into a structure u and a texture f - u, by the TV-L1 model (Fang, Eq. 9).
 
-    The structure minimises the energy ``sum |grad u| + lam * sum |u - f|``. Shapes narrower than about
-    4 / lam pixels go to the texture, whatever their contrast.
+    The structure minimises the energy ``sum |grad u| + lam * sum |u - f|``. Discs narrower than about
+    4 / lam pixels, and long bars narrower than 2 / lam, go to the texture, whatever their contrast.
 
     Parameters
     ----------
