@@ -17,7 +17,7 @@ ILLUSTRATION, SIZE = True, (11, 5.5)
 def compute(tier: Tier) -> Result:
     crops = demo_crops(tier)
     train, test = (crops[crops.split == side] for side in ("train", "test"))
-    image = max(test.pixels[test.label == "astronaut"], key=np.std)  # a crop with large shapes, for the structures
+    image = test.pixels[test.label == "astronaut"].iloc[0]
     model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(train.pixels, train.label)
     layers = dx.decompose(image, n_scales=N_SCALES)
     pictures = {"image": image, "layers": [*layers.structures, *layers.textures]}
