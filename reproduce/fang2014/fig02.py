@@ -1,4 +1,4 @@
-"""Fig. 2: the framework, on one test crop: decompose, code each layer, weigh the kernels, classify."""
+"""Fig. 2: the framework, on one of its training images: decompose, code each layer, weigh the kernels, classify."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,9 +16,8 @@ ILLUSTRATION, SIZE = True, (11, 5.5)
 
 def compute(tier: Tier) -> Result:
     crops = demo_crops(tier)
-    train, test = (crops[crops.split == side] for side in ("train", "test"))
-    image = test.pixels[test.label == "astronaut"].iloc[0]
-    model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(train.pixels, train.label)
+    image = crops.query("split == 'test' and label == 'astronaut'").pixels.iloc[0]
+    model = dx.ImageClassifier("arch4", n_scales=N_SCALES, n_atoms=N_ATOMS).fit(crops.pixels, crops.label)
     layers = dx.decompose(image, n_scales=N_SCALES)
     pictures = {"image": image, "layers": [*layers.structures, *layers.textures]}
     pictures["signatures"] = [each.reshape(21, -1) for each in model.extractor_.signatures(image)]
