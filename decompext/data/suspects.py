@@ -24,7 +24,10 @@ def refuse_measurements(labels: Sequence[str], file: str) -> None:
     counts = Counter(labels)
     numbers = [label for label in counts if _DECIMAL.fullmatch(label)]
     seldom = sum(counts[label] <= 2 for label in numbers)
-    if len(numbers) < 0.9 * len(counts) - 1 or seldom < 4 or 4 * seldom < len(numbers):
+    nearly_all_numbers = len(numbers) >= 0.9 * len(counts) - 1  # a few cells may say "NA"
+    if not nearly_all_numbers or seldom < 4 or 4 * seldom < len(numbers):
+        return
+    if all(counts[label] > 1 for label in numbers):  # among measurements, some value occurs only once
         return
     what = f"{len(numbers):,} different numbers, such as {first_few(numbers[:3])}, for {len(labels):,} images"
     if 2 * sum(not float(label.replace(",", ".")).is_integer() for label in numbers) >= len(numbers):

@@ -194,7 +194,7 @@ def test_options_that_cannot_apply_are_refused():
 
 
 def test_a_few_doses_are_classes():
-    assert load_dataset(table("path,label", *(f"{n}.png,{n % 5}.5" for n in range(15)))).label.nunique() == 5
+    assert load_dataset(table("path,label", *(f"{n}.png,{n % 5}.5" for n in range(10)))).label.nunique() == 5
 
 
 @pytest.mark.parametrize("separator", ";| ")
