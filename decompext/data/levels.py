@@ -30,7 +30,7 @@ class Levels(NamedTuple):
     stated: bool = False  # black and white come from the user's value_range, and not from the file's type
     clipped: float = 0.0  # the share of the values that lie outside a stated range
     kind: str = ""  # the stored type, such as "uint16"
-    n_values: int = 0  # how many distinct values were seen
+    n_values: int = 0  # how many distinct values were seen; 1 only if the image is blank
 
     @property
     def scaled(self) -> ValueRange:
@@ -41,7 +41,8 @@ class Levels(NamedTuple):
 
 def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     stored = raster.samples.dtype
-    values = np.sort(sampled(raster.samples).astype(np.float64), axis=None)
+    # A stable sort of bytes counts them, which is several times faster than comparing them.
+    values = np.sort(sampled(raster.samples), axis=None, kind="stable" if stored.itemsize == 1 else None)
     black, white = 0.0, 1.0
     if value_range is not None and stored.kind != "b":
         black, white = value_range
@@ -52,6 +53,8 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     stated, tail = value_range is not None, len(values) // 100
     clipped = float(np.mean((values < black) | (values > white))) if stated else 0.0
     n_values = 1 + int(np.count_nonzero(values[1:] != values[:-1]))
+    if n_values == 1 and raster.samples.min() < raster.samples.max():  # the sampled grid missed a small mark
+        n_values = 2
     return Levels(float(values[tail]), float(values[-1 - tail]), black, white, stated, clipped, stored.name, n_values)
 
 

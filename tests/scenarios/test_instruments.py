@@ -168,6 +168,13 @@ def test_a_set_is_judged_as_a_whole_and_each_stored_type_apart():
     assert "(0, 4095)" in range_advice([bright] * 30 + [deep])[0]
 
 
+def test_one_small_mark_is_not_a_blank_image():
+    image = np.zeros((300, 300), np.uint8)
+    assert read_image(image).levels.n_values == 1
+    image[1, 1] = 255
+    assert read_image(image).levels.n_values == 2
+
+
 def test_a_masked_array_is_refused_unless_nothing_is_masked():
     with pytest.raises(ValueError, match="image is a masked array"):
         load_image(np.ma.masked_less(PICTURE, 0.1))
