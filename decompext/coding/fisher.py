@@ -144,7 +144,9 @@ class Fisher(Encoder, Learner):
     def _reduced(self, descriptors: Descriptors) -> Array:
         X = dense(as_rows(descriptors))
         self.check(X.shape[1])
-        return ((X - self.array("mean")) @ self.array("projection").T).astype(self.array("means").dtype, copy=False)
+        reduced = X @ self.array("projection").T
+        reduced -= self.array("projection") @ self.array("mean")
+        return reduced.astype(self.array("means").dtype, copy=False)
 
     def encode(self, descriptors: Descriptors) -> Array:
         cells, n_cells = pyramid_cells(descriptors, self.levels), count_cells(self.levels)

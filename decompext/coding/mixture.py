@@ -35,7 +35,7 @@ def mixture_sums_numpy(X: Array, weights: Array, means: Array, variances: Array)
 def em_step(X: Array, mixture: Mixture, added_variance: float, engine: Engine) -> tuple[Mixture, float]:
     """The next mixture, and the mean log-likelihood of this one, less its constant term."""
     if compiled(engine):
-        (sums,), counts, likelihood = mixture_sums(X, np.zeros((len(X), 1), np.intp), 1, *mixture)
+        (sums,), (counts,), likelihood = mixture_sums(X, np.zeros((len(X), 1), np.intp), 1, *mixture)
     else:
         chunks = (mixture_sums_numpy(X[at : at + _PLAIN_CHUNK], *mixture) for at in range(0, len(X), _PLAIN_CHUNK))
         sums, counts, likelihood = map(sum, zip(*chunks, strict=True))

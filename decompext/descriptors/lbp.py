@@ -5,18 +5,19 @@ follow anticlockwise. The 58 patterns with at most two transitions have a bin ea
 order, and all others share the last. Histograms are square-rooted, which gives them length 1.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._jit import kernel
 from .._validation import Array, Engine, as_image, check_number, compiled
 from ..parts import Descriptors
+from ._lbp_kernel import N_BINS, patch_histograms, pixel_patterns
 from .grid import PatchDescriptor, on_grid, patch_grid
 
-N_BINS = 59
 NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
 DEAD_ZONE = 0.5 / 255  # without it, the flat parts of a texture layer would encode the solver's error
 
@@ -62,8 +63,8 @@ def dense_lbp(
     tops, lefts = patch_grid(image.shape, patch_size, step)
     if compiled(engine):
         values = np.empty((len(tops) * len(lefts), N_BINS), image.dtype)
-        codes = _patterns(np.pad(image, 1, mode="edge"), image.dtype.type(dead_zone))
-        _histograms(codes, _BINS, tops, lefts, patch_size, math.gcd(patch_size, step), values)
+        codes = pixel_patterns(np.pad(image, 1, mode="edge"), image.dtype.type(dead_zone))
+        patch_histograms(codes, _BINS, tops, lefts, patch_size, math.gcd(patch_size, step), values)
     else:
         values = lbp_numpy(image, tops, lefts, patch_size, dead_zone)
     return on_grid(values, tops, lefts, patch_size, image.shape)
@@ -88,53 +89,3 @@ class LBP(PatchDescriptor):
         return dense_lbp(
             layer, patch_size=self.patch_size, step=self.step, dead_zone=self.dead_zone, engine=self.engine
         )
-
-
-@kernel
-def _patterns(padded: Array, dead_zone: float) -> Array:
-    codes = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.uint8)
-    for y in range(codes.shape[0]):
-        above, level, below, row = padded[y], padded[y + 1], padded[y + 2], codes[y]
-        for x in range(len(row)):
-            t = level[x + 1] + dead_zone
-            upper = (level[x + 2] > t) + 2 * (above[x + 2] > t) + 4 * (above[x + 1] > t) + 8 * (above[x] > t)
-            lower = (level[x] > t) + 2 * (below[x] > t) + 4 * (below[x + 1] > t) + 8 * (below[x + 2] > t)
-            row[x] = upper + 16 * lower
-    return codes
-
-
-@kernel
-def _histograms(codes: Array, bins: Array, tops: Array, lefts: Array, patch_size: int, cell: int, out: Array) -> None:
-    """Count each pixel once, in its cell; patches are then sums of whole cells."""
-    width, cells_a_side = lefts[-1] + patch_size - lefts[0], patch_size // cell
-    length = width // cell * N_BINS
-    starts = (np.arange(width) // cell * N_BINS).astype(np.uint32)
-    ring = np.zeros((cells_a_side, length), np.int32)  # the last rows of cells
-    band, sums = np.zeros(length, np.int32), np.empty(length - (cells_a_side - 1) * N_BINS, np.int32)
-    roots, per_side = np.empty(len(sums), out.dtype), out.dtype.type(1 / patch_size)
-    counted = 0
-    for row, top in enumerate(tops):
-        needed = (top - tops[0]) // cell + cells_a_side
-        for cell_row in range(max(counted, needed - cells_a_side), needed):
-            counts = ring[cell_row % cells_a_side]
-            for i in range(length):
-                band[i] -= counts[i]
-                counts[i] = 0
-            for y in range(tops[0] + cell_row * cell, tops[0] + (cell_row + 1) * cell):
-                line = codes[y, lefts[0] :]
-                for x in range(width):
-                    counts[starts[x] + bins[line[x]]] += 1
-            for i in range(length):
-                band[i] += counts[i]
-        counted = needed
-        sums[:] = 0
-        for shift in range(cells_a_side):
-            shifted = band[shift * N_BINS :]
-            for i in range(len(sums)):
-                sums[i] += shifted[i]
-        for i in range(len(sums)):
-            roots[i] = np.sqrt(out.dtype.type(sums[i])) * per_side
-        for column, left in enumerate(lefts):
-            source, target = roots[(left - lefts[0]) // cell * N_BINS :], out[row * len(lefts) + column]
-            for i in range(len(target)):
-                target[i] = source[i]

@@ -5,6 +5,8 @@ apart, and a descriptor is a square block of cells, divided by max(norm, 0.1). W
 out follows hierarchical matching pursuit. A 9x9 block has 48,600 entries, nearly all zero.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,18 +14,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from .._jit import kernel
 from .._validation import Array, Engine, as_image, check_at_most, check_count, compiled
 from ..coding.atoms import Atoms
 from ..coding.ksvd import ksvd
 from ..coding.omp import omp_codes
 from ..parts import Arrays, Descriptors
 from ..pooling import max_pool
+from ._learned_kernel import FLAT, NORM_FLOOR, SPARE, compress, gather_blocks, varied_patches
 from .grid import PatchDescriptor, on_grid, patch_grid
 
-CELL = 4
-NORM_FLOOR = 0.1
-FLAT = 1e-3  # a patch that varies less than this (a quarter of a grey level, RMS) gets no code
+CELL = 4  # the side of a cell, in pixels
 _PATCHES_PER_LAYER = 1000
 _BAND = 4  # rows of cells coded at a time
 
@@ -36,19 +36,24 @@ def centred(patches: Array) -> tuple[Array, Array]:
 
 
 def pooled_cells(image: Array, atoms: Atoms, patch_size: int, n_nonzero: int, engine: Engine) -> sparse.csr_array:
-    """(cells, 2 atoms), row by row, for an image that holds a whole number of cells."""
+    """Eq. 14 for each cell of an image that holds a whole number of them: (cells, 2 n_atoms), row by row."""
     patches = sliding_window_view(image, (patch_size, patch_size))
     columns = patches.shape[1] // CELL
     cell_of = (np.arange(_BAND * CELL)[:, None] // CELL * columns + np.arange(columns * CELL) // CELL).reshape(-1, 1)
     bands = []
+    if compiled(engine):
+        padded, room = np.pad(image, ((0, 0), (0, SPARE))), np.empty(len(cell_of) * patch_size**2 + SPARE, image.dtype)
     for top in range(0, len(patches), _BAND * CELL):
-        rows, varied = centred(patches[top : top + _BAND * CELL])
-        codes = omp_codes(rows[varied], atoms, n_nonzero, engine=engine)
-        pooled = max_pool(codes, cell_of[: len(rows)][varied], len(rows) // CELL**2, "split", engine=engine)
+        band = patches[top : top + _BAND * CELL]
         if compiled(engine):
-            bands.append(sparse.csr_array(_compress(pooled), shape=pooled.shape))
+            varied = varied_patches(padded, top, band.shape[:2], patch_size, room)
+            rows = room[: len(varied) * patch_size**2].reshape(-1, patch_size**2)
         else:
-            bands.append(sparse.csr_array(pooled))
+            rows, not_flat = centred(band)
+            rows, varied = rows[not_flat], np.flatnonzero(not_flat)
+        codes = omp_codes(rows, atoms, n_nonzero, engine=engine)
+        pooled = max_pool(codes, cell_of[varied], len(band) // CELL * columns, "split", engine=engine)
+        bands.append(sparse.csr_array(compress(pooled) if compiled(engine) else pooled, shape=pooled.shape))
     return sparse.csr_array(sparse.vstack(bands, format="csr"))
 
 
@@ -117,45 +122,8 @@ class LearnedPatches(PatchDescriptor):
         members = sliding_window_view(numbers, (self.block_size,) * 2)[::stride, ::stride]
         members = members.reshape(len(tops) * len(lefts), -1).copy()
         if compiled(engine):
-            blocks = _blocks(cells.indptr, cells.indices, cells.data, cells.shape[1], members)
+            blocks = gather_blocks(cells.indptr, cells.indices, cells.data, cells.shape[1], members)
             values = sparse.csr_array(blocks, shape=(len(members), self.length))
         else:
             values = sparse.csr_array(blocks_numpy(cells.toarray(), members))
         return on_grid(values, tops, lefts, self.min_size, layer.shape)
-
-
-@kernel
-def _compress(pooled: Array) -> tuple[Array, Array, Array]:
-    """CSR's three arrays; SciPy's own conversion would cost as much as the coding."""
-    capacity = np.count_nonzero(pooled) + 1
-    values, indices = np.empty(capacity, pooled.dtype), np.empty(capacity, np.int32)
-    starts, stored = np.zeros(len(pooled) + 1, np.int32), np.uint32(0)
-    for i in range(len(pooled)):
-        for j in range(pooled.shape[1]):
-            values[stored], indices[stored] = pooled[i, j], j
-            stored = np.uint32(stored + np.uint32(pooled[i, j] != 0))
-        starts[i + 1] = stored
-    return values[:stored], indices[:stored], starts
-
-
-@kernel
-def _blocks(
-    starts: Array, indices: Array, values: Array, cell_length: int, members: Array
-) -> tuple[Array, Array, Array]:
-    block_starts = np.zeros(len(members) + 1, np.int64)
-    for i in range(len(members)):
-        block_starts[i + 1] = block_starts[i] + (starts[members[i] + 1] - starts[members[i]]).sum()
-    block_values, features = np.empty(block_starts[-1], values.dtype), np.empty(block_starts[-1], np.int32)
-    for i in range(len(members)):
-        stored = block_starts[i]
-        for place, cell in enumerate(members[i]):
-            source, atoms = values[starts[cell] : starts[cell + 1]], indices[starts[cell] :]
-            target, target_features = block_values[stored:], features[stored:]
-            for e in range(len(source)):
-                target[e], target_features[e] = source[e], place * cell_length + atoms[e]
-            stored += len(source)
-        block = block_values[block_starts[i] : stored]
-        block /= values.dtype.type(max(np.sqrt(np.sum(block * block)), NORM_FLOOR))
-    if block_starts[-1] >= 2**31:
-        raise ValueError("the image is too large for learned features: lower max_size")
-    return block_values, features, block_starts.astype(np.int32)

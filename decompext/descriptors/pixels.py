@@ -28,7 +28,8 @@ class Pixels(PatchDescriptor):
     def describe(self, layer: Array) -> Descriptors:
         layer = as_image(layer)
         tops, lefts = patch_grid(layer.shape, self.patch_size, self.step)
-        values = sliding_window_view(layer, (self.patch_size,) * 2)[np.ix_(tops, lefts)].reshape(-1, self.length)
-        values = values - values.mean(axis=1, keepdims=True)
+        patches = sliding_window_view(layer, (self.patch_size,) * 2)[tops[0] :: self.step, lefts[0] :: self.step]
+        values = patches.reshape(-1, self.length)
+        values = values - (values @ np.full(self.length, 1 / self.length, values.dtype))[:, None]
         values /= np.sqrt(np.einsum("ij,ij->i", values, values)[:, None] + self.floor**2 * self.length)
         return on_grid(values, tops, lefts, self.patch_size, layer.shape)
