@@ -11,6 +11,7 @@ import typer
 
 from decompext.cli import options, run_program
 from decompext.cli.console import say
+from decompext.cli.guards import StrictCommand
 from decompext.cli.tables import plain_table
 
 app = typer.Typer(
@@ -33,7 +34,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="In place of figur
 CacheArgument = Annotated[str, typer.Argument(help="A folder for finished work.")]
 
 
-@app.command("list")
+@app.command("list", cls=StrictCommand)
 def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     """List the items, with their data, status and rough cost."""
     from .engine.catalogue import Item, item_ids
@@ -49,7 +50,7 @@ def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     print(plain_table(rows))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def run(
     ids: Annotated[list[str] | None, typer.Argument(help="Such as fang2014/fig10.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every item.")] = False,
@@ -104,7 +105,7 @@ def run(
     raise typer.Exit(int(failed))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def report(out: Out = None) -> None:
     """Redraw the charts and rewrite the generated pages, from the committed numbers."""
     from .pages.report import write_report
@@ -112,7 +113,7 @@ def report(out: Out = None) -> None:
     write_report(out)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 or xiao2014/alg2.")]) -> None:
     """Show an equation's formula, status and place in the code, and run its checks."""
     from .engine.verify import verify_equation
@@ -120,7 +121,7 @@ def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 o
     raise typer.Exit(verify_equation(equation))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def ports(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write small inputs with our outputs here.")] = None,
     check: Annotated[Path | None, typer.Option(metavar="DIR", help="Judge the outputs that a port saved here.")] = None,
@@ -139,7 +140,7 @@ def ports(
         raise ValueError("give --out to get the inputs, or --check to judge your outputs")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def accuracy(
     study: Annotated[str, typer.Argument(help="scene15-50, scene15-100 or caltech101-30.")],
     presets: Annotated[list[str], typer.Argument(help="Presets' names, or resnet50-probe.")],
@@ -153,7 +154,7 @@ def accuracy(
     main(study, presets, trial or [1, 2, 3], cache, out)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def coders(
     cache: CacheArgument, methods: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None
 ) -> None:
@@ -163,7 +164,7 @@ def coders(
     main(cache, *methods or ())
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="scene15 or caltech101.")]) -> None:
     """Measure our default preset on a benchmark's test images."""
     from .studies.fusion import main
@@ -171,7 +172,7 @@ def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="
     main(cache, benchmark)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def coverage() -> None:
     """Check the intervals' coverage and power on simulated benchmarks."""
     from .studies.coverage import main
@@ -179,7 +180,7 @@ def coverage() -> None:
     main()
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
     """Time the races, and rewrite docs/performance.md."""
     from .benchmarks.running import main
@@ -187,7 +188,7 @@ def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By defaul
     main(*names or ())
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def mutation(
     survivors: Annotated[bool, typer.Option("--survivors", help="Retry only these, on unchanged maths.")] = False,
 ) -> None:

@@ -23,10 +23,15 @@ def choose_splits(
     trials: int | None,
     folds: int | None,
     seed: int,
+    by_seeds: bool = False,
 ) -> Any:
-    """As asked; otherwise the data's own split, a benchmark's protocol, or up to five folds."""
+    """As asked; otherwise the data's own split, a benchmark's protocol, or up to five folds.
+
+    With `by_seeds` it gives the recipe in place of the splits, since each seed draws its own.
+    """
     from ..data.benchmarks import BENCHMARKS
     from ..data.splits import fixed_split, fold_splits, per_class_splits
+    from ..experiments.seeds import PerClass
 
     log, groups = logging.getLogger("decompext"), table.get("group")
     if folds and (train or test or trials):
@@ -46,6 +51,8 @@ def choose_splits(
         if train:
             raise ValueError("--train-per-class needs one label for each image")
         return folds
+    if train and by_seeds:
+        return PerClass(train, test, trials or 3, table["development"].to_numpy() if "development" in table else None)
     if train:
         return per_class_splits(
             table["label"],
@@ -60,8 +67,8 @@ def choose_splits(
         log.warning("Folds also test on the development images, on which the presets' settings were chosen")
     if not folds:
         sizes = table["label"].value_counts() if groups is None else groups.groupby(table["label"]).nunique()
-        folds = int(max(2, min(5, sizes.min())))
-    return fold_splits(table["label"], folds, groups=groups, random_state=seed)
+        folds = int(max(2, min(5, sizes.min() - by_seeds)))
+    return folds if by_seeds else fold_splits(table["label"], folds, groups=groups, random_state=seed)
 
 
 def splits_without_leaks(table: "pd.DataFrame", contents: list[str], *protocol: Any) -> Any:
@@ -93,6 +100,9 @@ def evaluate(
     test_per_class: Annotated[int | None, typer.Option(min=1, help="Test on at most this many a class.")] = None,
     trials: Annotated[int | None, typer.Option(min=1, help="How many such draws; 3 by default.")] = None,
     folds: Annotated[int | None, typer.Option(min=2, help="Stratified folds that keep groups together.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=2, help="Repeat with this many sets of dictionaries and splits, to decide a gain.")
+    ] = None,
     json_file: Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the figures here.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and pictures here.")] = None,
     settings: options.Settings = None,
@@ -133,16 +143,16 @@ def evaluate(
     check_outputs(outputs, options.files_of(table))
     report_masks(table)
     protocol = train_per_class, test_per_class, trials, folds, seed
-    choose_splits(table, *protocol)  # so that an impossible request is refused before the images are read
+    choose_splits(table, *protocol, bool(seeds))  # so that an impossible request is refused before images are read
     plans = [plan_extractor(classifier) for classifier in classifiers.values()]
     images, problems = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
     skipped = [{"path": str(table["path"].iloc[i]), "problem": problem} for i, problem in problems.items()]
     table = options.without_rows(table, problems)
-    splits = splits_without_leaks(table, images.digests, *protocol)
+    splits = choose_splits(table, *protocol, True) if seeds else splits_without_leaks(table, images.digests, *protocol)
     if "label" in table and not (folds or train_per_class or "split" in table or "benchmark" in table.attrs):
-        logging.getLogger("decompext").info("Using %d folds", len(splits))
+        logging.getLogger("decompext").info("Using %d folds", splits if seeds else len(splits))
     labels, groups = options.labels_of(table), table.get("group")
-    result = evaluation.evaluate(classifiers, images, labels, cv=splits, groups=groups, random_state=seed)
+    result = evaluation.evaluate(classifiers, images, labels, cv=splits, groups=groups, seeds=seeds, random_state=seed)
     is_partial, summary = bool(table.attrs.get("partial")), result.summary(baseline)
     print(plain_table(summary_cells(summary, result.metric), numbers=True))
     if is_partial:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.images import ImageReader
-from ..experiments.evaluation import Evaluation
+from ..experiments.results import Evaluation
 from .tables import latex_table, summary_cells, write_csv, write_text
 
 _MISTAKES_SHOWN = 24
@@ -25,10 +25,11 @@ def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
             f"{result.metric}_std": 0.0 if pd.isna(row["std"]) else row["std"],
             f"{result.metric}_by_trial": result.scores.loc[result.scores["method"] == name, result.metric].tolist(),
             "kernel_weights": weights.groupby("channel", sort=False)["share"].mean().to_dict(),
-            **{key: None if pd.isna(row[key]) else row[key] for key in ("difference", "low", "high", "p_value")},
+            **{key: None if pd.isna(row[key]) else row[key] for key in summary.columns.drop(["mean", "std"])},
         }
     first = {key: value for key, value in methods[summary.index[0]].items() if key not in summary}
     overall = {"trials": len(result.splits), "baseline": summary.attrs["baseline"], "methods": methods}
+    overall |= {"seed_by_trial": result.seeds} if result.seeds else {}
     return {"preset": summary.index[0], **first, **overall}
 
 

@@ -46,6 +46,14 @@ def summary_cells(summary: "pd.DataFrame", metric: str) -> list[list[str]]:
         else:
             interval = f"[{row['low']:+.2f}, {row['high']:+.2f}]"
             rows.append([*cells, f"{row['difference']:+.2f}", interval, f"{row['p_value']:.2g}"])
+    if "direction" in summary:
+        rows[0] += ["on new images", "direction"]
+        for cells, row in zip(rows[1:], summary.itertuples(), strict=True):
+            low, high = row.low_on_new_images, row.high_on_new_images
+            cells += [
+                "" if pd.isna(low) else f"[{low:+.2f}, {high:+.2f}]",
+                "" if pd.isna(row.direction) else row.direction,
+            ]
     return rows if len(summary) > 1 else [row[:3] for row in rows]
 
 

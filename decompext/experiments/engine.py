@@ -21,7 +21,7 @@ from ..data.images import ImageReader
 from ..data.splits import Split
 from ..pipeline import training
 from ..pipeline.base import plan_extractor
-from ..pipeline.channels import Channel
+from ..pipeline.channels import Channel, channel_names
 from ..pipeline.checking import CheckedImages, check_images, take_images
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.extraction import Extractor, Layers
@@ -176,16 +176,17 @@ class Experiment:
         ]
         grams = dict(zip(shared, self.gram_matrices([learned[name] for name in shared]), strict=True))
         for (name, split_name), key in keys.items():
+            channels = tuple(channel_names(learned[name].channels))
             if (entry := known.pop((name, split_name))) is not None:
-                yield name, split_name, Outcome(**entry)
+                yield name, split_name, Outcome(entry["test"], entry["scores"], entry["shares"], channels)
                 continue
             split = splits[split_name]
             if name in grams:
                 outcome = train_and_score(grams[name], self.targets, split, settings[name], self.workers.n_jobs)
             else:
                 outcome = self._score_with_templates(learned[name], split, settings[name])
-            self.cache.put(key, outcome._asdict())
-            yield name, split_name, outcome
+            self.cache.put(key, {"test": outcome.test, "scores": outcome.scores, "shares": outcome.shares})
+            yield name, split_name, outcome._replace(channels=channels)
 
 
 @contextmanager

@@ -5,94 +5,33 @@ from __future__ import annotations
 import logging
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
-from sklearn.utils.validation import has_fit_parameter
 
-from .._validation import Array
+from .._validation import Array, check_count
 from ..data.copies import groups_with_identical
 from ..data.folders import first_few
 from ..data.splits import Split, fold_splits
 from ..data.suspects import file_digest
 from ..learning.labels import as_targets, check_lengths, is_multilabel
-from ..learning.metrics import average_precision, class_accuracies, corrected_difference
+from ..learning.metrics import average_precision, class_accuracies
 from ..learning.svm import check_penalty
 from ..pipeline.base import plan_extractor
 from ..pipeline.checking import CheckedImages, as_image_list, check_images, is_path, take_images
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.familiarity import differences, record_training_images
-from ..pipeline.prediction import NewImagesWarning
 from ..pipeline.workers import open_workers
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """What `evaluate` measured. Scores are in percent, and trials count from 1.
-
-    Attributes
-    ----------
-    metric : str
-        "accuracy", or "average_precision" where an image may have many labels.
-    class_scores : pandas.DataFrame
-        Each class's score: method, trial, label and the metric.
-    predictions : pandas.DataFrame
-        A row for each test image: method, trial, image (its position, from 0), path and label, then predicted and
-        margin (the lead over the second best class). With many labels, a row for each class, with truth and score.
-    kernel_weights : pandas.DataFrame
-        Each channel's share of the combined Gram matrix: method, trial, channel and share.
-    splits : list of (ndarray, ndarray)
-        The positions of each trial's training and test images.
-    """
-
-    metric: str
-    class_scores: pd.DataFrame
-    predictions: pd.DataFrame
-    kernel_weights: pd.DataFrame
-    splits: list[Split]
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """The mean over the classes, for each method and trial."""
-        return self.class_scores.groupby(["method", "trial"], sort=False, as_index=False)[self.metric].mean()
-
-    def summary(self, baseline: str | None = None) -> pd.DataFrame:
-        """Compare each method with a baseline, on the same splits.
-
-        Parameters
-        ----------
-        baseline : str, optional
-            The method to compare with; by default the first.
-
-        Returns
-        -------
-        pandas.DataFrame
-            For each method, the mean and std of its score over the trials, and its difference from the baseline.
-            low and high bound a 95% interval by the corrected resampled t-test, which also gives p_value. They are
-            NaN unless the difference varies from trial to trial.
-        """
-        ratio = np.mean([len(test) / len(train) for train, test in self.splits])
-        return compare(self.scores, self.metric, float(ratio), baseline)
-
-
-def compare(scores: pd.DataFrame, metric: str, test_to_train: float, baseline: str | None) -> pd.DataFrame:
-    table = scores.pivot(index="trial", columns="method", values=metric)[scores["method"].unique()]
-    baseline = table.columns[0] if baseline is None else baseline
-    if baseline not in table:
-        raise ValueError(f"baseline must be one of {', '.join(map(str, table))}; not {baseline!r}")
-    gaps = [corrected_difference(table[name] - table[baseline], test_to_train) for name in table]
-    summary = pd.DataFrame(gaps, index=table.columns).rename(columns={"mean": "difference"})
-    summary.loc[baseline, ["low", "high", "p_value"]] = np.nan
-    summary = pd.concat([table.agg(["mean", "std"]).T, summary], axis=1)
-    summary.attrs["baseline"] = baseline
-    return summary
+from .results import Evaluation
+from .seeds import Draw, PerClass, draw_seed
+from .trials import Trial, fresh_trials, seeded_trials
 
 
 def _as_splits(cv: Any, labels: Any, groups: Any, random_state: int) -> list[Split]:
@@ -124,26 +63,11 @@ def _report_leaks(splits: list[Split], keys: Array, names: Sequence[Any], what: 
         warnings.warn(f"{what} on both sides of a split: {first_few(sorted(leaked))}", stacklevel=3)
 
 
-def _scores(model: Any, images: Sequence[Any]) -> Array:
-    """The images were judged once, all together, so each trial need not warn of them again."""
-    with warnings.catch_warnings(action="ignore", category=NewImagesWarning):
-        return model.decision_function(images)
-
-
 def _report_unlike_sides(images: Sequence[Any], train: Array, test: Array) -> None:
     """The sides of a given split may come from different sources, and so differ in range or size."""
     if isinstance(images, CheckedImages):
         for warning in differences(images.subset(test), record_training_images(images.subset(train))):
             warnings.warn(warning, stacklevel=3)
-
-
-def _predict(model: Any, images: Sequence[Any]) -> tuple[Array, Array]:
-    """Each image's label, and its lead over the runner-up where the method has scores."""
-    if not isinstance(model, ImageClassifier):
-        return np.asarray(model.predict(images)), np.full(len(images), np.nan)
-    scores = _scores(model, images)
-    scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
-    return model.classes_[scores.argmax(axis=1)], np.diff(np.sort(scores)[:, -2:])[:, 0]
 
 
 def _images_for_each(models: Mapping[str, Any], images: Sequence[Any]) -> dict[str, Sequence[Any]]:
@@ -168,9 +92,60 @@ def _contents(prepared: Sequence[Sequence[Any]]) -> list[Any]:
     return [(is_path(image) and file_digest(image)) or f"image {row}" for row, image in enumerate(prepared[0])]
 
 
-def _takes_groups(model: Any) -> bool:
-    """A search such as GridSearchCV takes groups for its inner folds, although its `fit` does not name them."""
-    return has_fit_parameter(model, "groups") or (hasattr(model, "cv") and has_fit_parameter(model, "params"))
+def _draw_seeds(cv: Any, labels: Any, groups: Any, random_state: int, count: int) -> dict[int, Draw]:
+    """By each seed's own random state. Splits that are given stay as they are, and only the dictionaries vary."""
+    check_count(count, "seeds", 2)
+    check_count(random_state, "random_state", 0)
+    if is_multilabel(labels):
+        raise ValueError("seeds need one label for each image")
+    states = [int(state) for state in np.random.SeedSequence(random_state).generate_state(count)]
+    if _is_drawn(cv):
+        return {state: draw_seed(labels.to_numpy(), cv, groups, state) for state in states}
+    splits = _as_splits(cv, labels, groups, random_state)
+    aside = reduce(np.intersect1d, (train for train, _ in splits))
+    if labels.iloc[aside].nunique() < labels.nunique():
+        raise ValueError("with seeds, the given splits must all train on some of the same images of each class")
+    return dict.fromkeys(states, Draw(aside, splits))
+
+
+def _is_drawn(cv: Any) -> bool:
+    return isinstance(cv, Integral | PerClass) or hasattr(cv, "get_n_splits")
+
+
+def _without_copies(split: Split, contents: Array) -> Split:
+    """The split, less the test images that are identical to a training image, unless that would leave none."""
+    train, test = split
+    fresh = test[~pd.Series(contents[test]).isin(contents[train])]
+    return train, fresh if len(fresh) else test
+
+
+def _tabulate(
+    trials: Iterable[Trial], splits: list[Split], labels: Any, paths: Array, seeds: list[int] | None
+) -> Evaluation:
+    metric = "average_precision" if is_multilabel(labels) else "accuracy"
+    class_scores, predictions, weights = [], [], []
+    for name, number, classes, scores, predicted, shares in trials:
+        run, test = {"method": name, "trial": number + 1}, splits[number][1]
+        rows, truth = run | {"image": test, "path": paths[test]}, labels.iloc[test].to_numpy()
+        if predicted is None:
+            columns = list(zip(classes, truth.T, np.asarray(scores).T, strict=True))
+            predictions += [pd.DataFrame(rows | {"label": c, "truth": t, "score": s}) for c, t, s in columns]
+            by_class = pd.Series({c: average_precision(t, s) for c, t, s in columns})
+        else:
+            margin = np.nan if scores is None else np.diff(np.sort(scores)[:, -2:])[:, 0]
+            predictions.append(pd.DataFrame(rows | {"label": truth, "predicted": predicted, "margin": margin}))
+            by_class = class_accuracies(truth, predicted)
+        class_scores.append(pd.DataFrame(run | {"label": by_class.index, metric: 100 * by_class.to_numpy()}))
+        weights += [(name, number + 1, *pair) for pair in shares.items()]
+        logging.getLogger("decompext").info("%s, trial %d: %.2f%%", name, number + 1, 100 * by_class.mean())
+    return Evaluation(
+        metric,
+        pd.concat(class_scores, ignore_index=True),
+        pd.concat(predictions, ignore_index=True),
+        pd.DataFrame(weights, columns=["method", "trial", "channel", "share"]),
+        splits,
+        seeds,
+    )
 
 
 def evaluate(
@@ -180,12 +155,15 @@ def evaluate(
     *,
     cv: Any = 5,
     groups: Any = None,
+    seeds: int | None = None,
     n_jobs: int | None = -1,
     random_state: int = 0,
     cache: str | os.PathLike[str] | bool | None = False,
     scheduler: Any = None,
 ) -> Evaluation:
-    """Train and test several methods on the same splits. Each split learns everything afresh from its training side.
+    """Train and test several methods on the same splits.
+
+    Unless `seeds` is given, each split learns everything afresh from its training side.
 
     Parameters
     ----------
@@ -200,6 +178,10 @@ def evaluate(
         are asked for by number keep identical images on one side.
     groups : array-like of shape (images,), optional
         The specimen that each image comes from. Folds keep a group on one side.
+    seeds : int, optional
+        Repeat the comparison this many times, each with its own dictionaries and splits, for a far narrower interval;
+        4 to 8 are usual. A seed sets a few images of each class aside, learns its dictionaries from them alone, and
+        trains on them in all of its splits.
     n_jobs, cache, scheduler
         As in `ImageClassifier`, for the methods that are given as presets.
     random_state : int
@@ -234,7 +216,8 @@ def evaluate(
         "scheduler": scheduler,
     }
     models = {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
-    splits = _as_splits(cv, labels, groups, random_state)
+    draws = {} if seeds is None else _draw_seeds(cv, labels, groups, random_state, seeds)
+    splits = [split for draw in draws.values() for split in draw.splits] or _as_splits(cv, labels, groups, random_state)
     paths = np.array([os.fspath(image) if is_path(image) else "" for image in images], object)
     _check_trained_on(splits, classes, targets)
     if groups is not None:
@@ -244,38 +227,24 @@ def evaluate(
     prepared = _images_for_each(models, take_images(images, used))
     contents = np.arange(len(images)).astype(object)
     contents[used] = _contents(list(prepared.values()))
-    if isinstance(cv, Integral) and (together := groups_with_identical(contents, groups)) is not None:
+    if draws and _is_drawn(cv):
+        splits = [_without_copies(split, contents) for split in splits]
+    elif isinstance(cv, Integral) and (together := groups_with_identical(contents, groups)) is not None:
         with suppress(ValueError):  # too few distinct images for such folds, which the warning below then shows
             splits = _check_trained_on(_as_splits(cv, labels, together, random_state), classes, targets)
     _report_leaks(splits, contents, [path or f"images[{i}]" for i, path in enumerate(paths)], "Identical images are")
 
+    # Only the images in use were read, so the trials count positions among those.
+    within = [(used.searchsorted(train), used.searchsorted(test)) for train, test in splits]
+    data = models, prepared, labels.iloc[used], None if groups is None else groups[used]
     if len(splits) == 1:
-        _report_unlike_sides(next(iter(prepared.values())), *(np.searchsorted(used, side) for side in splits[0]))
-
-    metric = "average_precision" if multilabel else "accuracy"
-    class_scores, predictions, weights = [], [], []
-    for trial, (train, test) in enumerate(splits, 1):
-        for name, template in models.items():
-            model, run = clone(template), {"method": name, "trial": trial}
-            grouping = {"groups": groups[train]} if groups is not None and _takes_groups(model) else {}
-            trained, tested = (take_images(prepared[name], np.searchsorted(used, side)) for side in (train, test))
-            model.fit(trained, labels.iloc[train], **grouping)
-            rows = run | {"image": test, "path": paths[test]}
-            if multilabel:
-                columns = list(zip(classes, targets[test].T, _scores(model, tested).T, strict=True))
-                predictions += [pd.DataFrame(rows | {"label": c, "truth": t, "score": s}) for c, t, s in columns]
-                by_class = pd.Series({c: average_precision(t, s) for c, t, s in columns})
-            else:
-                truth, (predicted, margin) = labels.iloc[test].to_numpy(), _predict(model, tested)
-                predictions.append(pd.DataFrame(rows | {"label": truth, "predicted": predicted, "margin": margin}))
-                by_class = class_accuracies(truth, predicted)
-            class_scores.append(pd.DataFrame(run | {"label": by_class.index, metric: 100 * by_class.to_numpy()}))
-            weights += [(name, trial, *pair) for pair in getattr(model, "kernel_weights_", {}).items()]
-            logging.getLogger("decompext").info("%s, trial %d: %.2f%%", name, trial, 100 * by_class.mean())
-    return Evaluation(
-        metric,
-        pd.concat(class_scores, ignore_index=True),
-        pd.concat(predictions, ignore_index=True),
-        pd.DataFrame(weights, columns=["method", "trial", "channel", "share"]),
-        splits,
-    )
+        _report_unlike_sides(next(iter(prepared.values())), *within[0])
+    if seeds is None:
+        return _tabulate(fresh_trials(*data, within), splits, labels, paths, None)
+    remaining = iter(within)
+    draws = {
+        state: Draw(used.searchsorted(draw.aside), list(islice(remaining, len(draw.splits))))
+        for state, draw in draws.items()
+    }
+    seed_of_trial = [number for number, draw in enumerate(draws.values(), 1) for _ in draw.splits]
+    return _tabulate(seeded_trials(*data, draws), splits, labels, paths, seed_of_trial)

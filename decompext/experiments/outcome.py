@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     test: Array  # their positions
     scores: Array  # (test images, classes)
     shares: Array  # each channel's share of the combined Gram matrix
+    channels: tuple[str, ...] = ()  # their names, where they are known
 
     @property
     def predicted(self) -> Array:

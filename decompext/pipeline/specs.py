@@ -14,7 +14,8 @@ _MAIN_METHODS = {Descriptor: "describe", Coder: "code", Encoder: "encode"}
 
 
 def _subclasses(base: type) -> Iterator[type]:
-    for subclass in base.__subclasses__():
+    subclasses: list[type] = base.__subclasses__()
+    for subclass in subclasses:
         yield subclass
         yield from _subclasses(subclass)
 

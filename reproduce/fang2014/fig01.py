@@ -18,7 +18,8 @@ def compute(tier: Tier) -> Result:
 
 def draw(figure: Figure, result: Result) -> None:
     image, layers = result.pictures[IMAGE]
-    above, below = figure.subfigures(2, height_ratios=[1.15, 2])
+    rows = figure.add_gridspec(2, height_ratios=[1.15, 2])
+    above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     views = {"image": image, "structure": layers.structures[SCALE - 1], "texture": layers.textures[SCALE - 1]}
     seen = ("A: both", "B: the contour", "C: the material")
     for (whole, close), (name, layer), title in zip(

@@ -1,6 +1,7 @@
 """Fig. 11: the architectures, read from the presets. Each channel has its own dictionary and Gram matrix."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -52,7 +53,8 @@ def _diagram(axes: Axes, preset: str, channels: pd.DataFrame) -> None:
 
 
 def draw(figure: Figure, result: Result) -> None:
-    grid = figure.subplot_mosaic([PRESETS[:5], [PRESETS[5], ".", PRESETS[6], ".", PRESETS[7]]])
+    layout: Any = [PRESETS[:5], [PRESETS[5], ".", PRESETS[6], ".", PRESETS[7]]]
+    grid = figure.subplot_mosaic(layout)
     for preset, channels in result.table.groupby("preset"):
         grid[preset].set(xticks=[], yticks=[])
         grid[preset].spines[:].set_color("#cccccc")

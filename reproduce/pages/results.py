@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from decompext.cli.tables import summary_cells
-from decompext.experiments.evaluation import compare
+from decompext.experiments.results import compare
 
 from ..engine.charts import score_cell
 from ..fang2014.protocol import PUBLISHED
