@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint verify bench docs
+.PHONY: demo test newest lint verify bench docs
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -11,6 +11,14 @@ demo: $(VENV)/.has-core
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n 2
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(VENV)/checked-kernels $(BIN)/python -m pytest -q -n 2 tests/kernels
+
+# make newest PYTHON=python3.15 tests a fresh install of the newest libraries. It leaves out the outside solvers,
+# whose wheels come months after a new Python.
+newest: NEWEST := $(VENV)-newest/$(notdir $(BIN))
+newest:
+	$(PYTHON) -m venv --clear $(VENV)-newest
+	$(NEWEST)/python -m pip install --quiet --no-compile --editable '.[cluster,formats,lcsr]' hypothesis pytest pytest-xdist
+	$(NEWEST)/python -m pytest -n 2 --ignore tests/oracles
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
