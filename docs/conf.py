@@ -29,7 +29,7 @@ default_role = "literal"
 
 
 def read_lesson(script: str) -> Any:
-    return nbformat.from_dict(notebook(script))
+    return nbformat.from_dict(notebook(script, "manual"))
 
 
 def _render(translator: Any, node: Any) -> None:

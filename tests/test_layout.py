@@ -9,7 +9,7 @@ import decompext as dx
 PACKAGE = Path(dx.__file__).parent
 LAYERS = [
     {"__main__", "cli"},
-    {"plotting"},
+    {"plotting", "exercises"},
     {"experiments"},
     {"pipeline", "checks"},
     {"data", "store"},

@@ -1,12 +1,16 @@
 # %% [markdown]
 # # 1. What lam does
 #
-# TV-L1 splits an image $f$ into a structure $u$ and a texture $f - u$ by minimising
+# The TV-L1 model splits an image $f$ into a *structure* $u$, which holds the large shapes, and a *texture* $f - u$,
+# which holds the rest. The structure is the image with the least *energy* (Fang, Eq. 9):
 #
-# $$ \sum |\nabla u| + \lambda \sum |u - f| $$
+# $$ E(u) = \sum |\nabla u| + \lambda \sum |u - f| $$
 #
-# Take a disc of radius $r$ and contrast $c$. Keeping it costs its edge, $2 \pi r c$. Removing it costs its area,
-# $\lambda \pi r^2 c$. The contrast cancels, so the disc stays if $\lambda > 2 / r$, however faint it is.
+# The first sum, the *total variation*, charges for every edge that $u$ keeps. The second charges for everything that
+# $u$ leaves out. In this lesson you will write the energy, and use it to predict which shapes go where.
+#
+# Each exercise is a function to complete. Run its cell, and `check` says whether it is right, with a hint if it is not.
+# Until it is, the later cells use the library's version, so you can always read on.
 
 # %%
 import matplotlib.pyplot as plt
@@ -14,50 +18,115 @@ import numpy as np
 import skimage.data
 
 import decompext as dx
+from decompext.lessons import check
 
 y, x = np.mgrid[:48, :120]
-radii = {15: 3, 45: 6, 90: 12}  # by column
-discs = sum((np.hypot(y - 24, x - column) <= radius) * 0.8 for column, radius in radii.items())
+columns, radii = (15, 45, 90), (3, 6, 12)
+discs = [(np.hypot(y - 24, x - column) <= radius) * 0.8 for column, radius in zip(columns, radii, strict=True)]
 
-figure, grid = plt.subplots(1, 4, figsize=(11, 1.6), layout="constrained")
-for axes, lam in zip(grid, (0.1, 0.25, 0.5, 1.0), strict=True):
-    axes.imshow(dx.tvl1(discs, lam).structure, cmap="gray", vmin=0, vmax=1)
+figure, grid = plt.subplots(1, 4, figsize=(10, 1.5), layout="constrained")
+for axes, lam in zip(grid, (1.0, 0.5, 0.25, 0.1), strict=True):
+    axes.imshow(dx.tvl1(sum(discs), lam).structure, cmap="gray", vmin=0, vmax=1)
     axes.set(title=f"structure at lam = {lam}", xticks=[], yticks=[])
 plt.show()
 
 # %% [markdown]
-# A photograph holds shapes of every size. As lam grows, the solver buys edges to pay less for the texture.
+# As $\lambda$ falls, the discs leave one by one, and those that stay are not blurred.
+#
+# ## Exercise 1: the total variation
+#
+# At each pixel, the gradient $\nabla u$ is a vector of two *forward differences* (Eq. 7-8): the pixel below minus this
+# one, and the pixel to the right minus this one. Where there is no such neighbour, the difference is zero. Add up the
+# lengths of these vectors.
+
+# %% [markdown] tags=["solution"]
+# Appending a copy of the last row makes its difference zero, and keeps both arrays in the image's shape.
+
 
 # %%
-image = skimage.data.camera()[::4, ::4] / 255
-figure, grid = plt.subplots(2, 3, figsize=(8, 5.6), layout="constrained")
-for (above, below), lam in zip(grid.T, (0.2, 0.6, 1.5), strict=True):
-    solved = dx.tvl1(image, lam)
-    fidelity = lam * np.abs(solved.texture).sum()
-    above.imshow(solved.structure, cmap="gray", vmin=0, vmax=1)
-    below.imshow(solved.texture, cmap="gray", vmin=-0.3, vmax=0.3)
-    above.set(title=f"lam = {lam}: edges cost {solved.energy - fidelity:.0f}", xticks=[], yticks=[])
-    below.set(title=f"the texture costs {fidelity:.0f}", xticks=[], yticks=[])
+def total_variation(u):
+    """The sum over the pixels of the gradient's length. u is (H, W)."""
+    # Solution
+    down = np.diff(u, axis=0, append=u[-1:])
+    across = np.diff(u, axis=1, append=u[:, -1:])
+    return np.hypot(down, across).sum()
+
+
+total_variation = check("total_variation", total_variation)
+
+# %% [markdown]
+# ## Exercise 2: the energy
+#
+# Write $E(u)$, using your `total_variation`.
+
+# %% [markdown] tags=["solution"]
+# The second sum is the L1 norm of the texture, which gives the model the second half of its name.
+
+
+# %%
+def energy(u, f, lam):
+    """Fang's Eq. 9, for a structure u and an image f of the same shape."""
+    # Solution
+    return total_variation(u) + lam * np.abs(u - f).sum()
+
+
+energy = check("energy", energy)
+
+# %% [markdown]
+# The energy can judge any candidate for the structure. On a photograph, the solver's answer beats the obvious ones.
+
+# %%
+f, lam = skimage.data.camera()[::4, ::4] / 255, 0.5
+candidates = {
+    "the image itself": f,
+    "flat grey": np.full(f.shape, np.median(f)),
+    "blocks of 8 x 8": f.reshape(16, 8, 16, 8).mean(axis=(1, 3)).repeat(8, axis=0).repeat(8, axis=1),
+    "TV-L1": dx.tvl1(f, lam).structure,
+}
+figure, grid = plt.subplots(1, 4, figsize=(10, 2.9), layout="constrained")
+for axes, (name, u) in zip(grid, candidates.items(), strict=True):
+    axes.imshow(u, cmap="gray", vmin=0, vmax=1)
+    axes.set(title=f"{name}: E = {energy(u, f, lam):.0f}", xticks=[], yticks=[])
 plt.show()
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise 3: when does a shape leave?
 #
-# Change each answer until its check passes.
-#
-# **1.** Find a lam that keeps the largest disc and removes the other two.
+# Let the image be one shape on a background of zero. Work out, on paper, the energy of keeping the shape ($u = f$) and
+# the energy of removing it ($u = 0$). Write the $\lambda$ at which the two are equal. What does your formula give for
+# a disc of radius $r$ and contrast $c$? Does the contrast matter?
+
+# %% [markdown] tags=["solution"]
+# Keeping the shape costs its total variation, and removing it costs $\lambda \sum |f|$. For a disc, these are
+# $2 \pi r c$ and $\lambda \pi r^2 c$. The contrast cancels, so the disc leaves when $\lambda < 2 / r$, however bright
+# or faint it is. With a squared second term the contrast would not cancel, which is why the model uses the L1 norm.
+
 
 # %%
-lam = 2.0  # your answer
+def critical_lam(shape):
+    """The lam below which it is cheaper to remove the shape, an (H, W) image that is 0 outside it."""
+    # Solution
+    return total_variation(shape) / np.abs(shape).sum()
 
-kept = dx.tvl1(discs, lam).structure[24, list(radii)] > 0.4
-print("right" if kept.tolist() == [False, False, True] else "not yet", kept)
+
+critical_lam = check("critical_lam", critical_lam)
+
+# %%
+lams = np.geomspace(0.1, 1.2, 30)
+structures = np.array([dx.tvl1(sum(discs), lam).structure for lam in lams])
+figure, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+for disc, radius in zip(discs, radii, strict=True):
+    (line,) = axes.semilogx(lams, structures[:, disc > 0].mean(axis=1) / 0.8, ".-", label=f"radius {radius}")
+    axes.axvline(critical_lam(disc), color=line.get_color(), linestyle="--")
+axes.set(xlabel="lam (each dashed line is your prediction)", ylabel="share of the disc in the structure")
+axes.set_xticks([0.1, 0.2, 0.4, 0.8], ["0.1", "0.2", "0.4", "0.8"])
+axes.minorticks_off()
+axes.legend(loc="lower right")
+plt.show()
 
 # %% [markdown]
-# **2.** A square of side $s$ has an edge of $4 s$. Below what lam would it rather go than stay whole?
-
-# %%
-side = 10
-lam = 1.0  # your answer
-
-print("right" if np.isclose(lam * side**2, 4 * side) else "not yet")
+# Each disc leaves a little below the prediction, because the solver has a third choice: it can smooth the disc's
+# jagged outline, which makes the disc cheaper to keep.
+#
+# As a rule of thumb, **discs narrower than $4 / \lambda$ pixels go to the texture.** A long bar has less edge for its
+# area. Use your formula to show that it goes only if it is narrower than $2 / \lambda$.

@@ -1,67 +1,179 @@
 # %% [markdown]
-# # 5. The coders, side by side
+# # 5. The coders
 #
-# A coder writes a descriptor as a few numbers over a codebook. In two dimensions we can watch: here 8 words lie on
-# an arc, and a descriptor slides along it.
+# A *codebook* is a list of typical descriptors, called *words* or *atoms*: the rows $b_j$ of a matrix $B$. A *coder*
+# writes a descriptor $x$ as a *code* $c$, with one weight for each word, so that the *reconstruction* $c B$ is close to
+# $x$. Similar descriptors should get similar codes, and each code should use only a few words.
+#
+# The simplest coder, vector quantisation (VQ), puts a 1 at the nearest word. You will write three better ones. Real
+# descriptors have 128 dimensions, but in two we can watch: here 8 words lie on an arc, and a descriptor slides along
+# it.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
 import decompext as dx
+from decompext.lessons import check
 
 
 def on_arc(angles):
     return np.c_[np.cos(angles), np.sin(angles)]
 
 
-words, angles = on_arc(np.linspace(0, 2.8, 8)), np.linspace(0, 2.8, 300)
+words, angles = on_arc(np.linspace(0, 2.8, 8)), np.linspace(0, 2.8, 85)
 X = on_arc(angles)
-coders = {
-    "VQ": dx.VQ(n_atoms=8),
-    "SVQ": dx.SVQ(n_atoms=8, beta=5),
-    "SC": dx.SC(n_atoms=8, gamma=0.3),
-    "LLC": dx.LLC(n_atoms=8, k=3),
-    "penalised LLC": dx.LLC(n_atoms=8, k=3, lam=0.3),
-}
-arrays = {"codebook": words, "dictionary": words}
-codes = {name: coder.with_arrays(arrays).transform(X).toarray() for name, coder in coders.items()}
 
-figure, grid = plt.subplots(2, 5, figsize=(13, 4.6), sharey="row", layout="constrained")
-for (above, below), (name, code) in zip(grid.T, codes.items(), strict=True):
-    above.plot(*X.T, color="lightgrey", linewidth=4)
-    above.plot(*(code @ words).T, ".", markersize=2)
-    above.plot(*words.T, "kx")
-    above.set(title=f"{name}: error {np.square(X - code @ words).sum(axis=1).mean():.4f}", aspect="equal")
-    below.plot(angles, code)
-    below.set_xlabel("angle of the descriptor")
-grid[0, 0].set_ylabel("reconstructions")
-grid[1, 0].set_ylabel("each word's code")
-plt.show()
+
+def show(name, codes):
+    _, (left, right) = plt.subplots(1, 2, figsize=(9, 2.6), layout="constrained")
+    left.plot(*X.T, color="lightgrey", linewidth=5, label="descriptors")
+    left.plot(*words.T, "kx", markersize=9, label="words")
+    left.plot(*(codes @ words).T, ".", label="reconstructions")
+    left.set(title=f"{name}: mean squared error {np.square(X - codes @ words).sum(axis=1).mean():.4f}", aspect="equal")
+    left.legend(loc="lower center")
+    right.plot(angles, codes)
+    right.set(title="one curve for each word", xlabel="angle of the descriptor", ylabel="code")
+    plt.show()
+
+
+show("VQ", np.eye(8)[np.square(X[:, None] - words).sum(axis=2).argmin(axis=1)])
 
 # %% [markdown]
-# VQ jumps. SVQ is smooth, but falls inside the arc, and so does SC, whose penalty shrinks its codes. LLC rebuilds
-# the descriptor exactly, at the price of negative codes. Its penalty gives up some of that to spread the code over
-# the near words, and on real images that matters more than the error does.
+# VQ's code jumps, so two nearly equal descriptors can get codes with nothing in common.
 #
-# ## Exercises
+# ## Exercise 1: soft assignment
 #
-# **1.** SC stops coding altogether once gamma is large. Above what gamma is the code of a unit vector always zero?
+# Give word $j$ a weight in proportion to $\exp(-\beta |x - b_j|^2)$, and make the weights sum to 1. What does the code
+# become as $\beta$ grows very large, and as it falls to zero?
+
+# %% [markdown] tags=["solution"]
+# A large $\beta$ gives VQ, and zero gives every word the same weight. Subtracting the least distance cancels in the
+# ratio, and keeps the exponentials from all rounding to zero.
+
 
 # %%
-gamma = 1.0  # your answer
+def soft_assign(x, words, beta):
+    """The code, (M,), of one descriptor x, (D,), on the words, (M, D)."""
+    # Solution
+    squares = np.square(words - x).sum(axis=1)
+    weights = np.exp(-beta * (squares - squares.min()))
+    return weights / weights.sum()
 
-print(
-    "right"
-    if dx.lasso(X, words, gamma=1.01 * gamma).nnz == 0 < dx.lasso(X, words, gamma=0.99 * gamma).nnz
-    else "not yet"
-)
+
+soft_assign = check("soft_assign", soft_assign)
+
+# %%
+show("soft assignment", np.array([soft_assign(x, words, 5) for x in X]))
 
 # %% [markdown]
-# **2.** Choose lam so that LLC has no negative code, but its error stays under 0.004.
+# The code is smooth, but nothing asks it to rebuild the descriptor, and the reconstructions fall inside the arc.
+#
+# ## Exercise 2: sparse coding
+#
+# Sparse coding asks for a good reconstruction from few atoms (Fang, Eq. 13). This problem is also called the *lasso*:
+#
+# $$ \min_c \; |x - c B|^2 + \gamma \sum_j |c_j| $$
+#
+# Solve it by *coordinate descent*. Hold every entry but $c_j$ fixed, and let $r$ be what the other atoms leave of $x$.
+# Find the best $c_j$ for an atom of unit length; lesson 2 solved a problem of the same form. Then start from a code of
+# zeros, and sweep over the atoms 100 times.
+
+# %% [markdown] tags=["solution"]
+# As a function of $c_j$, the cost is $c_j^2 - 2 c_j \, r \cdot b_j + \gamma |c_j|$ plus a constant. Its minimum is
+# $r \cdot b_j$, shrunk toward zero by $\gamma / 2$. An atom whose correlation is below that gets exactly zero, which
+# is what makes the code sparse. Since $|b_j| = 1$, $r \cdot b_j$ is $c_j$ plus the atom's product with $x - c B$.
+
 
 # %%
-lam = 0.0  # your answer
+def lasso_code(x, atoms, gamma):
+    """The code, (M,), of x, (D,), on atoms of unit length, (M, D)."""
+    # Solution
+    code = np.zeros(len(atoms))
+    for _ in range(100):
+        for j, atom in enumerate(atoms):
+            correlation = atom @ (x - code @ atoms) + code[j]
+            code[j] = np.sign(correlation) * max(abs(correlation) - gamma / 2, 0)
+    return code
 
-code = dx.llc(X, words, k=3, lam=lam).toarray()
-print("right" if code.min() >= 0 and np.square(X - code @ words).sum(axis=1).mean() < 0.004 else "not yet")
+
+lasso_code = check("lasso_code", lasso_code)
+
+# %%
+show("sparse coding", np.array([lasso_code(x, words, 0.3) for x in X]))
+
+# %% [markdown]
+# The penalty shrinks every code, so these reconstructions fall short too. The lasso also cares only for an atom's
+# direction, so on real data it may choose very different atoms for similar descriptors.
+#
+# ## Exercise 3: locality-constrained linear coding
+#
+# LLC uses only the $k$ nearest words, and charges word $j$ a penalty $p_j$ that grows with its distance (CALC, Eq. 4):
+#
+# $$ \min_c \; |x - c B|^2 + \sum_j p_j c_j^2 \qquad \text{subject to} \quad \sum_j c_j = 1 $$
+#
+# Use the constraint to write $x - c B$ as $c$ times a matrix. The cost then takes the form $c \Phi c^T$. Find $\Phi$,
+# and minimise with a Lagrange multiplier.
+
+# %% [markdown] tags=["solution"]
+# Since the code sums to 1, $x - c B = -c (B - x)$, with $x$ subtracted from each row. So
+# $\Phi = (B - x)(B - x)^T + \operatorname{diag}(p)$. At the minimum, the cost's gradient $2 \Phi c^T$ is a multiple of
+# the constraint's, which is a vector of ones. So solve $\Phi c^T = 1$, and scale the solution to sum to 1.
+
+
+# %%
+def llc_code(x, words, penalties):
+    """The code, (k,), of x, (D,), on its nearest words, (k, D), whose penalties are p, (k,)."""
+    # Solution
+    phi = (words - x) @ (words - x).T + np.diag(penalties)
+    code = np.linalg.solve(phi, np.ones(len(words)))
+    return code / code.sum()
+
+
+llc_code = check("llc_code", llc_code)
+
+# %%
+k, lam = 3, 0.01  # try lam = 1e-6 and lam = 1
+codes = np.zeros((len(X), len(words)))
+for code, x in zip(codes, X, strict=True):
+    distances = np.linalg.norm(words - x, axis=1)
+    near = np.argsort(distances)[:k]
+    d = np.exp(distances[near] - distances[near].max())  # 1 for the furthest of the k words, and less for the others
+    code[near] = llc_code(x, words[near], lam * d**2)
+show("LLC", codes)
+theirs = dx.llc(X, words, k=k, lam=lam, engine="numpy")
+print(f"The library's codes have a mean squared error of {np.square(X - theirs @ words).sum(axis=1).mean():.4f}.")
+
+# %% [markdown]
+# LLC has the least error, and needs only one small linear solve. Its code can still jump when the set of nearest words
+# changes.
+#
+# ## Exercise 4: making neighbours agree
+#
+# Two more coders ask outright that similar descriptors get similar codes. `dx.LCSR` makes patches that lie side by side
+# choose similar words. Laplacian sparse coding, `dx.LSC`, adds a term to the lasso, in which $S_{ij}$ is the similarity
+# of descriptors $i$ and $j$, and the codes are the rows of $C$:
+#
+# $$ \frac{1}{2} \sum_{i, j} S_{ij} |c_i - c_j|^2 = \operatorname{trace}(C^T L C) $$
+#
+# Expand the square, and find the matrix $L$, which is called the *graph Laplacian*.
+
+# %% [markdown] tags=["solution"]
+# As $S$ is symmetric, the left side is $\sum_i |c_i|^2 \sum_j S_{ij} - \sum_{i, j} S_{ij} \, c_i \cdot c_j$. So $L$
+# is a diagonal matrix of the rows' sums, minus $S$.
+
+
+# %%
+def laplacian(similarity):
+    """L, (n, n), from a symmetric S, (n, n)."""
+    # Solution
+    return np.diag(similarity.sum(axis=1)) - similarity
+
+
+laplacian = check("laplacian", laplacian)
+
+# %%
+L = laplacian(np.eye(len(X), k=1) + np.eye(len(X), k=-1))  # each descriptor is similar to the next one along the arc
+for coder in (dx.VQ(n_atoms=8, engine="numpy"), dx.SVQ(n_atoms=8, beta=5, engine="numpy")):
+    C = coder.with_arrays({"codebook": words}).transform(X).toarray()
+    print(f"{type(coder).__name__}'s codes would pay {np.trace(C.T @ L @ C):.2f} for their jumps.")
