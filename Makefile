@@ -17,7 +17,8 @@ test: $(VENV)/.has-test
 newest: NEWEST := $(VENV)-newest/$(notdir $(BIN))
 newest:
 	$(PYTHON) -m venv --clear $(VENV)-newest
-	$(NEWEST)/python -m pip install --quiet --no-compile --editable '.[cluster,formats,lcsr]' hypothesis pytest pytest-xdist
+	$(NEWEST)/python -m pip install --quiet --no-compile --only-binary :all: --no-binary pymaxflow \
+		--editable '.[cluster,formats,lcsr]' hypothesis pytest pytest-xdist
 	$(NEWEST)/python -m pytest -n 2 --ignore tests/oracles
 
 lint: $(VENV)/.has-lint
