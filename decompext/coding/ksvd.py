@@ -2,7 +2,7 @@
 
 Alternate OMP with a sweep over the atoms. Each atom, with its coefficients, becomes the best rank-one
 fit to what the other atoms leave of the samples that use it. One power iteration stands in for the SVD
-(Rubinstein, Zibulevsky and Elad's form), so that residual is never formed and sparse samples stay sparse.
+(Rubinstein, Zibulevsky and Elad's form), which lets sparse samples stay sparse.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from scipy import sparse
 
 from .._validation import Array, Engine, check_at_most, check_count, compiled
 from ..parts import Arrays, Descriptors, Rows, dense
-from ._ksvd_kernel import explained, sweep_atoms
+from ._ksvd_kernel import LANES, explained, sweep_dense, sweep_sparse
 from .atoms import Atoms
 from .dictionary import DictionaryCoder, LearnedAtoms, first_atoms, has_levelled, squared_lengths
 from .ksvd_dual import AtomsOverSamples, suits_dual_form
@@ -39,16 +39,14 @@ def sweep(X: Rows, codes: sparse.csr_array, atoms: Array, *, engine: Engine = "n
     """Update every atom in place."""
     if not compiled(engine):
         return sweep_numpy(dense(X), codes.toarray(), atoms)
-    X = sparse.csr_array(X)
-    by_atom = np.argsort(codes.indices, kind="stable")
-    owners = np.repeat(np.arange(X.shape[0]), np.diff(codes.indptr))
-    atom_starts = np.searchsorted(codes.indices[by_atom], np.arange(len(atoms) + 1))
-    sweep_atoms(
-        (X.indptr, X.indices, X.data),
-        (codes.indptr, codes.indices, codes.data.copy()),
-        (atom_starts, by_atom, owners),
-        atoms,
-    )
+    entries = sparse.csr_array((np.arange(codes.nnz), codes.indices, codes.indptr), shape=codes.shape).tocsc()
+    index = entries.indptr, entries.data, np.repeat(np.arange(X.shape[0]), np.diff(codes.indptr))
+    if isinstance(X, sparse.csr_array):
+        sweep_sparse((X.indptr, X.indices, X.data), (codes.indptr, codes.indices, codes.data.copy()), index, atoms)
+    else:
+        residuals, padded = (np.pad(rows, ((0, 0), (0, -X.shape[1] % LANES))) for rows in (X, atoms))
+        sweep_dense(residuals, (codes.indptr, codes.indices, codes.data), index, padded)
+        atoms[:] = padded[:, : X.shape[1]]
 
 
 class PlainAtoms:
@@ -82,28 +80,37 @@ def ksvd(
     *,
     n_nonzero: int = 5,
     n_iter: int = 10,
+    growing: bool = False,
     random_state: int | np.random.Generator = 0,
     callback: Callable[[int, Array], object] | None = None,
     engine: Engine = "numba",
 ) -> LearnedAtoms:
-    """Atoms of unit length. The history is the mean squared error before each sweep."""
+    """Learn atoms of unit length in `n_iter` sweeps. The history is the mean squared error before each.
+
+    With `growing`, each sweep sees a fresh random batch of the samples, and the batches grow from 4 samples an atom to
+    64. Many cheap sweeps then reach a lower error than a few over all the samples, and sooner.
+    """
     check_at_most(n_atoms, "n_atoms", X.shape[0], "samples")
     check_at_most(n_nonzero, "n_nonzero", n_atoms, "atoms")
     rng, squares = np.random.default_rng(random_state), squared_lengths(X)
-    dual = compiled(engine) and suits_dual_form(X, squares, n_atoms)
+    dual = compiled(engine) and not growing and suits_dual_form(X, squares, n_atoms)
     atoms = AtomsOverSamples(X, squares, n_atoms, rng) if dual else PlainAtoms(X, n_atoms, rng, engine)
     history: list[float] = []
-    for step in range(n_iter):
+    for step, size in enumerate(np.geomspace(64 * n_atoms, 4 * n_atoms, n_iter)[::-1].round().astype(int)):
+        if growing:
+            atoms.X = X[rng.choice(X.shape[0], min(size, X.shape[0]), replace=False)]
+            squares = squared_lengths(atoms.X)
         codes, gram = atoms.code(n_nonzero)
         if compiled(engine):
             errors = squares - explained(codes.indptr, codes.indices, codes.data, gram)
         else:
-            errors = np.square(dense(X) - codes @ atoms.rows()).sum(axis=1)
+            errors = np.square(dense(atoms.X) - codes @ atoms.rows()).sum(axis=1)
         history.append(float(errors.mean()))
         unused = np.bincount(codes.indices, minlength=n_atoms) == 0
         wasted = np.flatnonzero(unused | (np.abs(np.triu(gram, 1)) > _TWINS).any(axis=0))
         atoms.sweep(codes)
-        if step < n_iter - 1:  # wasted atoms start again among the samples that are fitted worst
+        # Wasted atoms start again among the samples that are fitted worst, while there are sweeps left to train them.
+        if len(wasted) and step < (n_iter // 2 if growing else n_iter - 1):
             atoms.restart(wasted, np.argsort(-errors, kind="stable")[: 4 * len(wasted)], rng)
         if callback is not None:
             callback(step + 1, atoms.rows())

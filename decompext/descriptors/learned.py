@@ -25,6 +25,7 @@ from .grid import PatchDescriptor, on_grid, patch_grid
 
 CELL = 4  # the side of a cell, in pixels
 _PATCHES_PER_LAYER = 1000
+_SWEEPS = 30  # of K-SVD, each over a batch of the patches
 _BAND = 4  # rows of cells coded at a time
 
 
@@ -100,7 +101,15 @@ class LearnedPatches(PatchDescriptor):
         return rows * varied[:, None]
 
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
-        learned = ksvd(samples, self.n_atoms, n_nonzero=self.n_nonzero, random_state=rng, engine=self.engine)
+        learned = ksvd(
+            samples,
+            self.n_atoms,
+            n_nonzero=self.n_nonzero,
+            n_iter=_SWEEPS,
+            growing=True,
+            random_state=rng,
+            engine=self.engine,
+        )
         return {"dictionary": learned.atoms}
 
     def check(self) -> None:

@@ -15,6 +15,8 @@ from scipy import sparse
 from .._parallel import count_workers, thread_map
 from .._progress import track
 from .._validation import Array
+from ..descriptors.sift import SIFT
+from ..descriptors.wrappers import Located, Mirrored, Scaled
 from ..parts import Descriptor, Descriptors, Rows, as_rows
 from ..store.cache import Cache, entry_key
 from .budget import check_memory, fitting_needs
@@ -24,7 +26,7 @@ from .extraction import Extractor, Layers
 from .specs import channel_arrays, unlearned, with_channel_arrays
 from .workers import Workers
 
-VERSION = 2  # rises when the same images, parameters and seed would learn something else
+VERSION = 3  # rises when the same images, parameters and seed would learn something else
 _DESCRIPTOR_IMAGES, _ENCODER_IMAGES = 100, 400  # how many training images the samples are drawn from, at most
 _UNSTATED_SAMPLES = 10_000  # for a user's encoder that has no n_samples
 
@@ -49,7 +51,9 @@ def _encoder_samples(
     for name, channel in channels.items():
         learner, rows = channel.encoder.learner, as_rows(layers.describe(channel), f"{name}'s descriptors")
         quota = ((learner.n_samples if learner else _UNSTATED_SAMPLES) + number) // n_images
-        samples[name] = rows[_rng(seed, name, 2, number).permutation(rows.shape[0])[:quota]].astype(np.float32)
+        samples[name] = rows[_rng(seed, name, 2, number).permutation(rows.shape[0])[:quota]].astype(
+            np.float32, copy=False
+        )
     return samples
 
 
@@ -72,6 +76,20 @@ class LabelledPass:
         for descriptors, row in zip(described, self.targets, strict=True):
             for q in np.flatnonzero(row == 1):
                 yield descriptors, int(q)
+
+
+def _may_learn(descriptor: Descriptor) -> bool:
+    if isinstance(descriptor, Located | Mirrored | Scaled) and type(descriptor) in (Located, Mirrored, Scaled):
+        return _may_learn(descriptor.descriptor)
+    if type(descriptor) is SIFT:
+        return descriptor.floor is None
+    return type(descriptor).sample is not Descriptor.sample
+
+
+def _learning_cost(channel: Channel) -> int:
+    """Only good enough to put the channels in order."""
+    learner = channel.encoder.learner
+    return learner.n_atoms * learner.n_samples if learner else 0
 
 
 def _stacked(pieces: list[Any]) -> Any:
@@ -127,10 +145,12 @@ def fit_channels(
 
     def each_pending(fit: Callable[[str], Channel], n_jobs: int | None, description: str) -> dict[str, Channel]:
         # A dictionary can take minutes, so an interruption does not wait for those that have been started.
-        learned = track(thread_map(fit, pending, n_jobs, wait=False), description, len(pending))
-        return dict(zip(pending, learned, strict=True))
+        # The dearest go first, or one of them would run alone at the end.
+        names = sorted(pending, key=lambda name: -_learning_cost(pending[name]))
+        learned = track(thread_map(fit, names, n_jobs, wait=False), description, len(names))
+        return dict(zip(names, learned, strict=True))
 
-    if any(type(channel.descriptor).sample is not Descriptor.sample for channel in pending.values()):
+    if any(_may_learn(channel.descriptor) for channel in pending.values()):
         job = partial(_descriptor_samples, extractor, pending, seed)
         samples = _gather(job, drawn[:_DESCRIPTOR_IMAGES], workers, "Sampling layers")
         pending = each_pending(fit_descriptor, workers.n_jobs, "Fitting descriptors")

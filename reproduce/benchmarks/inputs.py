@@ -4,11 +4,13 @@ from functools import cache
 
 import numpy as np
 import skimage.data
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 import decompext as dx
 from decompext._validation import Array
 from decompext.data.images import read_image
+from decompext.descriptors.learned import centred
 from decompext.parts import dense
 
 _OTHERS = ("astronaut", "brick", "chelsea", "coffee", "grass", "gravel", "immunohistochemistry", "rocket")
@@ -43,6 +45,15 @@ def training_descriptors() -> Array:
     """105,000 SIFTs of the other photographs, in a random order."""
     rows = np.vstack([dx.dense_sift(image, step=2).values for image in other_photographs()])
     return np.random.default_rng(0).permutation(rows)[:105_000]
+
+
+@cache
+def training_patches() -> Array:
+    """110,000 10x10 patches of the other photographs, less their means, in a random order."""
+    rows, varied = centred(
+        np.vstack([sliding_window_view(image, (10, 10))[::2, ::2].reshape(-1, 10, 10) for image in other_photographs()])
+    )
+    return np.random.default_rng(0).permutation(rows[varied])[:110_000]
 
 
 @cache

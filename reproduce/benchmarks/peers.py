@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from decompext._validation import Array
+from decompext.coding.mixture import Mixture
 
 
 def opencv_tvl1(image: Array, lam: float, n_iter: int) -> Array:
@@ -43,7 +44,8 @@ def _vlfeat() -> ctypes.CDLL:
         raise ImportError("VLFeat is missing: apt-get install libvlfeat-dev")
     library = ctypes.CDLL(name)
     library.vl_dsift_new_basic.restype = ctypes.POINTER(_DsiftFilter)
-    library.vl_lbp_new.restype = ctypes.c_void_p
+    library.vl_lbp_new.restype = library.vl_gmm_new.restype = ctypes.c_void_p
+    library.vl_set_num_threads(ctypes.c_size_t(1))
     return library
 
 
@@ -92,6 +94,23 @@ def vlfeat_lbp(image: Array, cell: int) -> Array:
     return features
 
 
+def vlfeat_mixture(X: Array, start: Mixture, least_variance: float, n_iter: int) -> Mixture:
+    """EM in float32, from this start."""
+    library, size, vl_type_float = _vlfeat(), ctypes.c_size_t, 1
+    made = ctypes.c_void_p(library.vl_gmm_new(vl_type_float, size(X.shape[1]), size(len(start.weights))))
+    given, fitted = dict(zip(("priors", "means", "covariances"), start, strict=True)), []
+    for name, array in given.items():
+        getattr(library, f"vl_gmm_set_{name}")(made, _address(array))
+    library.vl_gmm_set_covariance_lower_bound(made, ctypes.c_double(least_variance))
+    library.vl_gmm_set_max_num_iterations(made, size(n_iter))
+    library.vl_gmm_em(made, _address(X), size(len(X)))
+    for name, array in given.items():
+        (getter := getattr(library, f"vl_gmm_get_{name}")).restype = ctypes.POINTER(ctypes.c_float)
+        fitted.append(np.ctypeslib.as_array(getter(made), array.shape).copy())
+    library.vl_gmm_delete(made)
+    return Mixture(*fitted)
+
+
 def spams_lasso(X: Array, dictionary: Array, gamma: float) -> sparse.csr_array:
     import spams
 
@@ -106,10 +125,26 @@ def spams_dictionary(X: Array, n_atoms: int, gamma: float) -> Array:
     return np.ascontiguousarray(spams.trainDL(X.T, numThreads=1, verbose=False, **settings).T)
 
 
+def spams_l0_dictionary(X: Array, n_atoms: int, n_nonzero: int, n_batches: int) -> Array:
+    import spams
+
+    settings = {"K": n_atoms, "lambda1": n_nonzero, "mode": 3, "batchsize": 512, "iter": n_batches}
+    return np.ascontiguousarray(spams.trainDL(X.T, numThreads=1, verbose=False, **settings).T)
+
+
 def spams_omp(X: Array, dictionary: Array, n_nonzero: int) -> sparse.csr_array:
     import spams
 
     return sparse.csr_array(spams.omp(X.T, dictionary.T, L=n_nonzero, eps=0.0, lambda1=0.0, numThreads=1).T)
+
+
+def faiss_kmeans(X: Array, n_words: int, n_iter: int) -> Array:
+    import faiss
+
+    faiss.omp_set_num_threads(1)
+    clusters = faiss.Kmeans(X.shape[1], n_words, niter=n_iter)
+    clusters.train(X)
+    return clusters.centroids
 
 
 def faiss_llc(X: Array, words: Array, k: int) -> sparse.csr_array:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,15 @@ from PIL import Image
 
 from ..engine.resources import gigabytes
 from . import inputs
+
+# A process's peak memory starts from that of the process which launched it, so a small one stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 class Run(NamedTuple):
@@ -24,12 +32,16 @@ def start(*arguments: Any, module: str = "decompext", env: dict[str, str] | None
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
 
 
-def measure(*arguments: Any, **options: Any) -> Run:
-    began, process = time.perf_counter(), start(*arguments, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    if code := os.waitstatus_to_exitcode(status):
-        raise subprocess.CalledProcessError(code, process.args)
-    return Run(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, gigabytes(usage.ru_maxrss))
+def measure_command(*arguments: Any, env: dict[str, str] | None = None) -> Run:
+    """Run Python with these arguments."""
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | (env or {}), check=True).stdout
+    seconds, cpu_seconds, max_rss = printed.split()
+    return Run(float(seconds), float(cpu_seconds), gigabytes(int(max_rss)))
+
+
+def measure(*arguments: Any, module: str = "decompext", env: dict[str, str] | None = None) -> Run:
+    return measure_command("-m", module, *arguments, env=env)
 
 
 def write_crops(folder: Path, count: int, side: int = 64) -> Path:

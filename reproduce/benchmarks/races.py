@@ -12,29 +12,24 @@ from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.coding.atoms import Atoms
 from decompext.coding.dictionary import learn_dictionary
 from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import lasso_objective, optimality_violation
+from decompext.coding.lasso import optimality_violation
 from decompext.decomposition.operators import energy
 from decompext.descriptors.grid import on_grid, patch_grid
 from decompext.descriptors.learned import centred
 from decompext.parts import dense
 from decompext.pooling import power_normalise, pyramid_signature
 
-from . import inputs, peers
-from .timing import Call, Race
+from . import inputs, learning, peers
+from .learning import GAMMA
+from .timing import Call, Race, product_floor
 
-GAMMA, TWIN_ROWS = 0.3, 100
+TWIN_ROWS = 100
 
 
 def cosine(first: Array, second: Array) -> float:
     return float(np.mean((power_normalise(first, 1) * power_normalise(second, 1)).sum(axis=-1)))
-
-
-def product_floor(X: Array, atoms: Array) -> Call:
-    prepared = Atoms(atoms)
-    return lambda: [None for _ in prepared.correlations(X)]
 
 
 def copy_floor(n_floats: int, times: int = 1) -> Call:
@@ -149,30 +144,6 @@ def lasso() -> Race:
     ours, peer = partial(dx.lasso, X, atoms, gamma=GAMMA), partial(peers.spams_lasso, X, atoms, GAMMA)
     twin = partial(dx.lasso, few, atoms, gamma=GAMMA, engine="numpy")
     return Race(ours, peer, judge, product_floor(X, atoms), twin, len(few) / len(X), rounds=9)
-
-
-def dictionary() -> Race:
-    X, held_out = np.split(inputs.training_descriptors(), [100_000])
-
-    def objective(atoms: Array) -> float:
-        return lasso_objective(held_out, atoms, dx.lasso(held_out, atoms, gamma=GAMMA), GAMMA)
-
-    def watch(step: int, atoms: Array) -> None:
-        if step % 5 == 0 and objective(atoms) <= goal:
-            raise StopIteration(step)
-
-    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
-        reached, rival = objective(ours), objective(theirs)
-        return reached <= 1.0005 * rival, f"held-out objective {reached:.4f}; theirs {rival:.4f}"
-
-    peer = partial(peers.spams_dictionary, X, 1024, GAMMA)
-    goal, n_iter = objective(peer()), 400
-    try:
-        learn_dictionary(X, 1024, gamma=GAMMA, n_iter=n_iter, callback=watch)
-    except StopIteration as reached:
-        n_iter = reached.value
-    floor = product_floor(X.take(range(1024 * n_iter), axis=0, mode="wrap"), _dictionary())
-    return Race(lambda: learn_dictionary(X, 1024, gamma=GAMMA, n_iter=n_iter).atoms, peer, judge, floor, rounds=3)
 
 
 def omp() -> Race:
@@ -290,11 +261,14 @@ RACES = {
     "fine": Entry("TV-L1 to 1e-3, lam 0.8", "pyproximal", 40, partial(tvl1_solve, 0.8)),
     "sift": Entry("Dense SIFT", "VLFeat", 3, sift),
     "lbp": Entry("LBP histograms", "VLFeat", 1.5, lbp),
-    "lasso": Entry("Lasso", "SPAMS", 5, lasso),
-    "dictionary": Entry("Dictionary learning", "SPAMS", 4, dictionary),
-    "omp": Entry("OMP", "SPAMS", 2, omp),
+    "lasso": Entry("Lasso", "SPAMS", 8, lasso),
+    "dictionary": Entry("Dictionary learning", "SPAMS", 8, learning.dictionary),
+    "ksvd": Entry("K-SVD", "SPAMS", 1, learning.k_svd),
+    "kmeans": Entry("k-means", "faiss", 1, learning.k_means),
+    "mixture": Entry("Gaussian mixture", "VLFeat", 1, learning.mixture),
+    "omp": Entry("OMP", "SPAMS", 3.5, omp),
     "llc": Entry("LLC, with its search", "faiss and numpy", 1.5, llc),
-    "fisher": Entry("Fisher vector", "scikit-image", 2.5, fisher),
+    "fisher": Entry("Fisher vector", "scikit-image", 4, fisher),
     "arch4": Entry("arch4, image to signature", "OpenCV, VLFeat and SPAMS", 5, arch4),
     "calc": Entry("CALC, 102 classes", "plain LLC by faiss and numpy", 1 / 3, calc),
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from decompext._validation import Array
+from decompext.coding.atoms import Atoms
 
 Call = Callable[[], Any]
 
@@ -24,6 +25,11 @@ class Race:
     twin_share: float = 1.0  # the part of the job that the twin is given
     per: int = 1  # times are divided by this
     rounds: int = 15
+
+
+def product_floor(X: Array, atoms: Array) -> Call:
+    prepared = Atoms(atoms)
+    return lambda: [None for _ in prepared.correlations(X)]
 
 
 def seconds(call: Call) -> float:

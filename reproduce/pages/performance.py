@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/performance.md, from races.csv and measures.csv."""
+"""The tables and the chart of docs/performance.md, from races.csv, jobs.csv and measures.csv."""
 
 import pandas as pd
 
@@ -8,7 +8,9 @@ from .. import ROOT
 from ..engine.charts import plain_numbers
 from .blocks import markdown
 
-RACES_CSV, MEASURES_CSV = (ROOT / "reproduce" / "benchmarks" / f"{name}.csv" for name in ("races", "measures"))
+RACES_CSV, JOBS_CSV, MEASURES_CSV = (
+    ROOT / "reproduce" / "benchmarks" / f"{name}.csv" for name in ("races", "jobs", "measures")
+)
 
 
 def duration(seconds: float) -> str:
@@ -40,6 +42,19 @@ def race_table() -> str:
             [row.job, row.peer, row.answers, *timed, target, _times(row.ours / row.floor), _times(row.twin / row.ours)]
         )
     return markdown(cells, 3)
+
+
+def job_table() -> str:
+    cells = [["Job", "Answers", "Ours", "Release", "Faster by", "Spread", "Target", "Peak memory", "Release's"]]
+    for row in pd.read_csv(JOBS_CSV).itertuples():
+        if pd.isna(row.ratio):
+            cells.append([row.job, row.answers, *[""] * 4, _times(row.target), "", ""])
+            continue
+        spread = f"{row.low:.2f}x to {row.high:.2f}x" if row.rounds > 1 else "one run"
+        timed = [duration(row.ours), duration(row.theirs), f"**{row.ratio:.2f}x**", spread]
+        target = _times(row.target) + " (missed)" * (row.ratio < row.target)
+        cells.append([row.job, row.answers, *timed, target, f"{row.our_gb:.2f} GB", f"{row.their_gb:.2f} GB"])
+    return markdown(cells, 2)
 
 
 def measure_table() -> str:

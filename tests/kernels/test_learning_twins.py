@@ -46,3 +46,17 @@ def test_the_lasso_with_many_active_atoms_and_rows_too_faint_to_code(rng):
     compiled, plain = (dx.lasso(X, atoms, gamma=0.02, engine=engine) for engine in ("numba", "numpy"))
     assert np.diff(plain.indptr)[0] == 0 and np.diff(plain.indptr)[-1] > 16
     np.testing.assert_allclose(compiled.toarray(), plain.toarray(), atol=1e-7)
+
+
+def test_ksvd_on_growing_batches(rng):
+    X = unit_rows(rng, 150, 19)
+    compiled, plain = (ksvd(X, 5, n_nonzero=2, n_iter=3, growing=True, engine=engine) for engine in ("numba", "numpy"))
+    np.testing.assert_allclose(compiled.atoms, plain.atoms, atol=1e-9)
+    np.testing.assert_allclose(compiled.history, plain.history)
+
+
+def test_ksvd_on_many_sparse_samples(rng):
+    X = sparse_rows(rng, 90, 150)
+    assert not ksvd_dual.suits_dual_form(X, squared_lengths(X), 8)
+    compiled, plain = (ksvd(X, 8, n_nonzero=3, n_iter=2, engine=engine).atoms for engine in ("numba", "numpy"))
+    np.testing.assert_allclose(compiled, plain, atol=1e-9)
