@@ -4,6 +4,8 @@ A part's fields are its parameters. What it learns is a set of named arrays, and
 a copy that holds them: the original never changes, so threads and presets can share it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
@@ -23,7 +25,26 @@ _NOT_A_PARAMETER = {"parameter": False}
 
 @dataclass(frozen=True, eq=False)
 class Descriptors:
-    """One image's descriptors, in row-major order on a regular grid."""
+    """One image's descriptors: a row for each patch of a regular grid, in row-major order.
+
+    Parameters
+    ----------
+    values : ndarray or scipy.sparse.csr_array of shape (n, length)
+        The descriptors.
+    centers : ndarray of shape (n, 2)
+        Each patch's centre, as (row, column) in pixels.
+    grid : tuple of int
+        The numbers of rows and columns of patches, whose product is n.
+    image_shape : tuple of int
+        The image's height and width, in pixels.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> described = dx.dense_sift(np.zeros((16, 24)), step=8)
+    >>> described.grid, described.centers.tolist()
+    ((1, 2), [[7.5, 7.5], [7.5, 15.5]])
+    """
 
     values: Rows  # (n, length), dense or sparse
     centers: Array  # (n, 2), as (row, column) in pixels
@@ -51,16 +72,20 @@ def as_rows(X: Any, name: str = "X") -> Rows:
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    version: ClassVar[int] = 1  # of its behaviour. Saved models name it, so a released part's must stay: add a new kind
+    """What descriptors, coders and encoders have in common: parameters, learned arrays and an engine."""
+
+    version: ClassVar[int] = 1  # saved models name it, so to change a released part's behaviour, add a new part
     cache_key: ClassVar[str | None] = None  # a user's part is cached only if it sets one
 
     arrays: Arrays = field(default_factory=dict, compare=False, repr=False, metadata=_NOT_A_PARAMETER)
     engine: Engine = field(default="numba", compare=False, repr=False, metadata=_NOT_A_PARAMETER)
 
     def with_arrays(self, arrays: Arrays) -> Self:
+        """A copy that holds these learned arrays."""
         return replace(self, arrays=dict(arrays))
 
     def array(self, name: str) -> Array:
+        """The learned array of this name."""
         if name not in self.arrays:
             raise ValueError(f"{type(self).__name__} has no {name}: use the part that `fit` returns")
         return self.arrays[name]
@@ -91,11 +116,32 @@ def with_engine(part: AnyPart, engine: Engine) -> AnyPart:
 
 @dataclass(frozen=True, kw_only=True)
 class Descriptor(Part):
-    """Turns one layer of an image into local descriptors."""
+    """The base of every part that turns one layer of an image into local descriptors.
+
+    Subclass it as a frozen dataclass, whose fields are its parameters, and define `describe`. A descriptor that learns
+    from images also defines `sample` and `learn`.
+
+    Parameters
+    ----------
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True, kw_only=True)
+    ... class EachPixel(Descriptor):
+    ...     def describe(self, layer):
+    ...         centers = np.argwhere(np.ones(layer.shape))
+    ...         return Descriptors(layer.reshape(-1, 1), centers, layer.shape, layer.shape)
+    >>> EachPixel().describe(np.zeros((2, 3))).values.shape
+    (6, 1)
+    """
 
     @property
     def label(self) -> str:
-        """Its part of a channel's name."""
+        """The descriptor's part of a channel's name, such as sift16."""
         return type(self).__name__.lower()
 
     @property
@@ -121,16 +167,31 @@ class Descriptor(Part):
         return None
 
     def learn(self, samples: Array, rng: np.random.Generator) -> Arrays:
+        """The arrays to keep, from the rows that `sample` gave for all the training layers."""
         return {}
 
     def check(self) -> None:
         """Refuse learned arrays that do not fit together."""
 
     def describe(self, layer: Array) -> Descriptors:
+        """The descriptors of one layer, which is (H, W), or (H, W, 3) for the colour component."""
         raise NotImplementedError(f"{type(self).__name__} must define describe(layer)")
 
     def fit(self, layers: Iterable[Any], *, random_state: Any = 0) -> Self:
-        """Learn from training images, or from one layer of each."""
+        """Learn from training images.
+
+        Parameters
+        ----------
+        layers : iterable of array_like
+            The images, or one layer of each.
+        random_state : int or numpy.random.Generator
+            The seed of the random draws.
+
+        Returns
+        -------
+        Self
+            A copy that holds what was learned.
+        """
         rng = np.random.default_rng(random_state)
         samples = [rows for layer in layers if (rows := self.sample(as_image(layer, "layer", (2, 3)), rng)) is not None]
         return self.with_arrays(self.learn(np.concatenate(samples), rng)) if samples else self
@@ -149,6 +210,7 @@ class Learner(Part):
         self.check_enough(self.n_samples)
 
     def check_enough(self, n_samples: int) -> None:
+        """Refuse to learn more atoms than there are samples."""
         if self.n_atoms > n_samples:
             raise ValueError(
                 f"n_atoms={self.n_atoms} is more than the {n_samples} descriptors to learn from: "
@@ -161,23 +223,76 @@ class Learner(Part):
 
 @dataclass(frozen=True, kw_only=True)
 class Coder(Learner):
-    """Gives each descriptor a sparse code. Define `learn` and `code`; call `fit` and `transform`."""
+    """The base of every part that gives each descriptor a sparse code.
+
+    Subclass it as a frozen dataclass, whose fields are its parameters, and define `learn` and `code`. Users then call
+    `fit` and `transform`, which check their input. `Pooled` turns a coder into an encoder.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of atoms or words, which is the length of a code.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True, kw_only=True)
+    ... class Threshold(Coder):
+    ...     def learn(self, samples, rng):
+    ...         return {"atoms": rng.permutation(samples)[: self.n_atoms]}
+    ...     def code(self, descriptors):
+    ...         return np.maximum(descriptors.values @ self.array("atoms").T - 0.5, 0)
+    >>> Threshold(n_atoms=3).fit(np.eye(3)).transform(np.eye(3)).nnz
+    3
+    """
 
     needs_grid: ClassVar[bool] = False
 
     def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
+        """The arrays to keep, such as a dictionary, from descriptors given as rows."""
         raise NotImplementedError(f"{type(self).__name__} must define learn(samples, rng)")
 
     def code(self, descriptors: Descriptors) -> Rows:
+        """The codes of one image's descriptors, as dense or sparse rows of n_atoms numbers."""
         raise NotImplementedError(f"{type(self).__name__} must define code(descriptors)")
 
     def fit(self, samples: Any, *, random_state: Any = 0) -> Self:
+        """Learn the atoms or words.
+
+        Parameters
+        ----------
+        samples : array_like, sparse matrix or Descriptors
+            The descriptors to learn from, as rows.
+        random_state : int or numpy.random.Generator
+            The seed of the random draws.
+
+        Returns
+        -------
+        Self
+            A copy that holds what was learned.
+        """
         rows = as_rows(samples, "samples")
         self.check_enough(rows.shape[0])
         return self.with_arrays(self.learn(rows, np.random.default_rng(random_state)))
 
     def transform(self, X: Any) -> sparse.csr_array:
-        """The codes, (n, n_atoms), of an image's descriptors or of plain rows."""
+        """Code descriptors.
+
+        Parameters
+        ----------
+        X : Descriptors, array_like or sparse matrix
+            An image's descriptors, or n plain rows.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n, n_atoms)
+            The codes.
+        """
         rows = as_rows(X)
         self.check(rows.shape[1])
         if isinstance(X, Descriptors):
@@ -190,7 +305,28 @@ class Coder(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class Encoder(Part):
-    """Turns one image's descriptors into its signature. Define `learn` and `encode`."""
+    """The base of every part that turns an image's descriptors into one vector, its *signature*.
+
+    Subclass it as a frozen dataclass, whose fields are its parameters, and define `encode`. An encoder that learns also
+    defines `learn`, and one that can say where its evidence lies defines `evidence`.
+
+    Parameters
+    ----------
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> @dataclass(frozen=True, kw_only=True)
+    ... class Mean(Encoder):
+    ...     def encode(self, descriptors):
+    ...         return descriptors.values.mean(axis=0)
+    >>> Mean().encode(dx.dense_sift(np.zeros((16, 24)))).shape
+    (128,)
+    """
 
     supervised: ClassVar[bool] = False  # whether `learn` reads the labelled images
 
@@ -208,17 +344,34 @@ class Encoder(Part):
         """Refuse learned arrays that do not fit together, or do not fit descriptors of this length."""
 
     def learn(self, samples: Rows, labelled: Labelled | None, rng: np.random.Generator) -> Arrays:
+        """The arrays to keep, from descriptors given as rows and, if `supervised`, from the labelled images."""
         return {}
 
     def encode(self, descriptors: Descriptors) -> Array:
+        """One image's signature: a vector whose length is the same for every image."""
         raise NotImplementedError(f"{type(self).__name__} must define encode(descriptors)")
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array | None:
-        """Each descriptor's part of weights @ signature, or None if that has no meaning."""
+        """Each descriptor's part of the score ``weights @ signature``, or None if that has no meaning."""
         return None
 
     def fit(self, samples: Any, labelled: Labelled | None = None, *, random_state: Any = 0) -> Self:
-        """`labelled` holds (descriptors, label) for each training image, and can be read more than once."""
+        """Learn from training descriptors.
+
+        Parameters
+        ----------
+        samples : array_like, sparse matrix or Descriptors
+            The descriptors to learn from, as rows.
+        labelled : iterable of (Descriptors, label), optional
+            Each training image, for an encoder that learns from labels. It must be readable more than once.
+        random_state : int or numpy.random.Generator
+            The seed of the random draws.
+
+        Returns
+        -------
+        Self
+            A copy that holds what was learned.
+        """
         if self.supervised and labelled is None:
             raise ValueError(f"{type(self).__name__} learns from labels, and none were given")
         rows = as_rows(samples, "samples")

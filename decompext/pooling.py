@@ -1,5 +1,7 @@
 """From an image's codes to its signature: spatial-pyramid max pooling (Fang, Sec. IV and Eq. 14)."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
@@ -77,6 +79,7 @@ def pyramid_signature(
     *,
     engine: Engine = "numba",
 ) -> Array:
+    """An image's signature: its codes, max-pooled over the pyramid's cells and normalised."""
     pooled = max_pool(codes, pyramid_cells(descriptors, levels), count_cells(levels), sign, engine=engine)
     return power_normalise(pooled.ravel(), power)
 
@@ -90,7 +93,10 @@ def pooled_evidence(
     *,
     engine: Engine = "numba",
 ) -> Array:
-    """Each entry of a signature is one descriptor's doing, so its term goes to that one. Ties share it."""
+    """Divide a score among the descriptors. `terms` holds each signature entry's part of the score.
+
+    An entry is the response of the one descriptor that won the maximum, so that descriptor gets its term. Ties share.
+    """
     cells, entries = pyramid_cells(descriptors, levels), codes.tocoo()
     pooled = max_pool(codes, cells, count_cells(levels), sign, engine=engine)
     responses = entries.data if sign == "positive" else np.abs(entries.data)
@@ -105,7 +111,34 @@ def pooled_evidence(
 
 @dataclass(frozen=True)
 class Pooled(Encoder):
-    """A coder, then max pooling over a spatial pyramid, then power normalisation (1 for none)."""
+    """A coder, then max pooling over a spatial pyramid (Fang, Sec. IV and Eq. 14).
+
+    The signature holds the largest response to each atom in each cell. It is raised to a power, and scaled to length 1.
+
+    Parameters
+    ----------
+    coder : Coder
+        What gives each descriptor its code.
+    levels : tuple
+        The levels of the spatial pyramid. Each is n for n x n cells, or (rows, columns).
+    sign : {"abs", "positive", "split"}
+        What counts as a response: a coefficient's magnitude; only a positive coefficient; or each sign apart, as in
+        Eq. 14, which doubles the signature's length.
+    power : float
+        The power; 0.5 is the square root, and 1 leaves the responses as they are.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> image = np.random.default_rng(0).random((32, 40))
+    >>> described = dx.dense_sift(image)
+    >>> Pooled(dx.VQ(n_atoms=10), levels=(1, 2)).fit(described).encode(described).shape  # 5 cells of 10 words
+    (50,)
+    """
 
     coder: Coder
     _: KW_ONLY

@@ -5,6 +5,8 @@ SVQ:  c_j = exp(-beta |x - b_j|^2), scaled to sum to 1 over all words
 LSVQ: the same over the k nearest
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +41,25 @@ def soft_assign(X: Rows, codebook: Atoms, k: int, beta: float, *, engine: Engine
 
 @dataclass(frozen=True, kw_only=True)
 class VQ(CodebookCoder):
-    """Vector quantisation."""
+    """Vector quantisation: a descriptor's code is 1 at its nearest word, and 0 elsewhere (CALC, Eq. 1).
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of words, which k-means learns.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> words = {"codebook": np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 3.0]])}
+    >>> VQ(n_atoms=3, arrays=words).transform([[0.75, 0.0]]).toarray().tolist()
+    [[0.0, 1.0, 0.0]]
+    """
 
     def code(self, descriptors: Descriptors) -> sparse.csr_array:
         return soft_assign(descriptors.values, self.codebook, 1, 0, engine=self.engine)
@@ -47,7 +67,27 @@ class VQ(CodebookCoder):
 
 @dataclass(frozen=True, kw_only=True)
 class SVQ(CodebookCoder):
-    """Soft assignment over all words."""
+    """Soft assignment: word b gets a share in proportion to ``exp(-beta |x - b|^2)`` (CALC, Eq. 2).
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of words, which k-means learns.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    beta : float
+        How sharply a word's share falls with its squared distance, in the inverse of that square's units.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> words = {"codebook": np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 3.0]])}
+    >>> SVQ(n_atoms=3, beta=2, arrays=words).transform([[0.75, 0.0]]).toarray().round(2).tolist()
+    [[0.27, 0.73, 0.0]]
+    """
 
     beta: float = 10.0
 
@@ -61,7 +101,29 @@ class SVQ(CodebookCoder):
 
 @dataclass(frozen=True, kw_only=True)
 class LSVQ(SVQ):
-    """Soft assignment over the k nearest words."""
+    """Localised soft assignment: `SVQ` over only the k nearest words (CALC, Sec. 2).
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of words, which k-means learns.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    beta : float
+        How sharply a word's share falls with its squared distance, in the inverse of that square's units.
+    k : int
+        The number of nearest words that share the code.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> words = {"codebook": np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 3.0]])}
+    >>> LSVQ(n_atoms=3, beta=0.01, k=2, arrays=words).transform([[0.75, 0.0]]).toarray().round(2).tolist()
+    [[0.5, 0.5, 0.0]]
+    """
 
     k: int = 5
 

@@ -150,7 +150,30 @@ class DictionaryCoder(Coder):
 
 @dataclass(frozen=True, kw_only=True)
 class SC(DictionaryCoder):
-    """Sparse coding: the lasso, on a dictionary learned for it."""
+    """Sparse coding: the code a that minimises ``|x - a D|^2 + gamma |a|_1`` (Fang, Eq. 13).
+
+    `fit` learns the dictionary D for the same cost, with each atom of length at most 1. `lasso` gives the codes.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of atoms.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    gamma : float
+        The weight of the penalty on ``|a|_1``. A larger one gives fewer non-zeros.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((60, 8))
+    >>> coder = SC(n_atoms=12).fit(X)
+    >>> coder.arrays["dictionary"].shape, coder.transform(X).shape
+    ((12, 8), (60, 12))
+    """
 
     gamma: float = 0.3
 

@@ -83,7 +83,34 @@ def divide_terms(X: Array, weights: Array, means: Array, variances: Array, terms
 def fisher_vector(
     X: ArrayLike, weights: ArrayLike, means: ArrayLike, variances: ArrayLike, *, engine: Engine = "numba"
 ) -> Array:
-    """The improved Fisher vector, of length 2 K D, of the rows X under a diagonal Gaussian mixture."""
+    """The improved Fisher vector of a set of descriptors (Fang, Sec. V-F), as VLFeat defines it.
+
+    It says how each Gaussian's mean and spread would have to move to suit the descriptors. With q_ik the posterior of
+    Gaussian k for row i, and ``t = (x_i - mu_k) / sigma_k``::
+
+        u_k = sum_i q_ik t / (N sqrt(pi_k)),    v_k = sum_i q_ik (t^2 - 1) / (N sqrt(2 pi_k))
+
+    Parameters
+    ----------
+    X : array_like of shape (N, D)
+        The descriptors, as rows.
+    weights : array_like of shape (K,)
+        The Gaussians' weights pi.
+    means, variances : array_like of shape (K, D)
+        Their means mu, and the diagonals sigma^2 of their covariances.
+    engine : {"numba", "numpy"}
+        Whether to run the compiled version or the plain one.
+
+    Returns
+    -------
+    ndarray of shape (2 K D,)
+        All u and then all v, after a signed square root, at length 1.
+
+    Examples
+    --------
+    >>> fisher_vector([[1.0], [1.0]], weights=[1.0], means=[[0.0]], variances=[[1.0]]).tolist()
+    [1.0, 0.0]
+    """
     X, means = as_samples_and_atoms(as_floats(X, "X", 2), means, "means")
     weights = as_floats(weights, "weights", 1, dtype=X.dtype)
     variances = as_floats(variances, "variances", 2, dtype=X.dtype)
@@ -95,10 +122,36 @@ def fisher_vector(
 
 @dataclass(frozen=True, kw_only=True)
 class Fisher(Encoder, Learner):
-    """PCA to `n_components`, a mixture of `n_atoms` Gaussians, and a Fisher vector for each cell.
+    """Fisher vectors: an image's descriptors, summed up against a mixture of Gaussians (Fang, Sec. V-F).
 
-    `balanced`, which is in neither paper, gives each Gaussian's part of a cell's vector the same length, so that
-    a pattern that fills the image does not drown the rare ones.
+    Descriptors are reduced to their principal components, and each cell of a spatial pyramid gets its `fisher_vector`.
+    The signature is these end to end, at length 1.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of Gaussians, K.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    n_components : int
+        The number of principal components, D.
+    levels : tuple
+        The levels of the spatial pyramid. Each is n for n x n cells, or (rows, columns).
+    balanced : bool
+        Give each Gaussian's part of a cell's vector the same length, so that a pattern that fills the image does not
+        drown the rare ones. This is in neither paper.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> image = np.random.default_rng(0).random((32, 40))
+    >>> described = dx.dense_sift(image)
+    >>> Fisher(n_atoms=3, n_components=5).fit(described).encode(described).shape  # 4 cells of 2 K D numbers
+    (120,)
     """
 
     n_atoms: int = 256

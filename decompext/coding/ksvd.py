@@ -119,7 +119,32 @@ def ksvd(
 
 @dataclass(frozen=True, kw_only=True)
 class OMP(DictionaryCoder):
-    """Orthogonal matching pursuit, on a dictionary learned by K-SVD."""
+    """Orthogonal matching pursuit, on a dictionary that K-SVD learns (Fang, Sec. IV-B).
+
+    Each code fits its descriptor by least squares, with a few atoms that are picked greedily. See `omp`.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of atoms.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    n_nonzero : int
+        The most atoms that a code may use.
+    n_iter : int
+        How many times K-SVD codes the samples and then refits every atom.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((60, 8))
+    >>> codes = OMP(n_atoms=12, n_nonzero=3).fit(X).transform(X)
+    >>> codes.shape, int(np.diff(codes.indptr).max())
+    ((60, 12), 3)
+    """
 
     n_nonzero: int = 5
     n_iter: int = 10

@@ -7,6 +7,8 @@ Each grid point p picks m of its k nearest words. A pick l_p minimises
 by alpha-expansion; the m picks are made in turn, each among the words left. LLC then codes on them.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,7 +29,37 @@ _SIDES = np.array([(-1, 0), (0, -1), (0, 1), (1, 0)])
 
 @dataclass(frozen=True, kw_only=True)
 class LCSR(CodebookCoder):
-    """With beta=0 this is approximate LLC on the m nearest words. Needs the `lcsr` extra."""
+    """Locality-constrained and spatially regularised coding (CALC, Eq. 6, reconstructed).
+
+    Each patch picks m of its k nearest words, and alike neighbours on the grid are drawn to pick alike words. `LLC`
+    then codes the patch on its picks. `transform` needs an image's `Descriptors`, with no negative entries, and the
+    graph cuts need the ``lcsr`` extra.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of words, which k-means learns.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    k : int
+        The number of nearest words that a patch picks from.
+    m : int
+        The number of words that it picks.
+    beta : float
+        The weight of the distance between neighbours' picks. At 0 this is approximate LLC on the m nearest words.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> image = np.random.default_rng(0).random((32, 40))
+    >>> described = dx.dense_sift(image)
+    >>> LCSR(n_atoms=12, k=4, m=2).fit(described).transform(described).shape
+    (35, 12)
+    """
 
     needs_grid = True
 

@@ -7,6 +7,8 @@ Phi that covariance plus lam diag(d^2). lam = 0 is the approximate LLC of its au
 only a ridge of 1e-4 times the covariance's trace.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,7 +78,39 @@ def llc(
     sigma: float = 1.0,
     engine: Engine = "numba",
 ) -> sparse.csr_array:
-    """Codes (n, words) that sum to 1 over each row's k nearest words. lam > 0 gives the penalised form."""
+    """Locality-constrained linear codes (CALC, Eq. 4, reconstructed).
+
+    With B the k words nearest to a row x, its code c sums to 1 and minimises::
+
+        |x - c B|^2 + lam |d * c|^2,    d_j = exp(|x - b_j| / sigma), scaled so that the largest is 1
+
+    Parameters
+    ----------
+    X : array_like of shape (n, length)
+        The descriptors, as rows.
+    codebook : array_like of shape (n_words, length)
+        The words, as rows.
+    k : int
+        The number of nearest words that a code uses.
+    lam : float
+        The weight lambda of the penalty on distant words. At 0 this is the approximate LLC of its authors' code.
+    sigma : float
+        The distance over which that penalty grows by a factor of e, in the descriptors' units.
+    engine : {"numba", "numpy"}
+        Whether to run the compiled version or the plain one.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n, n_words)
+        The codes, in the precision of X.
+
+    Examples
+    --------
+    A point between two words is coded by its place on the line that joins them.
+
+    >>> llc([[0.75, 0.0]], [[0.0, 0.0], [1.0, 0.0], [0.0, 3.0]], k=2).toarray().round(2).tolist()
+    [[0.25, 0.75, 0.0]]
+    """
     X, words = as_samples_and_atoms(X, codebook, "codebook")
     check_number(lam, "lam", allow_zero=True)
     check_number(sigma, "sigma")
@@ -86,7 +120,34 @@ def llc(
 
 @dataclass(frozen=True, kw_only=True)
 class LLC(CodebookCoder):
-    """Approximate LLC, or with lam > 0 the penalised form."""
+    """Locality-constrained linear coding: a descriptor as a sum of its nearest words (CALC, Eq. 4).
+
+    The weights sum to 1. `llc` gives the formula.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of words, which k-means learns.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    k : int
+        The number of nearest words that a code uses.
+    lam : float
+        The weight lambda of the penalty on distant words. At 0 this is the approximate LLC of its authors' code.
+    sigma : float
+        The distance over which that penalty grows by a factor of e, in the descriptors' units.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((60, 8))
+    >>> codes = LLC(n_atoms=12, k=3).fit(X).transform(X)
+    >>> codes.nnz, np.allclose(codes.sum(axis=1), 1)
+    (180, True)
+    """
 
     k: int = 5
     lam: float = 0.0

@@ -7,6 +7,8 @@ codes fixed, code i pays beta sum_j W_ij |c_i - c_j|^2: a lasso with a ridge and
 template descriptors is coded jointly; a new descriptor is pulled toward the codes of its nearest templates.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,7 +66,41 @@ def joint_codes(
 
 @dataclass(frozen=True, kw_only=True)
 class LSC(SC):
-    """Laplacian sparse coding, on the dictionary that SC learns."""
+    """Laplacian sparse coding: sparse codes that are alike where the descriptors are (CALC, Eq. 5, reconstructed).
+
+    `fit` learns `SC`'s dictionary, and codes a set of *template* descriptors jointly. A descriptor x then gets the code
+    a that minimises::
+
+        |x - a D|^2 + gamma |a|_1 + beta sum_j W_j |a - a_j|^2
+
+    The sum is over the k templates most like x, with their codes a_j and their histogram intersections W_j with x.
+    Descriptors must have no negative entries.
+
+    Parameters
+    ----------
+    n_atoms : int
+        The number of atoms.
+    n_samples : int
+        The most descriptors that a pipeline draws to learn them from.
+    gamma : float
+        The weight of the penalty on ``|a|_1``. A larger one gives fewer non-zeros.
+    beta : float
+        The weight of the pull toward the templates' codes. At 0 this is `SC`.
+    k : int
+        The number of templates that pull on a code.
+    n_templates : int
+        The most templates to keep.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((60, 8))
+    >>> LSC(n_atoms=12, n_templates=20).fit(X).transform(X).shape
+    (60, 12)
+    """
 
     beta: float = 0.1
     k: int = 5

@@ -4,6 +4,8 @@ The colours are opponent ones: red against green, yellow against blue, and brigh
 Entry (y * 4 + x) * 6 + c is cell (y, x): the three means, then the three standard deviations.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +20,28 @@ OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1], [1 / 6, 1 / 6, 1 / 6]]).T
 
 @dataclass(frozen=True, kw_only=True)
 class ColorStatistics(PatchDescriptor):
-    """For the "color" component."""
+    """The mean and spread of each colour in a patch's 4 x 4 cells, for the "color" component. It is in neither paper.
+
+    The colours are opponent ones: red against green, yellow against blue, and brightness at half weight. Each cell gives
+    three means and then three standard deviations, so a descriptor has 96 numbers.
+
+    Parameters
+    ----------
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring patches, in pixels.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> red = np.zeros((24, 24, 3)) + [1, 0, 0]
+    >>> ColorStatistics().describe(red).values[0, :6].round(2).tolist()
+    [1.0, 0.5, 0.17, 0.0, 0.0, 0.0]
+    """
 
     patch_size: int = 24
 

@@ -57,7 +57,37 @@ def dense_lbp(
     dead_zone: float = DEAD_ZONE,
     engine: Engine = "numba",
 ) -> Descriptors:
-    """59 numbers for each patch. A neighbour is brighter only by more than `dead_zone`."""
+    """Histograms of local binary patterns, for square patches on a regular grid (Fang, Sec. IV-A).
+
+    A pixel's pattern says which of its 8 neighbours are brighter. The 58 patterns with at most two changes around the
+    circle have a bin each, and the rest share one. Each histogram is square-rooted, which gives it length 1.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W)
+        A grey image. Floats are taken as they are, and integers are scaled to [0, 1].
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring patches, in pixels.
+    dead_zone : float
+        A neighbour counts as brighter only by more than this. The default is half of one of 255 grey levels.
+    engine : {"numba", "numpy"}
+        Whether to run the compiled version or the plain one.
+
+    Returns
+    -------
+    Descriptors
+        `values` has a row of 59 numbers for each patch.
+
+    Examples
+    --------
+    No pixel of a flat image has a brighter neighbour, so all fall in the first bin.
+
+    >>> values = dense_lbp(np.zeros((12, 16))).values
+    >>> values.shape, values[:, 0].tolist()
+    ((2, 59), [1.0, 1.0])
+    """
     image = as_image(image)
     check_number(dead_zone, "dead_zone", allow_zero=True)
     tops, lefts = patch_grid(image.shape, patch_size, step)
@@ -72,7 +102,26 @@ def dense_lbp(
 
 @dataclass(frozen=True, kw_only=True)
 class LBP(PatchDescriptor):
-    """Dense LBP histograms."""
+    """Histograms of local binary patterns, as a part of a channel. `dense_lbp` describes the 59 numbers.
+
+    Parameters
+    ----------
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring patches, in pixels.
+    dead_zone : float
+        A neighbour counts as brighter only by more than this. The default is half of one of 255 grey levels.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> LBP(step=8).describe(np.zeros((20, 28))).values.shape
+    (6, 59)
+    """
 
     patch_size: int = 12
     dead_zone: float = DEAD_ZONE

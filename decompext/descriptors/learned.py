@@ -66,7 +66,35 @@ def blocks_numpy(cells: Array, members: Array) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class LearnedPatches(PatchDescriptor):
-    """Blocks of `block_size` x `block_size` cells. `step` is in pixels, rounded to whole cells."""
+    """The first stage of the learned features, as descriptors for a second coder (Fang, Sec. IV-B and Eq. 14).
+
+    Every patch of pixels, less its mean, is coded by OMP on a dictionary that K-SVD learns. The codes are max-pooled,
+    with their signs apart, over cells of 4 x 4 patches. A descriptor is a square block of cells, end to end: a sparse
+    row of ``2 * n_atoms * block_size**2`` numbers.
+
+    Parameters
+    ----------
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring blocks, in pixels. It is rounded to whole cells.
+    block_size : int
+        The side of a block, in cells.
+    n_atoms : int
+        The number of atoms for the patches.
+    n_nonzero : int
+        The most atoms that a patch's code may use.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((32, 40))
+    >>> LearnedPatches(patch_size=5, block_size=2, n_atoms=8).fit([image]).describe(image).values.shape
+    (12, 64)
+    """
 
     patch_size: int = 10
     block_size: int = 9

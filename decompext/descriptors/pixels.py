@@ -1,5 +1,7 @@
 """Plain patches of pixels, which are in neither paper. They see the fine grain that SIFT's histograms average away."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +14,29 @@ from .grid import PatchDescriptor, on_grid, patch_grid
 
 @dataclass(frozen=True, kw_only=True)
 class Pixels(PatchDescriptor):
-    """A patch less its mean, at nearly unit length unless its standard deviation is near `floor` or below."""
+    """Patches of pixels, which see the fine grain that SIFT's histograms average away. They are in neither paper.
+
+    A patch p, less its mean, is divided by ``sqrt(|p|^2 + floor^2 * patch_size^2)``.
+
+    Parameters
+    ----------
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring patches, in pixels.
+    floor : float
+        A standard deviation, in the image's units. A patch that varies much more than this has nearly length 1, and a
+        fainter one stays short.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> Pixels(patch_size=2).describe(np.array([[0.0, 1.0], [0.0, 1.0]])).values.round(2).tolist()
+    [[-0.5, 0.5, -0.5, 0.5]]
+    """
 
     patch_size: int = 6
     floor: float = 0.02

@@ -139,10 +139,31 @@ def _described(
 
 @dataclass(frozen=True, kw_only=True)
 class SIFT(PatchDescriptor):
-    """Dense SIFT. With floor=None the floor is learned: half the median contrast, at most 1.
+    """Dense SIFT, as a part of a channel. `dense_sift` describes the 128 numbers.
 
-    The finest textures have a thirtieth of an image's contrast, and under a floor of 1 would get no codes.
-    `root` gives RootSIFT, which is in neither paper.
+    Parameters
+    ----------
+    patch_size : int
+        The side of a patch, in pixels.
+    step : int
+        The distance between neighbouring patches, in pixels.
+    floor : float, optional
+        A histogram whose norm is below this stays short. By default `fit` learns it: half the median norm, between 0.02
+        and 1. The finest textures have a thirtieth of an image's contrast, and under a floor of 1 would get no codes.
+    gradient : {"derivative", "difference"}
+        The gradient's filter: a Gaussian's derivative, or its finite differences as in the ScSPM code.
+    root : bool
+        Take the square root of each entry and keep the descriptor's length: RootSIFT, which is in neither paper.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((32, 40))
+    >>> SIFT(patch_size=16, step=8).fit([image]).describe(image).values.shape
+    (12, 128)
     """
 
     floor: float | None = None

@@ -1,5 +1,7 @@
 """Descriptors that change where another one looks, or add to what it says. Neither paper has them."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
@@ -54,9 +56,26 @@ class _Wrapper(Descriptor):
 
 @dataclass(frozen=True)
 class Located(_Wrapper):
-    """Another descriptor's values, then its row and column as shares of the image, times `weight`.
+    """Another descriptor's values, followed by the patch's row and column. It is in neither paper.
 
-    A codebook or a mixture can then divide the image as it sees fit.
+    A codebook or a mixture can then divide the image as it sees fit, in place of a fixed pyramid.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        The descriptor to wrap, such as ``SIFT()``.
+    weight : float
+        The scale of the two numbers. They run from -weight / 2 at the top or left edge to weight / 2 at the other.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> Located(dx.SIFT(step=16)).describe(np.zeros((16, 32))).values[:, 128:].tolist()
+    [[0.0, -0.25], [0.0, 0.25]]
     """
 
     _: KW_ONLY
@@ -82,10 +101,29 @@ class Located(_Wrapper):
 
 @dataclass(frozen=True)
 class Scaled(_Wrapper):
-    """Another descriptor, of the layer at `factor` times its size. Centres are in the layer's own pixels.
+    """Another descriptor, applied to a resized copy of the layer. It is in neither paper.
 
-    A layer of less than `enlarge_to` pixels squared counts as enlarged to that area, and a side that is still too
-    short for a patch is stretched, so that no image is too small.
+    The patches' centres are given in the layer's own pixels. A side that is too short for a patch is stretched, so that
+    no image is too small.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        The descriptor to wrap, such as ``SIFT()``.
+    factor : float
+        How many times its size the layer is made; at most 4.
+    enlarge_to : float
+        A layer of less than this many pixels squared is first enlarged to that area; at most 1024.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> Scaled(dx.SIFT(step=16), factor=0.5).describe(np.zeros((192, 256))).grid
+    (6, 8)
     """
 
     _: KW_ONLY
@@ -133,7 +171,25 @@ class Scaled(_Wrapper):
 
 @dataclass(frozen=True)
 class Mirrored(_Wrapper):
-    """Another descriptor's rows for the layer, then for its mirror image, each centred on the pixels that it saw."""
+    """Another descriptor's rows for the layer, and then for its left-right mirror image. It is in neither paper.
+
+    Each row is centred on the pixels that it saw. The grid is twice as high, with the mirror image's rows below.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        The descriptor to wrap, such as ``SIFT()``.
+    arrays : mapping of str to ndarray
+        What the part has learned. `fit` returns a copy that holds it.
+    engine : {"numba", "numpy"}
+        Whether to run compiled code or its plain twin.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> Mirrored(dx.SIFT(step=16)).describe(np.zeros((16, 48))).grid
+    (2, 3)
+    """
 
     def count(self, image_shape: tuple[int, int]) -> int | None:
         return None if (count := self.descriptor.count(image_shape)) is None else 2 * count
