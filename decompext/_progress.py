@@ -1,5 +1,7 @@
-"""Lets a caller watch long loops; the library itself never prints."""
+"""Lets a caller watch long loops and hear notices; the library itself never prints."""
 
+import functools
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,3 +25,9 @@ def watching(watcher: Watcher) -> Iterator[None]:
 def track(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
     watcher = _watcher.get()
     return items if watcher is None else watcher(items, description, total)
+
+
+@functools.cache
+def notify_once(message: str) -> None:
+    """Log a notice the first time only, since every fold of a search would otherwise repeat it."""
+    logging.getLogger("decompext").warning(message)

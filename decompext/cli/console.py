@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from .._progress import watching
+from .._progress import notify_once, watching
 from .wording import as_flags
 
 _LINE_EVERY = 15  # seconds between progress lines, where there is no terminal to draw a bar on
 _logger = logging.getLogger("decompext")
 _bars: Any = None
+_quiet = False
+_heard: dict[str, int] = {}  # each message of this run, with its level
 
 
 def say(message: str) -> None:
@@ -23,25 +25,31 @@ def say(message: str) -> None:
 
 def set_quiet(quiet: bool) -> None:
     """Quiet keeps warnings and errors."""
-    _logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    global _quiet
+    _quiet = quiet
+
+
+def messages(level: int) -> list[str]:
+    """This run's messages of that level or above, for a report to repeat. It includes those that --quiet hid."""
+    return [as_flags(message) for message, own in _heard.items() if own >= level]
 
 
 class _SayOnce(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.said: set[str] = set()
-
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.said:
-            self.said.add(message)
-            say(message)
+        if (message := record.getMessage()) not in _heard:
+            _heard[message] = record.levelno
+            if record.levelno >= logging.WARNING or not _quiet:
+                say(message)
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     handler, level = _SayOnce(), _logger.level
     _logger.addHandler(handler)
+    _logger.setLevel(logging.INFO)
     set_quiet(False)
+    _heard.clear()
+    notify_once.cache_clear()
     for library in ("tifffile", "imagecodecs"):  # our own message already names the file and the cause
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
@@ -59,7 +67,7 @@ def reporting() -> Iterator[None]:
 def progress(description: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the fraction done."""
     global _bars
-    if not _logger.isEnabledFor(logging.INFO):
+    if _quiet or not _logger.isEnabledFor(logging.INFO):
         yield lambda done: None
     elif sys.stderr.isatty():
         from rich import progress as bars

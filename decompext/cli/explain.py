@@ -14,22 +14,21 @@ from .tables import plain_table
 def explain(
     model: Annotated[Path, typer.Argument(help="A file that `train` wrote.")],
     image: Annotated[Path, typer.Argument(help="The image to explain.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The picture to write, a PNG.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The picture to write, a PNG, PDF or SVG.")],
     label: Annotated[str | None, typer.Option(help="Explain this class's score, not the best one.")] = None,
     settings: options.StorageSettings = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Show the layers, each channel's share of a score, and the regions that gave the evidence."""
+    """Show the regions that gave the evidence for a score, and each channel's part in it."""
     from ..pipeline.classifier import ImageClassifier
-    from ..plotting.explanation import draw_explanation
 
     set_quiet(quiet)
     check_outputs([out], [model, image])
-    if out.suffix.lower() != ".png":
-        raise ValueError(f"--out must end in .png, not {out.name!r}")
+    if out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"--out must end in .png, .pdf or .svg, not {out.name!r}")
     classifier = ImageClassifier.load(model).set_params(**options.reading_settings(settings, options.STORAGE))
     found = classifier.explain(image, label=label)
-    draw_explanation(found, out)
+    found.save(out)
     terms = {**found.contributions, "intercept": found.intercept, f"score of {found.label}": found.score}
     print(plain_table([[name, f"{term:+.6f}"] for name, term in terms.items()], numbers=True))
     if unmapped := [name for name, evidence in found.maps.items() if evidence is None]:

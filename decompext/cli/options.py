@@ -47,6 +47,9 @@ Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help='Leave out files or folders such as "*_mask.png". It may be repeated.'),
 ]
+ClassWeight = Annotated[
+    str | None, typer.Option(metavar="balanced", help="Make a rare class count as much as all the others together.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the splits and the dictionaries.")]
 Jobs = Annotated[int, typer.Option(help="Worker threads; -1 for all cores.")]
 CacheFolder = Annotated[Path | None, typer.Option("--cache", metavar="DIR", help="Keep finished work in this folder.")]
@@ -110,26 +113,24 @@ def build_classifiers(
     presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
 ) -> "dict[str, ImageClassifier]":
     """A part's parameter is changed in each preset that has it."""
-    from ..learning.svm import check_penalty
-    from ..pipeline.base import plan_extractor
-    from ..pipeline.channels import all_parameters, with_changes
+    from ..learning.svm import check_class_weight, check_penalty
+    from ..pipeline.base import parameter_names, plan_extractor
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.presets import DEFAULT_PRESET, get_preset
 
     changes = parse_settings(settings)
     overrides = {name: changes.pop(name) for name in _OVERRIDES if name in changes}
-    channels = {name: get_preset(name) for name in presets or [DEFAULT_PRESET]}
-    parts = [part for listed in channels.values() for c in listed for part in (c.descriptor, c.encoder)]
-    known = set(_OVERRIDES).union(*map(all_parameters, parts))
+    names = {preset: parameter_names(get_preset(preset)) for preset in presets or [DEFAULT_PRESET]}
+    known = set(_OVERRIDES).union(*names.values())
     if unknown := sorted(changes.keys() - known):
         raise ValueError(f"--set has no {unknown[0]!r} for this preset; choose from {', '.join(sorted(known))}")
-    # n_atoms goes in with the rest, since it is checked against n_samples, k and n_nonzero.
-    changes |= {"n_atoms": overrides["n_atoms"]} if overrides.get("n_atoms") is not None else {}
     built = {}
-    for name, listed in channels.items():
-        built[name] = ImageClassifier(with_changes(listed, changes), **overrides, **parameters)
-        plan_extractor(built[name])
-        check_penalty(built[name].C)
+    for preset, own in names.items():
+        part_params = {name: value for name, value in changes.items() if name in own}
+        built[preset] = ImageClassifier(preset, part_params=part_params or None, **overrides, **parameters)
+        plan_extractor(built[preset])
+        check_penalty(built[preset].C)
+        check_class_weight(built[preset].class_weight)
     return built
 
 

@@ -6,9 +6,11 @@ Texture k is v_k, and structure k is f - v_k, the sum of the first k u's. algori
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +23,7 @@ SOLVER_VERSION = 1  # rises when the layers change at all, even within `tol`; th
 MAX_SCALES = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Decomposition:
     """What `decompose` returns. For each scale k, ``structures[k] + textures[k]`` is the image.
 
@@ -37,6 +39,8 @@ class Decomposition:
         Whether every scale reached its tolerance.
     history : tuple of tuples of Checkpoint
         The checks of each scale's solve.
+    channel_axis : int or None
+        The image's axis of colours, if it has one.
     """
 
     structures: Array
@@ -45,6 +49,36 @@ class Decomposition:
     n_iter: int
     converged: bool
     history: tuple[tuple[Checkpoint, ...], ...]
+    channel_axis: int | None = None
+
+    def __repr__(self) -> str:
+        lambdas = ", ".join(f"{lam:.3g}" for lam in self.lambdas)
+        state = f"{'converged' if self.converged else 'not converged'} after {self.n_iter:,} iterations"
+        return f"<Decomposition of shape {self.structures.shape[1:]} at lam = {lambdas}: {state}>"
+
+    def plot(self) -> Any:
+        """Draw each scale's structure above its texture.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its ``savefig`` writes it.
+        """
+        from ..plotting.layers import layers_figure
+
+        return layers_figure(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the arrays, or the picture.
+
+        Parameters
+        ----------
+        path : path
+            Ending in ``.npz`` for `structures`, `textures` and `lambdas`; or in ``.png``, ``.pdf`` or ``.svg``.
+        """
+        from ..plotting.layers import save_result
+
+        save_result(path, self.plot, structures=self.structures, textures=self.textures, lambdas=self.lambdas)
 
 
 def scale_tolerance(lam: float, tol: float) -> float:
@@ -129,4 +163,4 @@ def decompose(
         n_iter += solved.n_iter
         converged &= solved.converged
         del solved
-    return Decomposition(f - textures, textures, lambdas, n_iter, converged, tuple(history))
+    return Decomposition(f - textures, textures, lambdas, n_iter, converged, tuple(history), channel_axis)

@@ -6,12 +6,13 @@ This driver adds four things to it: a first step that suits the image's contrast
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +53,7 @@ class Checkpoint(NamedTuple):
     tau: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TVL1Result:
     """What `tvl1` returns: an image split into a structure and a texture that add up to it.
 
@@ -72,6 +73,8 @@ class TVL1Result:
         Whether the gap came within `tol`.
     history : tuple of Checkpoint
         Every check, one colour after another.
+    channel_axis : int or None
+        The image's axis of colours, if it has one.
     """
 
     structure: Array
@@ -82,6 +85,35 @@ class TVL1Result:
     n_iter: int
     converged: bool
     history: tuple[Checkpoint, ...]
+    channel_axis: int | None = None
+
+    def __repr__(self) -> str:
+        state = f"{'converged' if self.converged else 'not converged'} after {self.n_iter:,} iterations"
+        return f"<TVL1Result of shape {self.structure.shape}: energy {self.energy:.6g}, gap {self.gap:.2g}, {state}>"
+
+    def plot(self) -> Any:
+        """Draw the image, the structure, the texture, and how the gap closed.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its ``savefig`` writes it.
+        """
+        from ..plotting.layers import solve_figure
+
+        return solve_figure(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the arrays, or the picture.
+
+        Parameters
+        ----------
+        path : path
+            Ending in ``.npz`` for `structure` and `texture`; or in ``.png``, ``.pdf`` or ``.svg``.
+        """
+        from ..plotting.layers import save_result
+
+        save_result(path, self.plot, structure=self.structure, texture=self.texture)
 
 
 def as_planes(image: ArrayLike, channel_axis: int | None) -> Array:
@@ -233,4 +265,5 @@ def tvl1(
         n_iter=max(history[-1].iteration for history in histories),
         converged=gap <= tol,
         history=tuple(checkpoint for history in histories for checkpoint in history),
+        channel_axis=channel_axis,
     )

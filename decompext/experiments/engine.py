@@ -160,7 +160,10 @@ class Experiment:
         if any(not np.isin(self.learn_from, train).all() for train, _ in splits.values()):
             raise ValueError("the images that dictionaries are learned from must be on every split's training side")
         learned = {name: self.learn(method) for name, method in methods.items()}
-        settings = {name: TrainingSettings(float(method.C), self.seed) for name, method in methods.items()}
+        settings = {
+            name: TrainingSettings(float(method.C), self.seed, class_weight=method.class_weight)
+            for name, method in methods.items()
+        }
         keys, known = {}, {}
         for name, extractor in learned.items():
             gram_keys = self._gram_keys(extractor)

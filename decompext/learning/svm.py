@@ -19,10 +19,18 @@ def check_penalty(C: float) -> None:
         raise ValueError(f"C must be at most {MAX_PENALTY:g}, not {C:g}; the papers use 10")
 
 
-def train_one_against_all(kernel: Array, targets: Array, C: float, *, n_jobs: int | None = None) -> tuple[Array, Array]:
+def check_class_weight(class_weight: object) -> None:
+    if class_weight is not None and not (isinstance(class_weight, str) and class_weight == "balanced"):
+        raise ValueError(f'class_weight must be "balanced" or None, not {class_weight!r}')
+
+
+def train_one_against_all(
+    kernel: Array, targets: Array, C: float, *, class_weight: str | None = None, n_jobs: int | None = None
+) -> tuple[Array, Array]:
     """Dual coefficients (classes, n) and intercepts: the scores are kernel @ coefficients.T + intercepts.
 
-    scikit-learn's SVC would pit the classes against each other in pairs, so each is trained alone.
+    scikit-learn's SVC would pit the classes against each other in pairs, so each is trained alone. With "balanced",
+    an image's penalty is C n / (2 m), where m of the n images are on its side, so that both sides weigh the same.
     """
 
     def train(members: Array) -> tuple[Array, float]:
@@ -30,7 +38,7 @@ def train_one_against_all(kernel: Array, targets: Array, C: float, *, n_jobs: in
         seen = kernel if len(counted) == len(kernel) else kernel[np.ix_(counted, counted)]
         with sklearn.config_context(assume_finite=True):
             machine = SVC(C=C, kernel="precomputed", max_iter=_ITERATIONS_PER_IMAGE * len(seen), random_state=0)
-            machine.fit(seen, members[counted])
+            machine.set_params(class_weight=class_weight).fit(seen, members[counted])
         coefficients = np.zeros(len(kernel))
         coefficients[counted[machine.support_]] = machine.dual_coef_[0]
         return coefficients, machine.intercept_[0]

@@ -3,7 +3,8 @@
 import copy
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self, TypeVar, cast
@@ -11,10 +12,11 @@ from typing import Any, Self, TypeVar, cast
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
+from .._progress import watching
 from .._validation import Engine, check_count
 from ..data.images import ImageReader
 from ..store.cache import Cache
-from .channels import Channel, with_changes, with_scales
+from .channels import Channel, all_parameters, with_changes, with_scales
 from .extraction import Decomposer, Extractor, user_layers
 from .presets import get_preset
 
@@ -32,11 +34,20 @@ def takes_x_and_y(method: Method) -> Method:
     return cast(Method, renamed)
 
 
+def showing_progress(verbose: bool) -> AbstractContextManager[None]:
+    if not verbose:
+        return nullcontext()
+    from ..plotting.progress import progress_line
+
+    return watching(progress_line)
+
+
 class ChannelEstimator(BaseEstimator):
     preset: str | Sequence[Channel]
     n_atoms: int | None
     n_scales: int | None
     step: int | None
+    part_params: Mapping[str, Any] | None
     max_size: int | None
     value_range: tuple[float, float] | None
     bands: int | Sequence[int] | None
@@ -47,12 +58,34 @@ class ChannelEstimator(BaseEstimator):
     cache: str | os.PathLike[str] | bool | None
     scheduler: Any
     engine: Engine
+    verbose: bool
     extractor_: Extractor  # what `fit` learned; it is for the package's own use
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
         return tags
+
+    def set_params(self, **params: Any) -> Self:
+        """Change the estimator's parameters, or its parts'.
+
+        Parameters
+        ----------
+        **params
+            A name that is not the estimator's own, such as ``gamma`` or ``k``, goes into `part_params`. So
+            ``GridSearchCV`` can search a part's parameter by its plain name.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        own = self.get_params(deep=False)
+        of_parts = {name: params.pop(name) for name in list(params) if name.partition("__")[0] not in own}
+        if of_parts:
+            _check_part_params(of_parts, _preset_channels(params.get("preset", self.preset)))
+            params["part_params"] = {**(params.get("part_params", self.part_params) or {}), **of_parts}
+        return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
         """A Dask client is a live connection that cannot be copied, so a clone shares it."""
@@ -86,15 +119,40 @@ def as_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
+def _preset_channels(preset: Any) -> Sequence[Channel]:
+    channels = get_preset(preset) if isinstance(preset, str) else preset
+    if not (isinstance(channels, Sequence) and channels and all(isinstance(each, Channel) for each in channels)):
+        raise ValueError(f"preset must be a name or a list of Channel, not {preset!r}")
+    return channels
+
+
+def parameter_names(channels: Sequence[Channel]) -> set[str]:
+    return {name for each in channels for part in (each.descriptor, each.encoder) for name in all_parameters(part)}
+
+
+def _check_part_params(part_params: Any, channels: Sequence[Channel]) -> None:
+    if not isinstance(part_params, Mapping):
+        raise ValueError(f"part_params must be a dict, such as {{'gamma': 0.5}}; not {part_params!r}")
+    if unknown := [name for name in part_params if name not in parameter_names(channels)]:
+        known = ", ".join(sorted(parameter_names(channels)))
+        raise ValueError(f"Invalid parameter {unknown[0]!r}: no part of this preset has it. Its parts have {known}")
+
+
+def part_changes(estimator: ChannelEstimator) -> dict[str, Any]:
+    """The parts' parameters that the estimator sets in place of its preset's."""
+    own = {name: value for name in ("n_atoms", "step") if (value := getattr(estimator, name)) is not None}
+    return {**(estimator.part_params or {}), **own}
+
+
 def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extractor:
     """The estimator's channels before learning, with its overrides applied and its parameters checked.
 
     A preset takes as many scales as a user's decomposer gives, which `first_image` is needed to find out.
     """
     preset, decomposer, n_scales = estimator.preset, estimator.decomposer, estimator.n_scales
-    channels = get_preset(preset) if isinstance(preset, str) else preset
-    if not (isinstance(channels, Sequence) and channels and all(isinstance(each, Channel) for each in channels)):
-        raise ValueError(f"preset must be a name or a list of Channel, not {preset!r}")
+    channels = _preset_channels(preset)
+    if estimator.part_params is not None:
+        _check_part_params(estimator.part_params, channels)
     if decomposer is not None and not callable(decomposer):
         raise ValueError("decomposer must be a function from an image to (structures, textures)")
     reader = ImageReader(estimator.max_size, estimator.value_range, estimator.bands, estimator.plane)
@@ -102,6 +160,6 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
         n_scales = len(user_layers(decomposer, reader.read(first_image)[0].pixels)["texture"])
     if n_scales is not None:
         channels = with_scales(channels, n_scales)
-    changes = {name: value for name in ("n_atoms", "step") if (value := getattr(estimator, name)) is not None}
-    planned = Extractor(tuple(with_changes(channels, changes)), reader, decomposer, cache=Cache.open(estimator.cache))
+    channels = with_changes(channels, part_changes(estimator))
+    planned = Extractor(tuple(channels), reader, decomposer, cache=Cache.open(estimator.cache))
     return planned.on_engine(estimator.engine)

@@ -1,6 +1,5 @@
 """Every image is checked once, before long work starts. The result is passed down in place of the images."""
 
-import logging
 import os
 import warnings
 from collections import defaultdict
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._progress import notify_once
 from ..data.folders import first_few
 from ..data.images import ImageFile, ImageReader, LoadedImage
 from ..data.levels import Levels, range_advice
@@ -165,11 +165,9 @@ def inspect_images(
         return replace(images, sources=sources)
     infos = list(workers.map(partial(check_image, reader, color), list(enumerate(sources)), "Checking images"))
     if any(info.shrinkage > _MANY_TIMES for info in infos):
-        logging.getLogger("decompext").warning(
-            "Images many times larger than %d pixels a side are shrunk to that; to keep more detail, train with "
-            "a larger limit, such as `max_size=%d`",
-            reader.max_size,
-            2 * (reader.max_size or 0),
+        notify_once(
+            f"Images many times larger than {reader.max_size} pixels a side are shrunk to that; to keep more detail, "
+            f"train with a larger limit, such as `max_size={2 * (reader.max_size or 0)}`"
         )
     checked = CheckedImages(sources, infos, reader, color)
     for warning in reading_warnings(checked, judge_range=judge_range):

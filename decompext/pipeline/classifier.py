@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,11 +18,11 @@ from .._parallel import count_workers
 from .._validation import Array, Engine
 from ..learning.calibration import probabilities
 from ..learning.labels import as_targets, check_lengths, is_multilabel
-from ..learning.svm import check_penalty
+from ..learning.svm import check_class_weight, check_penalty
 from ..store.atomic import PathLike
 from ..store.cache import entry_key
 from . import training
-from .base import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
+from .base import ChannelEstimator, as_seed, plan_extractor, showing_progress, takes_x_and_y
 from .budget import check_disk, check_memory, head_needs
 from .channels import Channel, channel_names
 from .checking import CheckedImages, as_image_list, check_images
@@ -31,7 +31,7 @@ from .extraction import Decomposer, Extractor
 from .familiarity import record_training_images
 from .fitting import learned_channels
 from .head import Head, fold_into_head
-from .model_file import Model, read_model, write_model
+from .model_file import Model, TrainingRecord, read_model, write_model
 from .prediction import check_new_images, score_images
 from .presets import DEFAULT_PRESET
 from .signatures import SignatureGrams, encoded
@@ -75,6 +75,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         The number of scales of the decomposition (Fang's K), where the preset has one.
     step : int, optional
         The distance between patches, in pixels, in place of the preset's.
+    part_params : dict, optional
+        Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
@@ -86,6 +88,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         The picture to read from each stack, counted from 0.
     C : float
         The SVMs' penalty for a training image on the wrong side of the margin; at most 1e12.
+    class_weight : "balanced", optional
+        Makes a rare class count as much as all the others together, in the SVM that tells it from them.
     decomposer : callable, optional
         A function from a grey image to (structures, textures), each (K, H, W), in place of TV-L1.
     probability : bool
@@ -100,6 +104,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         A Dask cluster, which takes the work on each image.
     engine : {"numba", "numpy"}
         "numpy" runs the plain functions that mirror the equations. It compiles nothing, and is far slower.
+    verbose : bool
+        Whether to show the progress of long work, on standard error.
 
     Attributes
     ----------
@@ -125,11 +131,13 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         n_atoms: int | None = None,
         n_scales: int | None = None,
         step: int | None = None,
+        part_params: Mapping[str, Any] | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
         bands: int | Sequence[int] | None = None,
         plane: int | None = None,
         C: float = 10.0,
+        class_weight: str | None = None,
         decomposer: Decomposer | None = None,
         probability: bool = False,
         n_jobs: int | None = -1,
@@ -137,11 +145,12 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         cache: str | os.PathLike[str] | bool | None = False,
         scheduler: Any = None,
         engine: Engine = "numba",
+        verbose: bool = False,
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
-        self.bands, self.plane = bands, plane
-        self.C, self.probability, self.engine = C, probability, engine
+        self.bands, self.plane, self.part_params, self.verbose = bands, plane, part_params, verbose
+        self.C, self.class_weight, self.probability, self.engine = C, class_weight, probability, engine
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
 
     def __sklearn_tags__(self) -> Any:
@@ -172,19 +181,27 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         settings = self._training_settings(classes, targets, is_multilabel(labels), groups)
         plan = plan_extractor(self)
         self._check_room(plan, targets)
-        with open_workers(self.n_jobs, self.scheduler) as workers:
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             images = check_images(images, plan, workers)
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, settings.seed, workers) as extractor:
                 head = _encode_and_train(extractor, images, targets, settings, workers)
         model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
-        return self._adopt(model._replace(seen=record_training_images(images)))
+        record = TrainingRecord(
+            self.preset if isinstance(self.preset, str) else None,
+            self.class_weight,
+            len(images),
+            None if groups is None else pd.Series(list(groups)).nunique(),
+            (targets == 1).sum(axis=0).tolist(),
+        )
+        return self._adopt(model._replace(seen=record_training_images(images), training=record))
 
     def _training_settings(self, classes: Array, targets: Array, multilabel: bool, groups: Any) -> TrainingSettings:
         check_penalty(self.C)
+        check_class_weight(self.class_weight)
         seed, groups = as_seed(self.random_state), None if groups is None else np.asarray(groups, object)
         folds = calibration_splits(classes, targets, multilabel, groups, seed) if self.probability else None
-        return TrainingSettings(float(self.C), seed, multilabel, folds)
+        return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight)
 
     def _check_room(self, plan: Extractor, targets: Array) -> None:
         copies = 1 + bool(self.probability) + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
@@ -203,7 +220,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
 
     def _scores(self, images: Any) -> Array:
         model = self._running_model()
-        with open_workers(self.n_jobs, self.scheduler) as workers:
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             return np.array(list(score_images(model, as_image_list(images), workers)))
 
     @takes_x_and_y
@@ -339,6 +356,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             bands=model.extractor.reader.bands,
             plane=model.extractor.reader.plane,
             C=model.C,
+            class_weight=model.training.class_weight if model.training else None,
             decomposer=model.extractor.decomposer,
             probability=len(model.head.calibration) > 0,
             random_state=model.seed,

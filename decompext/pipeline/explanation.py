@@ -1,6 +1,8 @@
 """Why an image got its score. The score is linear in the signatures, so it divides exactly among the channels."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,14 @@ from scipy.ndimage import gaussian_filter
 
 from .._validation import Array
 from ..parts import Descriptors
+from ..store.atomic import PathLike
 from .channels import channel_names
 from .extraction import Layers
 from .model_file import Model
+from .plain_words import plain_names
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
     """Why an image got its score for one class, as `ImageClassifier.explain` gives it.
 
@@ -34,6 +38,8 @@ class Explanation:
         The layers that the channels looked at, by component.
     maps : dict
         For each channel's name, an (H, W) array that adds up to its contribution; or None if its encoder cannot say.
+    descriptions : dict
+        For each channel's name, what it looks at, in plain words.
     """
 
     label: Any
@@ -43,6 +49,39 @@ class Explanation:
     image: Array
     layers: dict[str, Array]
     maps: dict[str, Array | None]
+    descriptions: dict[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        most = self.contributions.abs().idxmax()
+        largest = (
+            f"the largest of {len(self.contributions)} contributions is {self.contributions[most]:+.3f}, of {most}"
+        )
+        return f"<Explanation of {str(self.label)!r}: score {self.score:+.3f}; {largest}>"
+
+    def plot(self) -> Any:
+        """Draw the image, its combined evidence, and each channel's part.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its ``savefig`` writes it.
+        """
+        from ..plotting.explanation import explanation_figure
+
+        return explanation_figure(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the picture, or the arrays.
+
+        Parameters
+        ----------
+        path : path
+            Ending in ``.png``, ``.pdf`` or ``.svg`` for the picture, or in ``.npz`` for the image and the maps.
+        """
+        from ..plotting.layers import save_result
+
+        maps = {name: each for name, each in self.maps.items() if each is not None}
+        save_result(path, self.plot, image=self.image, **maps)
 
 
 def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Array:
@@ -53,14 +92,18 @@ def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Arra
     return gaussian_filter(points, max(patch_size / 4, spacing), mode="reflect")
 
 
-def explain(model: Model, image: Any, label: Any = None) -> Explanation:
+def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> Explanation:
+    """With a rival class, what is explained is the lead of the label's score over the rival's."""
     extractor, layers = model.extractor, Layers(model.extractor, image)
     signatures = extractor.signatures_of(layers)
     scores, names = model.head.scores(signatures), [str(name) for name in model.classes]
     if label is not None and str(label) not in names:
         raise ValueError(f"the model has no class {str(label)!r}; its classes are {', '.join(names)}")
     chosen = int(scores.argmax()) if label is None else names.index(str(label))
-    weights = np.split(model.head.weights[chosen], np.cumsum([len(each) for each in signatures])[:-1])
+    contrast = (np.arange(len(names)) == chosen).astype(np.float32)
+    if rival is not None:
+        contrast[names.index(str(rival))] -= 1
+    weights = np.split(contrast @ model.head.weights, np.cumsum([len(each) for each in signatures])[:-1])
     contributions, maps = {}, {}
     for name, channel, w, signature in zip(
         channel_names(extractor.channels), extractor.channels, weights, signatures, strict=True
@@ -71,10 +114,11 @@ def explain(model: Model, image: Any, label: Any = None) -> Explanation:
         maps[name] = None if evidence is None else spread(evidence, descriptors, patch_size)
     return Explanation(
         model.classes[chosen],
-        float(scores[chosen]),
-        float(model.head.intercepts[chosen]),
+        float(contrast @ scores),
+        float(contrast @ model.head.intercepts),
         pd.Series(contributions, name="contribution").rename_axis("channel"),
         layers.pixels,
         {channel.component: layers.of(channel) for channel in extractor.channels},
         maps,
+        plain_names(extractor),
     )

@@ -11,6 +11,7 @@ from .. import __version__
 from .._validation import Array, check_count, check_number
 from ..data.images import ImageReader
 from ..decomposition import hierarchy
+from ..learning.svm import check_class_weight
 from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike
@@ -23,6 +24,16 @@ from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under
 KIND, FORMAT = "decompext model", 2
 
 
+class TrainingRecord(NamedTuple):
+    """How a model was trained. No score depends on it."""
+
+    preset: str | None  # None for the user's own channels
+    class_weight: str | None
+    n_images: int
+    n_groups: int | None
+    counts: list[int]  # the images of each class
+
+
 class Model(NamedTuple):
     extractor: Extractor
     head: Head
@@ -30,7 +41,9 @@ class Model(NamedTuple):
     multilabel: bool
     C: float
     seed: int
-    seen: TrainingImages | None = None  # a file need not have this record
+    seen: TrainingImages | None = None  # a file need not have this record, nor the next
+    training: TrainingRecord | None = None
+    written_by: str = __version__
 
 
 def write_model(path: PathLike, model: Model) -> None:
@@ -51,6 +64,8 @@ def write_model(path: PathLike, model: Model) -> None:
     }
     if model.seen is not None:
         header["training_images"] = model.seen._asdict()
+    if model.training is not None:
+        header["training"] = model.training._asdict()
     # A reader of format 1 would ignore these two and read other pixels, so only a model that uses them is format 2.
     choices = {"bands": to_spec(extractor.reader.bands), "plane": extractor.reader.plane}
     version = 1 if all(choice is None for choice in choices.values()) else 2
@@ -118,7 +133,19 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     extractor = Extractor(tuple(channels), reader, decomposer, settings)
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     seen = _checked_record(header["training_images"]) if "training_images" in header else None
-    return Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen)
+    training = _checked_training(header["training"], len(labels)) if "training" in header else None
+    model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
+    return model._replace(written_by=str(header.get("written_by", "")))
+
+
+def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:
+    training = TrainingRecord(*(record[name] for name in TrainingRecord._fields))
+    check_class_weight(training.class_weight)
+    if len(training.counts) != n_classes or not isinstance(training.preset, str | None):
+        raise ValueError("its record of training must name a preset, and count the images of each class")
+    for count in (training.n_images, training.n_groups or 0, *training.counts):
+        check_count(count, "a count of training images", 0)
+    return training
 
 
 def _checked_record(record: dict[str, Any]) -> TrainingImages:

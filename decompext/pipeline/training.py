@@ -5,6 +5,7 @@ A channel's Gram matrix holds the dot product of every two training images' sign
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -39,6 +40,7 @@ class TrainingSettings(NamedTuple):
     seed: int = 0  # draws the images that the kernel weights see, if there are too many
     multilabel: bool = False
     folds: list[Split] | None = None  # if given, probabilities are fitted to the scores of held-out folds
+    class_weight: str | None = None  # "balanced" makes a class weigh as much as all the rest, in its own SVM
 
 
 class Machine(NamedTuple):
@@ -69,12 +71,13 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
             stacklevel=2,
         )
 
-    coefficients, intercepts = train_one_against_all(gram, targets, settings.C, n_jobs=n_jobs)
+    train_svms = partial(train_one_against_all, C=settings.C, class_weight=settings.class_weight, n_jobs=n_jobs)
+    coefficients, intercepts = train_svms(gram, targets)
     calibration = np.empty((0, targets.shape[1]))
     if settings.folds is not None:
         scores = np.empty(targets.shape)
         for train, held_out in settings.folds:
-            dual, bias = train_one_against_all(gram[np.ix_(train, train)], targets[train], settings.C, n_jobs=n_jobs)
+            dual, bias = train_svms(gram[np.ix_(train, train)], targets[train])
             scores[held_out] = gram[np.ix_(held_out, train)] @ dual.T + bias
         calibration = fit_calibration(scores, targets, settings.multilabel)
     return Machine(shares, scales, coefficients, intercepts, calibration, constant)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import Array, Engine
 from ..learning.labels import as_targets, check_lengths
-from .base import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
+from .base import ChannelEstimator, as_seed, plan_extractor, showing_progress, takes_x_and_y
 from .budget import check_memory, signature_length
 from .channels import Channel, channel_names
 from .checking import as_image_list, check_images
@@ -39,6 +39,8 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         The number of scales of the decomposition (Fang's K), where the preset has one.
     step : int, optional
         The distance between patches, in pixels, in place of the preset's.
+    part_params : dict, optional
+        Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
@@ -60,6 +62,8 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         A Dask cluster, which takes the work on each image.
     engine : {"numba", "numpy"}
         "numpy" runs the plain functions that mirror the equations. It compiles nothing, and is far slower.
+    verbose : bool
+        Whether to show the progress of long work, on standard error.
 
     Examples
     --------
@@ -78,6 +82,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         n_atoms: int | None = None,
         n_scales: int | None = None,
         step: int | None = None,
+        part_params: Mapping[str, Any] | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
         bands: int | Sequence[int] | None = None,
@@ -88,10 +93,11 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         cache: str | os.PathLike[str] | bool | None = False,
         scheduler: Any = None,
         engine: Engine = "numba",
+        verbose: bool = False,
     ) -> None:
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
-        self.bands, self.plane = bands, plane
+        self.bands, self.plane, self.part_params, self.verbose = bands, plane, part_params, verbose
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
         self.engine = engine
 
@@ -115,7 +121,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         if labels is not None and any(channel.encoder.supervised for channel in plan.channels):
             targets = as_targets(labels)[1]
             check_lengths(len(images), labels=targets)
-        with open_workers(self.n_jobs, self.scheduler) as workers:
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             images = check_images(images, plan, workers)
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, as_seed(self.random_state), workers) as extractor:
@@ -141,7 +147,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         images, extractor = as_image_list(images), self._running_extractor()
         check_memory({"transform fewer images at a time": 4 * len(images) * signature_length(self.channels_)})
         rows = np.empty((len(images), sum(self._lengths)), np.float32)
-        with open_workers(self.n_jobs, self.scheduler) as workers:
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             images = check_new_images(images, extractor, self._seen, workers)
             for i, signatures in enumerate(workers.map(extractor.signatures, images, "Coding images")):
                 rows[i] = np.concatenate(signatures)

@@ -1,5 +1,7 @@
 """What every picture shares."""
 
+import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,17 +14,52 @@ from ..store.atomic import PathLike, atomic_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+FORMATS = ("png", "pdf", "svg")
+# Users' text is never read as mathematics or TeX. Journals ask for PDFs with TrueType fonts, which are type 42.
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9, "pdf.fonttype": 42, "svg.hashsalt": "0"}
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # so that the same chart gives the same file
+
+
+class Chart(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png")
+
+
+@contextmanager
+def new_figure(width: float, height: float) -> Iterator[Figure]:
+    """A figure to draw on, of this size in inches."""
+    with matplotlib.rc_context(_STYLE):
+        yield Chart(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def rendered(figure: Figure, form: str, **options: Any) -> bytes:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # once for each letter of another script
+        figure.savefig(buffer := io.BytesIO(), format=form, metadata=_UNDATED.get(form), **options)
+    return buffer.getvalue()
+
+
+def save_figure(figure: Figure, *paths: PathLike) -> None:
+    """Write the figure to each path, in the format that its suffix names."""
+    for path in paths:
+        form = os.path.splitext(path)[1][1:].lower()
+        if form not in FORMATS:
+            raise ValueError(f"a picture's name must end in .png, .pdf or .svg, not {os.path.basename(path)!r}")
+        content = rendered(figure, form)
+        figure.set_layout_engine("none")  # laying out is most of the work, and need not be repeated
+        with atomic_file(path) as file:
+            file.write(content)
 
 
 @contextmanager
 def drawing(path: PathLike, width: float, height: float) -> Iterator[Figure]:
-    """A figure that is saved on leaving. Users' text is never read as mathematics or TeX."""
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-        figure = Figure(figsize=(width, height), dpi=110, layout="constrained")
+    """A figure that is saved on leaving."""
+    with new_figure(width, height) as figure:
         yield figure
-        with atomic_file(path) as file, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # once for each letter of another script
-            figure.savefig(file, format="png")
+        save_figure(figure, path)
 
 
 def short(text: Any, length: int = 28) -> str:

@@ -15,6 +15,7 @@ from samples import photograph, python
 import decompext as dx
 from decompext.cli.options import build_classifiers
 from decompext.cli.tables import latex_table
+from decompext.pipeline.base import plan_extractor
 
 pytestmark = pytest.mark.usefixtures("remembered_layers")
 SMALL = ("--set", "n_atoms=12", "--set", "n_scales=2")
@@ -181,6 +182,6 @@ def test_presets_are_listed(cli):
 
 def test_the_control_follows_calc_through_any_settings():
     built = build_classifiers(["calc", "calc-control"], ["beta=0.3", "weighting=image", "k=4"])
-    calc, control = (classifier.preset[0].encoder for classifier in built.values())
+    calc, control = (plan_extractor(classifier).channels[0].encoder for classifier in built.values())
     assert (calc.beta, calc.weighting, calc.k) == (0.3, "image", 4)
     assert control == dataclasses.replace(calc, control=True) != calc

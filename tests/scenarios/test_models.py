@@ -52,7 +52,7 @@ def test_a_model_of_format_1_gives_its_recorded_scores(name, channel):
 def test_a_model_does_not_grow_with_its_training_set(training, tmp_path):
     small().fit(*training).save(tmp_path / "few")
     small().fit(training[0] * 3, np.tile(training[1], 3)).save(tmp_path / "many")
-    assert (tmp_path / "few").stat().st_size == (tmp_path / "many").stat().st_size
+    assert 0 <= (tmp_path / "many").stat().st_size - (tmp_path / "few").stat().st_size < 10  # the digits of its counts
 
 
 def test_a_failed_save_leaves_the_old_model(tmp_path, monkeypatch):
