@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test newest lint verify bench docs
+.PHONY: demo test test-explorer newest lint verify bench docs
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -11,6 +11,10 @@ demo: $(VENV)/.has-core
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n 2
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(VENV)/checked-kernels $(BIN)/python -m pytest -q -n 2 tests/kernels
+
+# The explorer's tests drive a real browser: Chromium, which must be on the PATH.
+test-explorer: $(VENV)/.has-browser-test
+	$(BIN)/python -m pytest -n 2 --dist loadfile tests/explorer
 
 # make newest PYTHON=python3.15 tests a fresh install of the newest libraries. It leaves out the outside solvers,
 # whose wheels come months after a new Python.

@@ -10,6 +10,7 @@ PACKAGE = Path(dx.__file__).parent
 LAYERS = [
     {"__main__", "cli"},
     {"reporting"},
+    {"explorer"},
     {"plotting", "exercises"},
     {"experiments"},
     {"pipeline", "checks"},
@@ -44,7 +45,7 @@ def test_imports_point_down_and_only_the_top_prints(path):
             imported = (node.module or "__init__").split(".")[0]
             assert DEPTH[imported] >= DEPTH[top_of(path)] or (node in lazy and imported in ("plotting", "reporting"))
     assert not re.search(r"^\s*(from|import) decompext", source, re.MULTILINE)
-    if top_of(path) not in ("cli", "plotting"):
+    if top_of(path) not in ("cli", "explorer", "plotting"):
         assert not re.search(r"\bprint\(|(from|import) matplotlib", source)
     if top_of(path) not in ("_jit", "_simd"):
         assert not re.search(r"^\s*(from|import) numba", source, re.MULTILINE)

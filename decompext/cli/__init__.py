@@ -17,13 +17,14 @@ from .decompose import decompose
 from .demo import demo
 from .evaluate import evaluate
 from .explain import explain
+from .explore import explore
 from .guards import StrictCommand
 from .interruption import ending_on_signals
 from .lessons import lessons
 from .listings import cache, datasets, presets
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, check, decompose, train, predict, evaluate, explain, presets, datasets, cache, lessons):
+for command in (demo, check, decompose, train, predict, evaluate, explain, presets, datasets, cache, explore, lessons):
     app.command(cls=StrictCommand)(command)
 
 

@@ -152,7 +152,9 @@ EXERCISES = {
             "The penalty pulls each word toward its samples, not toward 0. The right side lacks that term.": (
                 _words_without_pull
             ),
-            "The codes rebuild w * X, so w belongs on the right side.": lambda X, w, *rest: _best_words(X, w**0, *rest),
+            "The codes rebuild w * X, so w belongs on the right side.": (
+                lambda X, w, codes, words, lam_alpha: _best_words(X, w**0, codes, words, lam_alpha)
+            ),
         },
     ),
 }

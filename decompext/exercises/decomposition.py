@@ -263,10 +263,10 @@ EXERCISES = {
                 lambda tau, adaptivity, primal, dual: balance(tau, adaptivity, dual, primal)
             ),
             "The adaptivity must shrink with each change, or the steps may never settle.": (
-                lambda tau, adaptivity, *sizes: (balance(tau, adaptivity, *sizes)[0], adaptivity)
+                lambda tau, adaptivity, primal, dual: (balance(tau, adaptivity, primal, dual)[0], adaptivity)
             ),
             "The adaptivity shrinks only when tau changes.": (
-                lambda tau, adaptivity, *sizes: (balance(tau, adaptivity, *sizes)[0], 0.95 * adaptivity)
+                lambda tau, adaptivity, primal, dual: (balance(tau, adaptivity, primal, dual)[0], 0.95 * adaptivity)
             ),
             "Leave everything alone while the residuals are within a factor of 1.5 of each other.": (
                 lambda tau, adaptivity, primal, dual: balance(tau, adaptivity, primal > dual, primal < dual)

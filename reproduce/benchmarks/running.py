@@ -11,7 +11,7 @@ from decompext._parallel import pinned
 from .. import ROOT
 from ..pages import performance as page
 from ..pages.blocks import fill
-from . import calc, limits, scaling, timing
+from . import calc, explorer, limits, scaling, timing
 from .jobs import JOBS, run_job
 from .races import RACES
 
@@ -20,6 +20,7 @@ MEASURES = {
     "workers": scaling.workers,
     "start-up": scaling.start_up,
     "large-photograph": scaling.large_photograph,
+    "explorer": explorer.change_of_lam,
     "calc-costs": calc.calc_costs,
     "many-predictions": limits.many_predictions,
     "killed-runs": limits.killed_runs,

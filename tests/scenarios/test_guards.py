@@ -37,6 +37,7 @@ WRITERS = {
 OTHERS = {
     "predict": {"model", "cache"},
     "demo": {"out"},
+    "explore": {"image"},
     "lessons": {"out"},
     "cache": {"folder"},
     "datasets": set(),

@@ -1,6 +1,7 @@
-"""Every example in the README and the manual runs."""
+"""Every example in the README and the manual runs, and an installed copy has what teaching needs."""
 
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -18,6 +19,12 @@ EXAMPLES = {
 def test_an_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(EXAMPLES[name], {"__name__": "__main__"})
+
+
+def test_the_explorer_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "shiny", None)
+    code, _, messages = cli("explore", "--no-browser")
+    assert code == 1 and "pip install '.[explore]'" in messages
 
 
 def test_the_wheel_lists_every_package():

@@ -1,0 +1,65 @@
+"""Pictures as PNG files in memory, and equations as SVG."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import mathtext
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from PIL import Image
+
+from .._validation import Array
+
+Draw = Callable[[Any], object]  # draws on matplotlib's axes
+# A class's name is the user's text, and is never read as mathematics.
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "legend.fontsize": 9}
+
+
+def grey(pixels: Array) -> bytes:
+    """An image with black at 0 and white at 1. This bypasses matplotlib, which would take longer than a solve."""
+    file = io.BytesIO()
+    Image.fromarray(np.clip(np.rint(255 * pixels), 0, 255).astype(np.uint8)).save(file, "png", compress_level=1)
+    return file.getvalue()
+
+
+def visible_gain(layer: Array) -> int:
+    """How many times a signed layer must be amplified to fill the range of greys."""
+    return int(np.clip(round(0.5 / max(float(np.quantile(np.abs(layer), 0.995)), 1e-3)), 1, 50))
+
+
+def chart(draw: Draw, *, height: float = 3.6) -> bytes:
+    """A chart with axes and labels."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(3.6, height), layout="constrained")
+        draw(figure.add_subplot())
+        return _png(figure)
+
+
+def drawn_over(pixels: Array, draw: Draw) -> bytes:
+    """An image with marks on it. The image fills the picture, so the place of a click is a place in the image."""
+    height, width = pixels.shape
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(3.6, 3.6 * height / width))
+        axes = figure.add_axes((0, 0, 1, 1))
+        axes.imshow(pixels, cmap="gray", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        axes.autoscale(False)
+        axes.axis("off")
+        draw(axes)
+        return _png(figure)
+
+
+def _png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=140, pil_kwargs={"compress_level": 1})
+    return file.getvalue()
+
+
+def equation(tex: str) -> bytes:
+    """A formula whose letters are outlines, so that the page needs no font and no script to show it."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"savefig.transparent": True, "svg.fonttype": "path", "text.parse_math": True}):
+        mathtext.math_to_image(f"${tex}$", file, FontProperties(size=13, math_fontfamily="cm"), format="svg")
+    return file.getvalue()
