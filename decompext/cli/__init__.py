@@ -22,9 +22,25 @@ from .guards import StrictCommand
 from .interruption import ending_on_signals
 from .lessons import lessons
 from .listings import cache, datasets, presets
+from .models import info, score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, check, decompose, train, predict, evaluate, explain, presets, datasets, cache, explore, lessons):
+for command in (
+    demo,
+    check,
+    decompose,
+    train,
+    predict,
+    evaluate,
+    score,
+    info,
+    explain,
+    presets,
+    datasets,
+    cache,
+    explore,
+    lessons,
+):
     app.command(cls=StrictCommand)(command)
 
 

@@ -72,7 +72,7 @@ def train(
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A file that `train` wrote.")],
+    model: options.ModelFile,
     paths: options.Images,
     probability: Annotated[bool, typer.Option("--probability", help="Add the label's probability.")] = False,
     settings: options.StorageSettings = None,
@@ -86,18 +86,12 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
-    from dataclasses import replace
-
     from ..data.datasets import find_images
-    from ..pipeline.model_file import read_model
     from ..pipeline.prediction import score_images
     from ..pipeline.workers import open_workers
-    from ..store.cache import Cache
 
     set_quiet(quiet)
-    trained, store = read_model(model, []), Cache.open(options.cache_choice(cache, no_cache, default=False))
-    reader = replace(trained.extractor.reader, **options.reading_settings(settings, options.STORAGE))
-    trained = trained._replace(extractor=replace(trained.extractor, reader=reader, cache=store))
+    trained = options.open_model(model, settings, cache, no_cache)
     if probability and not len(trained.head.calibration):
         raise ValueError(f"{model} has no probabilities: train it with --probability")
     found = find_images(paths, columns=options.parse_columns(columns), exclude=exclude)

@@ -29,9 +29,9 @@ def demo(
     from ..data.images import read_image
     from ..data.splits import fixed_split
     from ..experiments.evaluation import evaluate
+    from ..experiments.results import study_of
     from ..pipeline.presets import DEFAULT_PRESET
     from ..store.atomic import check_writable
-    from .report import write_report
 
     set_quiet(quiet)
     check_writable(out, folder=True)
@@ -52,16 +52,15 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="decompext-") as cache:  # so that the model to keep costs nothing more
         presets = [_DECOMPOSING, DEFAULT_PRESET]
         classifiers = options.build_classifiers(presets, [f"n_atoms={_ATOMS}"], n_jobs=jobs, cache=cache)
-        result = evaluate(classifiers, table["path"], table["label"], cv=splits)
+        result = evaluate(classifiers, table["path"], table["label"], cv=splits, explain_mistakes=True)
         classifiers[DEFAULT_PRESET].fit(table["path"].iloc[train], table["label"].iloc[train]).save(out / "model.dxm")
-    write_report(out / "results", result, result.summary(), table)
+    study_of(result).source = "demo"
+    report = result.save(out / "results")
 
     print(plain_table([row[:2] for row in summary_cells(result.summary(), result.metric)], numbers=True))
     places = {
         "The layers": out / "layers" / "astronaut_sheet.png",
-        "The confusion matrix": out / "results" / f"confusion_{DEFAULT_PRESET}.png",
-        "The layers' weights": out / "results" / f"kernel_weights_{_DECOMPOSING}.png",
-        "The mistakes": out / "results" / f"mistakes_{DEFAULT_PRESET}.png",
         "Try next": f"decompext predict {out / 'model.dxm'} {table['path'].iloc[test[0]]}",
+        "Open the report": report,
     }
     print("\n" + plain_table([[f"{what}:", str(place)] for what, place in places.items()]))

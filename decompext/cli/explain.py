@@ -12,7 +12,7 @@ from .tables import plain_table
 
 
 def explain(
-    model: Annotated[Path, typer.Argument(help="A file that `train` wrote.")],
+    model: options.ModelFile,
     image: Annotated[Path, typer.Argument(help="The image to explain.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The picture to write, a PNG, PDF or SVG.")],
     label: Annotated[str | None, typer.Option(help="Explain this class's score, not the best one.")] = None,

@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from ..pipeline.checking import CheckedImages
     from ..pipeline.classifier import ImageClassifier
     from ..pipeline.extraction import Extractor
+    from ..pipeline.model_file import Model
 
 Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels table or a benchmark.")]
+ModelFile = Annotated[Path, typer.Argument(help="A file that `train` wrote.")]
+JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the figures and settings here.")]
+ReportFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Write report.html, tables and charts here.")]
 Images = Annotated[list[str], typer.Argument(help="Images, folders, tables of paths, or patterns such as *.jpg.")]
 Settings = Annotated[
     list[str] | None,
@@ -134,6 +138,18 @@ def build_classifiers(
     return built
 
 
+def open_model(path: Path, settings: Sequence[str] | None, cache: Path | None, no_cache: bool) -> "Model":
+    """A saved model, set to read images as --set says. It uses a cache only if it is given one."""
+    from dataclasses import replace
+
+    from ..pipeline.model_file import read_model
+    from ..store.cache import Cache
+
+    model, store = read_model(path, []), Cache.open(cache_choice(cache, no_cache, default=False))
+    reader = replace(model.extractor.reader, **reading_settings(settings, STORAGE))
+    return model._replace(extractor=replace(model.extractor, reader=reader, cache=store))
+
+
 def load_table(
     data: str, partial: bool, columns: str | None, label_separator: str | None, exclude: Sequence[str] | None
 ) -> "pd.DataFrame":
@@ -194,6 +210,10 @@ def refuse_or_skip(problems: dict[int, str], n_images: int, skip_bad: bool) -> N
         refuse_bad(problems, n_images, " (--skip-bad goes on without them)")
     if problems:
         logging.getLogger("decompext").warning("Skipped %s", "\n  ".join(first_problems(problems)))
+
+
+def skipped_rows(table: "pd.DataFrame", problems: dict[int, str]) -> list[dict[str, str]]:
+    return [{"path": str(table["path"].iloc[row]), "problem": problem} for row, problem in problems.items()]
 
 
 def without_rows(table: "pd.DataFrame", rows: Any) -> "pd.DataFrame":

@@ -11,10 +11,10 @@ _READABLE = ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .gif .webp .pbm .pgm .pp
 _UNREADABLE = ".jp2 .jxl .dcm .tga"
 _IMAGE_SUFFIXES = tuple(f"{_READABLE} {_UNREADABLE}".split())
 _SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-# `evaluate` and `check` may be told to write inside a folder of data. Their pictures are known by how their names
-# start and by a table that is always written beside them, and are never read as data.
+# `evaluate`, `score` and `check` may be told to write inside a folder of data. Their pictures are known by how their
+# names start and by a table that is always written beside them, and are never read as data.
 _OWN_PICTURES = {
-    "kernel_weights.csv": ("confusion", "kernel_weights", "mistakes"),
+    "kernel_weights.csv": ("confusion", "kernel_weights", "learning_curve", "mistakes", "roc_pr_curves"),
     "grouped_labels.csv": ("contact_sheet", "copies_sheet"),
 }
 

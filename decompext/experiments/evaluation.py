@@ -2,72 +2,31 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
 from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold
 
-from .._validation import Array, check_count
 from ..data.copies import groups_with_identical
-from ..data.folders import first_few
-from ..data.splits import Split, fold_splits
 from ..data.suspects import file_digest
 from ..learning.labels import as_targets, check_lengths, is_multilabel
-from ..learning.metrics import average_precision, class_accuracies
-from ..learning.svm import check_penalty
-from ..pipeline.base import plan_extractor
-from ..pipeline.checking import CheckedImages, as_image_list, check_images, is_path, take_images
+from ..learning.svm import check_class_weight, check_penalty
+from ..pipeline.base import plan_extractor, showing_progress
+from ..pipeline.checking import CheckedImages, as_image_list, check_images, is_path, reading_warnings, take_images
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.familiarity import differences, record_training_images
 from ..pipeline.workers import open_workers
 from .results import Evaluation
-from .seeds import Draw, PerClass, draw_seed
-from .trials import Trial, fresh_trials, seeded_trials
-
-
-def _as_splits(cv: Any, labels: Any, groups: Any, random_state: int) -> list[Split]:
-    if isinstance(cv, Integral):
-        if not is_multilabel(labels):
-            return fold_splits(labels, int(cv), groups=groups, random_state=random_state)
-        cv = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=random_state)
-    pairs = cv.split(np.zeros(len(labels)), labels, groups) if hasattr(cv, "get_n_splits") else cv
-    everything = np.arange(len(labels))
-    try:
-        splits = [(everything[np.asarray(train)], everything[np.asarray(test)]) for train, test in pairs]
-    except (IndexError, TypeError) as error:
-        raise ValueError("cv must be a number of folds, a splitter, or (train, test) pairs of indices") from error
-    if not splits or not all(len(side) for split in splits for side in split):
-        raise ValueError("cv must give at least one split, with images on both sides")
-    return splits
-
-
-def _check_trained_on(splits: list[Split], classes: Array, targets: Array) -> list[Split]:
-    for train, test in splits:
-        if len(unseen := classes[(targets[test] == 1).any(axis=0) & ~(targets[train] == 1).any(axis=0)]):
-            raise ValueError(f"class {str(unseen[0])!r} is tested on but has no training image")
-    return splits
-
-
-def _report_leaks(splits: list[Split], keys: Array, names: Sequence[Any], what: str) -> None:
-    leaked = {str(names[i]) for train, test in splits for i in test[pd.Series(keys[test]).isin(keys[train])]}
-    if leaked:
-        warnings.warn(f"{what} on both sides of a split: {first_few(sorted(leaked))}", stacklevel=3)
-
-
-def _report_unlike_sides(images: Sequence[Any], train: Array, test: Array) -> None:
-    """The sides of a given split may come from different sources, and so differ in range or size."""
-    if isinstance(images, CheckedImages):
-        for warning in differences(images.subset(test), record_training_images(images.subset(train))):
-            warnings.warn(warning, stacklevel=3)
+from .seeds import Draw
+from .splitting import as_splits, check_trained_on, draw_seeds, is_drawn, leak_warnings, unlike_sides, without_copies
+from .study import Study, describe_method, describe_protocol, longer_sides
+from .tabulating import tabulate
+from .trials import fresh_trials, seeded_trials
 
 
 def _images_for_each(models: Mapping[str, Any], images: Sequence[Any]) -> dict[str, Sequence[Any]]:
@@ -78,6 +37,7 @@ def _images_for_each(models: Mapping[str, Any], images: Sequence[Any]) -> dict[s
     plans = {name: plan_extractor(model) for name, model in ours.items()}
     for model in ours.values():
         check_penalty(model.C)
+        check_class_weight(model.class_weight)
     # A check that has read the colours serves the grey methods too, so it comes first.
     for name, plan in sorted(plans.items(), key=lambda named: not named[1].sees_color):
         with open_workers(ours[name].n_jobs, ours[name].scheduler) as workers:
@@ -92,64 +52,31 @@ def _contents(prepared: Sequence[Sequence[Any]]) -> list[Any]:
     return [(is_path(image) and file_digest(image)) or f"image {row}" for row, image in enumerate(prepared[0])]
 
 
-def _draw_seeds(cv: Any, labels: Any, groups: Any, random_state: int, count: int) -> dict[int, Draw]:
-    """By each seed's own random state. Splits that are given stay as they are, and only the dictionaries vary."""
-    check_count(count, "seeds", 2)
-    check_count(random_state, "random_state", 0)
-    if is_multilabel(labels):
-        raise ValueError("seeds need one label for each image")
-    states = [int(state) for state in np.random.SeedSequence(random_state).generate_state(count)]
-    if _is_drawn(cv):
-        return {state: draw_seed(labels.to_numpy(), cv, groups, state) for state in states}
-    splits = _as_splits(cv, labels, groups, random_state)
-    aside = reduce(np.intersect1d, (train for train, _ in splits))
-    if labels.iloc[aside].nunique() < labels.nunique():
-        raise ValueError("with seeds, the given splits must all train on some of the same images of each class")
-    return dict.fromkeys(states, Draw(aside, splits))
+def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
+    """Each method as an estimator, by its name. `settings` are for those that are given as presets."""
+
+    def name_of(method: Any) -> Any:
+        preset = getattr(method, "preset", method)
+        return preset if isinstance(preset, str) else type(method).__name__
+
+    if not isinstance(methods, Mapping):
+        listed = [methods] if isinstance(methods, str) or hasattr(methods, "fit") else list(methods)
+        methods = {name_of(method): method for method in listed}
+        if len(methods) < len({method if isinstance(method, str) else id(method) for method in listed}):
+            raise ValueError("two of the methods would have the same name: give a dict of names and methods")
+    if not methods:
+        raise ValueError("methods is empty")
+    return {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
 
 
-def _is_drawn(cv: Any) -> bool:
-    return isinstance(cv, Integral | PerClass) or hasattr(cv, "get_n_splits")
-
-
-def _without_copies(split: Split, contents: Array) -> Split:
-    """The split, less the test images that are identical to a training image, unless that would leave none."""
-    train, test = split
-    fresh = test[~pd.Series(contents[test]).isin(contents[train])]
-    return train, fresh if len(fresh) else test
-
-
-def _tabulate(
-    trials: Iterable[Trial], splits: list[Split], labels: Any, paths: Array, seeds: list[int] | None
-) -> Evaluation:
-    metric = "average_precision" if is_multilabel(labels) else "accuracy"
-    class_scores, predictions, weights = [], [], []
-    for name, number, classes, scores, predicted, shares in trials:
-        run, test = {"method": name, "trial": number + 1}, splits[number][1]
-        rows, truth = run | {"image": test, "path": paths[test]}, labels.iloc[test].to_numpy()
-        if predicted is None:
-            columns = list(zip(classes, truth.T, np.asarray(scores).T, strict=True))
-            predictions += [pd.DataFrame(rows | {"label": c, "truth": t, "score": s}) for c, t, s in columns]
-            by_class = pd.Series({c: average_precision(t, s) for c, t, s in columns})
-        else:
-            margin = np.nan if scores is None else np.diff(np.sort(scores)[:, -2:])[:, 0]
-            predictions.append(pd.DataFrame(rows | {"label": truth, "predicted": predicted, "margin": margin}))
-            by_class = class_accuracies(truth, predicted)
-        class_scores.append(pd.DataFrame(run | {"label": by_class.index, metric: 100 * by_class.to_numpy()}))
-        weights += [(name, number + 1, *pair) for pair in shares.items()]
-        logging.getLogger("decompext").info("%s, trial %d: %.2f%%", name, number + 1, 100 * by_class.mean())
-    return Evaluation(
-        metric,
-        pd.concat(class_scores, ignore_index=True),
-        pd.concat(predictions, ignore_index=True),
-        pd.DataFrame(weights, columns=["method", "trial", "channel", "share"]),
-        splits,
-        seeds,
-    )
+def _warn(doubts: list[str]) -> list[str]:
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=3)
+    return doubts
 
 
 def evaluate(
-    methods: Mapping[str, Any] | Sequence[str],
+    methods: Any,
     images: Any,
     labels: Any,
     *,
@@ -160,15 +87,17 @@ def evaluate(
     random_state: int = 0,
     cache: str | os.PathLike[str] | bool | None = False,
     scheduler: Any = None,
+    explain_mistakes: bool = False,
+    verbose: bool = False,
 ) -> Evaluation:
-    """Train and test several methods on the same splits.
+    """Train and test one method, or several on the same splits.
 
     Unless `seeds` is given, each split learns everything afresh from its training side.
 
     Parameters
     ----------
-    methods : list of str, or dict
-        Presets' names; or names, each with a preset or any scikit-learn classifier of images.
+    methods : str, estimator, list or dict
+        A method is a preset's name or any scikit-learn classifier of images. Give one, a list, or a dict by name.
     images : sequence of paths or arrays
         The images.
     labels : array-like of shape (images,) or (images, classes)
@@ -186,11 +115,16 @@ def evaluate(
         As in `ImageClassifier`, for the methods that are given as presets.
     random_state : int
         Draws the folds, and seeds the methods that are given as presets.
+    explain_mistakes : bool
+        Whether to map the evidence behind each method's most confident mistakes, for the report. It cannot be done
+        with `seeds`.
+    verbose : bool
+        Whether to show progress, on standard error.
 
     Returns
     -------
     Evaluation
-        Each method's scores and predictions. Its `summary` compares the methods.
+        Each method's scores and predictions. Its `summary` compares the methods, and its `save` writes a report.
 
     Examples
     --------
@@ -205,46 +139,45 @@ def evaluate(
     check_lengths(len(images), labels=targets, groups=groups)
     labels = pd.DataFrame(targets, columns=classes) if multilabel else pd.Series(classes[targets.argmax(axis=1)])
     groups = None if groups is None else np.asarray(groups)
-    if not isinstance(methods, Mapping):
-        methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
-    if not methods:
-        raise ValueError("methods is empty")
-    settings: dict[str, Any] = {
-        "n_jobs": n_jobs,
-        "random_state": random_state,
-        "cache": cache,
-        "scheduler": scheduler,
-    }
-    models = {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
-    draws = {} if seeds is None else _draw_seeds(cv, labels, groups, random_state, seeds)
-    splits = [split for draw in draws.values() for split in draw.splits] or _as_splits(cv, labels, groups, random_state)
+    models = _as_models(methods, n_jobs=n_jobs, random_state=random_state, cache=cache, scheduler=scheduler)
+    draws = {} if seeds is None else draw_seeds(cv, labels, groups, random_state, seeds)
+    splits = [split for draw in draws.values() for split in draw.splits] or as_splits(cv, labels, groups, random_state)
     paths = np.array([os.fspath(image) if is_path(image) else "" for image in images], object)
-    _check_trained_on(splits, classes, targets)
-    if groups is not None:
-        _report_leaks(splits, groups, list(groups), "Groups are")
+    check_trained_on(splits, classes, targets)
+    doubts = [] if groups is None else _warn(leak_warnings(splits, groups, list(groups), "Groups are"))
 
     used = np.unique(np.concatenate([side for split in splits for side in split]))
-    prepared = _images_for_each(models, take_images(images, used))
+    with showing_progress(verbose):
+        prepared = _images_for_each(models, take_images(images, used))
     contents = np.arange(len(images)).astype(object)
     contents[used] = _contents(list(prepared.values()))
-    if draws and _is_drawn(cv):
-        splits = [_without_copies(split, contents) for split in splits]
+    if draws and is_drawn(cv):
+        splits = [without_copies(split, contents) for split in splits]
     elif isinstance(cv, Integral) and (together := groups_with_identical(contents, groups)) is not None:
         with suppress(ValueError):  # too few distinct images for such folds, which the warning below then shows
-            splits = _check_trained_on(_as_splits(cv, labels, together, random_state), classes, targets)
-    _report_leaks(splits, contents, [path or f"images[{i}]" for i, path in enumerate(paths)], "Identical images are")
+            splits = check_trained_on(as_splits(cv, labels, together, random_state), classes, targets)
+    names = [path or f"images[{i}]" for i, path in enumerate(paths)]
+    doubts += _warn(leak_warnings(splits, contents, names, "Identical images are"))
 
     # Only the images in use were read, so the trials count positions among those.
     within = [(used.searchsorted(train), used.searchsorted(test)) for train, test in splits]
     data = models, prepared, labels.iloc[used], None if groups is None else groups[used]
-    if len(splits) == 1:
-        _report_unlike_sides(next(iter(prepared.values())), *within[0])
+    first = next((each for each in prepared.values() if isinstance(each, CheckedImages)), ())
+    doubts += _warn(unlike_sides(first, *within[0])) if len(splits) == 1 else []
+    doubts += reading_warnings(first) if isinstance(first, CheckedImages) else []  # checking has warned of these
+    settings = {name: describe_method(model, images[used[0]]) for name, model in models.items()}
+    seed = int(random_state) if isinstance(random_state, Integral) else None
+    protocol = describe_protocol(cv) | {"seed": seed, "seeds": seeds}
+    study = Study(classes.tolist(), labels, paths, groups, settings, protocol, longer_sides(first), warnings=doubts)
     if seeds is None:
-        return _tabulate(fresh_trials(*data, within), splits, labels, paths, None)
-    remaining = iter(within)
-    draws = {
-        state: Draw(used.searchsorted(draw.aside), list(islice(remaining, len(draw.splits))))
-        for state, draw in draws.items()
-    }
-    seed_of_trial = [number for number, draw in enumerate(draws.values(), 1) for _ in draw.splits]
-    return _tabulate(seeded_trials(*data, draws), splits, labels, paths, seed_of_trial)
+        trials, seed_of_trial = fresh_trials(*data, within, explain_mistakes), None
+    else:
+        remaining = iter(within)
+        draws = {
+            state: Draw(used.searchsorted(draw.aside), list(islice(remaining, len(draw.splits))))
+            for state, draw in draws.items()
+        }
+        seed_of_trial = [number for number, draw in enumerate(draws.values(), 1) for _ in draw.splits]
+        trials = seeded_trials(*data, draws)
+    with showing_progress(verbose):
+        return tabulate(trials, splits, study, images, seed_of_trial)

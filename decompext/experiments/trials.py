@@ -1,7 +1,8 @@
 """Running each method on each split: afresh, or on the engine with dictionaries that a seed's splits share."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..data.splits import Split
 from ..learning.labels import as_targets, is_multilabel
 from ..pipeline.checking import take_images
 from ..pipeline.classifier import ImageClassifier
+from ..pipeline.explanation import Explanation, explain
 from ..pipeline.prediction import NewImagesWarning
 from .engine import run_experiment
 from .seeds import Draw
@@ -24,9 +26,10 @@ class Trial(NamedTuple):
     method: str
     split: int  # its position among the splits
     classes: Array  # those that the method was trained on, in the order of the scores
-    scores: Array | None  # (test images, classes); None for another library's classifier, if each image has one label
+    scores: Array | None  # (test images, classes); None if another library's classifier gives none
     predicted: Array | None  # None if an image may have many labels
     shares: Mapping[str, float]  # by channel
+    explain: Callable[..., Explanation] | None = None  # takes an image, a class and perhaps its rival
 
 
 def _takes_groups(model: Any) -> bool:
@@ -34,8 +37,27 @@ def _takes_groups(model: Any) -> bool:
     return has_fit_parameter(model, "groups") or (hasattr(model, "cv") and has_fit_parameter(model, "params"))
 
 
+def _foreign_scores(model: Any, images: Sequence[Any], classes: Array) -> Array | None:
+    """Another library's scores or probabilities, if it gives one for each class."""
+    method = getattr(model, "decision_function", None) or getattr(model, "predict_proba", None)
+    if method is None or not np.array_equal(getattr(model, "classes_", ()), classes):
+        return None
+    scores = _for_both_classes(np.asarray(method(images)))
+    return scores if scores.shape == (len(images), len(classes)) else None
+
+
+def _for_both_classes(scores: Array) -> Array:
+    """Of two classes, scikit-learn gives only the score of the second."""
+    return np.c_[-scores, scores] if scores.ndim == 1 else scores
+
+
 def fresh_trials(
-    models: Mapping[str, Any], images: Mapping[str, Sequence[Any]], labels: Any, groups: Any, splits: Sequence[Split]
+    models: Mapping[str, Any],
+    images: Mapping[str, Sequence[Any]],
+    labels: Any,
+    groups: Any,
+    splits: Sequence[Split],
+    explaining: bool = False,
 ) -> Iterator[Trial]:
     """Each split learns everything from its own training side. `images` holds them as each method reads them."""
     for number, (train, test) in enumerate(splits):
@@ -49,12 +71,13 @@ def fresh_trials(
                 if is_multilabel(labels):
                     scores, predicted = model.decision_function(tested), None
                 elif isinstance(model, ImageClassifier):
-                    scores = model.decision_function(tested)
-                    scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
+                    scores = _for_both_classes(model.decision_function(tested))
                     predicted = classes[scores.argmax(axis=1)]
                 else:
-                    scores, predicted = None, np.asarray(model.predict(tested))
-            yield Trial(name, number, classes, scores, predicted, shares)
+                    scores, predicted = _foreign_scores(model, tested, classes), np.asarray(model.predict(tested))
+            can_explain = explaining and isinstance(model, ImageClassifier)
+            explainer = partial(explain, model._running_model()) if can_explain else None
+            yield Trial(name, number, classes, scores, predicted, shares, explainer)
 
 
 def seeded_trials(

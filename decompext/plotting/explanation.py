@@ -13,7 +13,8 @@ from ..pipeline.explanation import Explanation
 from ..store.atomic import PathLike
 from .style import BLUE, ORANGE, new_figure, save_figure, short
 
-EVIDENCE = LinearSegmentedColormap.from_list("evidence", ["#004C80", "#56B4E9", "white", "#F5B53C", "#C24A00"])
+EVIDENCE_COLOURS = ["#004C80", "#56B4E9", "white", "#F5B53C", "#C24A00"]  # from against a class to for it
+EVIDENCE = LinearSegmentedColormap.from_list("evidence", EVIDENCE_COLOURS)
 _ACROSS = 4
 _FAINT = 0.05  # a channel whose map never reaches this share of the colour scale would show as an empty panel
 

@@ -18,7 +18,11 @@ PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 FORMATS = ("png", "pdf", "svg")
 # Users' text is never read as mathematics or TeX. Journals ask for PDFs with TrueType fonts, which are type 42.
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9, "pdf.fonttype": 42, "svg.hashsalt": "0"}
-_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # so that the same chart gives the same file
+# Without a date, the same chart gives the same file. The dpi is that of any photographs in it.
+_VECTOR: Any = {
+    "pdf": {"dpi": 220, "metadata": {"CreationDate": None}},
+    "svg": {"dpi": 220, "metadata": {"Date": None}},
+}
 
 
 class Chart(Figure):
@@ -35,10 +39,10 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
         yield Chart(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def rendered(figure: Figure, form: str, **options: Any) -> bytes:
+def rendered(figure: Figure, form: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # once for each letter of another script
-        figure.savefig(buffer := io.BytesIO(), format=form, metadata=_UNDATED.get(form), **options)
+        figure.savefig(buffer := io.BytesIO(), format=form, **_VECTOR.get(form, {}))
     return buffer.getvalue()
 
 

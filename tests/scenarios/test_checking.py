@@ -17,7 +17,7 @@ from PIL import Image, ImageOps
 from samples import small
 
 import decompext as dx
-from decompext.cli.evaluate import choose_splits, splits_without_leaks
+from decompext.cli.protocols import choose_splits, splits_without_leaks
 from decompext.data.copies import _earlier_with_close_hashes, fingerprint, near_copies
 
 LLC = ("--preset", "llc", "--set", "n_atoms=8")

@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,9 +31,9 @@ def test_the_demo_does_the_main_job(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(sys.modules["decompext.cli.demo"], "_ATOMS", 16)
     code, out, _ = cli("demo", "--out", tmp_path)
     assert code == 0 and all(float(line.split()[1]) > 40 for line in out.splitlines()[1:3])  # chance is 14
-    for line in out.splitlines()[4:-1]:
-        assert Image.open(line.split(":", 1)[1].strip()).width > 300
-    assert cli(*out.split("decompext ")[-1].split())[0] == 0
+    layers, command, report = (line.split(":", 1)[1].strip() for line in out.splitlines()[4:])
+    assert Image.open(layers).width > 300 and cli(*command.split()[1:])[0] == 0
+    assert "Results of fusion" in Path(report).read_text(encoding="utf-8")
 
 
 def test_train_then_predict(cli, folder, tmp_path, monkeypatch):

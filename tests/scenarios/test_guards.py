@@ -27,15 +27,17 @@ WRITERS = {
     },
     "train": {f"t.csv --out out/model {LLC}": ["t.csv", IMAGE], f"data --out out/model {LLC}": [IMAGE]},
     "evaluate": {
-        f"t.csv --folds 2 --out out --json out/r.json {LLC}": ["t.csv", IMAGE],
+        f"t.csv --train-per-class 1 --train-per-class 2 --trials 1 --out out --json out/r.json {LLC}": ["t.csv", IMAGE],
         f"data --folds 2 --out out --preset vq {LLC}": [IMAGE],
     },
+    "score": {"model t.csv --out out --json out/r.json": ["model", "t.csv", IMAGE]},
     "explain": {f"model {IMAGE} --out out/why.png": ["model", IMAGE]},
 }
 # These read no file of the user's, or write only to standard output and their own store. Their options that name a
 # path are listed, so that giving one of them a new output fails the test below until it is covered above.
 OTHERS = {
     "predict": {"model", "cache"},
+    "info": {"model"},
     "demo": {"out"},
     "explore": {"image"},
     "lessons": {"out"},

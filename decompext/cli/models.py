@@ -1,0 +1,101 @@
+"""`score` and `info`, the commands for a model that has been handed over."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from . import options
+from .console import messages, set_quiet
+from .outcome import check_results, record_data, show_results
+from .tables import plain_table
+
+if TYPE_CHECKING:
+    from ..pipeline.model_file import Model
+
+_UNKNOWN = "not recorded"
+
+
+def score(
+    model: options.ModelFile,
+    data: options.Data,
+    json_file: options.JsonFile = None,
+    out: options.ReportFolder = None,
+    settings: options.StorageSettings = None,
+    columns: options.Columns = None,
+    label_separator: options.LabelSeparator = None,
+    exclude: options.Exclude = None,
+    jobs: options.Jobs = -1,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    skip_bad: options.SkipBad = False,
+    partial: options.Partial = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Measure a saved model on new labelled images. If the data has a split, only its test side is used."""
+    import hashlib
+
+    from ..data.suspects import report_leaks, report_masks
+    from ..experiments.results import study_of
+    from ..experiments.scoring import matched_labels, score_model
+    from ..pipeline.workers import open_workers
+
+    set_quiet(quiet)
+    trained, name = options.open_model(model, settings, cache, no_cache), model.stem
+    table = options.load_table(data, partial, columns, label_separator, exclude)
+    check_results(out, json_file, [name], [model, *options.files_of(table)])
+    report_masks(table)
+    report_leaks(table)
+    if "split" in table and (trained_on := table["split"] == "train").any():
+        if trained_on.all():
+            raise ValueError("the split column marks no image as test")
+        logging.getLogger("decompext").info("Leaving out the %d images of the training split", trained_on.sum())
+        table = table[~trained_on].reset_index(drop=True)
+    labels, paths = matched_labels(trained, options.labels_of(table)), list(table["path"])
+    images, problems = options.usable_images(paths, [trained.extractor], jobs, scheduler, skip_bad, judge_range=False)
+    skipped, notices = options.skipped_rows(table, problems), messages(logging.INFO)
+    table, labels = (each.drop(each.index[list(problems)]).reset_index(drop=True) for each in (table, labels))
+    groups = table["group"].to_numpy() if "group" in table else None
+    with open_workers(jobs, scheduler) as workers:
+        result = score_model(name, trained, images, labels, groups, workers, explain_mistakes=bool(out))
+    with open(model, "rb") as file:
+        study_of(result).protocol |= {"model": str(model), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    record_data(result, data, table, skipped, notices)
+    show_results(result, None, out, json_file)
+
+
+def _facts(model: "Model") -> dict[str, object]:
+    from ..reporting.methods import counted, span
+
+    training, seen, extractor = model.training, model.seen, model.extractor
+    facts: dict[str, object] = dict.fromkeys(
+        ["Preset", "Training images", "Their longer side", "Class weight"], _UNKNOWN
+    )
+    if training:
+        groups = f", of {counted(training.n_groups, 'specimen')}" if training.n_groups else ""
+        facts["Preset"] = training.preset or "none: its channels were given one by one"
+        facts["Training images"] = f"{training.n_images:,}{groups}"
+        facts["Class weight"] = training.class_weight or "none"
+    if seen:
+        facts["Their longer side"] = f"{span([seen.smallest, seen.largest])} pixels"
+    facts |= {"C": f"{model.C:g}", "Seed": model.seed}
+    facts |= {name: getattr(extractor.reader, name) for name in ("max_size", *options.STORAGE)}
+    return facts | {
+        "Labels an image": "any number" if model.multilabel else "one",
+        "Probabilities": "yes" if len(model.head.calibration) else "no",
+        "Written by": f"decompext {model.written_by}" if model.written_by else _UNKNOWN,
+    }
+
+
+def info(model: options.ModelFile) -> None:
+    """Say what a model is: its preset, settings, classes, training counts and image sizes."""
+    from ..experiments.study import describe_model
+    from ..pipeline.model_file import read_model
+
+    trained = read_model(model, [])
+    print(plain_table([[f"{what}:", "none" if fact is None else str(fact)] for what, fact in _facts(trained).items()]))
+    counts = [f"{n:,}" for n in trained.training.counts] if trained.training else [_UNKNOWN] * len(trained.classes)
+    classes = [[str(name), count] for name, count in zip(trained.classes, counts, strict=True)]
+    print("\n" + plain_table([["class", "training images"], *classes], numbers=True))
+    for channel, share in zip(describe_model(trained)["channels"], trained.head.shares, strict=True):
+        print(f"\n{channel['name']}, with {share:.0%} of the weight. {channel['sees']}")
+        print(f"    {channel['descriptor']}\n    {channel['encoder']}")

@@ -1,0 +1,111 @@
+"""What a report must know of an evaluation besides its predictions: the data, the settings and the splits' recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from .._validation import Array
+from ..data.images import ImageReader
+from ..pipeline.base import part_changes, plan_extractor
+from ..pipeline.channels import Channel, channel_names
+from ..pipeline.checking import CheckedImages
+from ..pipeline.classifier import ImageClassifier
+from ..pipeline.extraction import Extractor
+from ..pipeline.model_file import Model
+from ..pipeline.plain_words import innermost, plain_names
+from ..pipeline.specs import kind_of
+from .seeds import PerClass
+
+Settings = dict[str, Any]  # plain values, as JSON can hold them
+
+
+@dataclass(eq=False)
+class Study:
+    classes: list[Any]
+    labels: pd.Series | pd.DataFrame  # of every image; with many labels, a column for each class
+    paths: Array  # "" for an image that was given as an array
+    groups: Array | None
+    methods: dict[str, Settings]
+    protocol: Settings  # its "kind" is "folds", "per_class", "splitter", "given" or "saved_model"
+    sides: tuple[int, int] | None = None  # the least and the greatest of the images' longer sides
+    source: str = ""  # the data's name
+    partial: bool = False  # whether it is an incomplete benchmark
+    skipped: Sequence[dict[str, str]] = ()  # each unusable image's path and problem
+    warnings: list[str] = field(default_factory=list)
+    mistaken: dict[int, Any] = field(default_factory=dict)  # the images of the worst mistakes, by their position
+    # By (method, trial, image): the grey image, and the map of the evidence that misled the method.
+    evidence: dict[tuple[str, int, int], tuple[Array, Array]] = field(default_factory=dict)
+    curve: dict[int, Any] = field(default_factory=dict)  # an Evaluation for each number of training images a class
+
+    def reader(self, method: str, max_size: int) -> ImageReader:
+        """Reads small pictures in the way that this method read its images."""
+        return ImageReader(max_size, *map(self.methods[method].get, ("value_range", "bands", "plane")))
+
+
+def longer_sides(images: Sequence[Any]) -> tuple[int, int] | None:
+    if not isinstance(images, CheckedImages):
+        return None
+    sides = [info.stored_side for info in images.infos]
+    return min(sides), max(sides)
+
+
+def describe_protocol(cv: Any) -> Settings:
+    if isinstance(cv, Integral):
+        return {"kind": "folds", "folds": int(cv)}
+    if isinstance(cv, PerClass):
+        return {"kind": "per_class", "train_per_class": cv.train_per_class, "test_per_class": cv.test_per_class}
+    return {"kind": "splitter", "splitter": _one_line(cv)} if hasattr(cv, "get_n_splits") else {"kind": "given"}
+
+
+def _one_line(thing: Any) -> str:
+    return " ".join(repr(thing).split())
+
+
+def _describe_channel(channel: Channel) -> Settings:
+    return {
+        "component": channel.component,
+        "descriptor_kind": kind_of(innermost(channel.descriptor)),
+        "coder_kind": kind_of(coder := innermost(channel.encoder)),
+        "n_atoms": getattr(coder, "n_atoms", None),
+        "descriptor": _one_line(channel.descriptor),
+        "encoder": _one_line(channel.encoder),
+    }
+
+
+def _describe_extractor(extractor: Extractor) -> Settings:
+    words, decomposition = plain_names(extractor), None
+    if extractor.depth:
+        own = (
+            {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else {"kind": "TVL1", **extractor.hierarchy}
+        )
+        decomposition = own | {"n_scales": extractor.depth}
+    channels = [
+        {"name": name, "sees": words[name], **_describe_channel(channel)}
+        for name, channel in zip(channel_names(extractor.channels), extractor.channels, strict=True)
+    ]
+    reading = {name: getattr(extractor.reader, name) for name in ("max_size", "value_range", "bands", "plane")}
+    return reading | {"decomposition": decomposition, "channels": channels}
+
+
+def describe_method(method: Any, first_image: Any) -> Settings:
+    """Every setting that decides a method's results. Another library's classifier is known by its repr."""
+    if not isinstance(method, ImageClassifier):
+        return {"estimator": _one_line(method)}
+    return {
+        "preset": method.preset if isinstance(method.preset, str) else None,
+        "changes": part_changes(method),
+        "C": method.C,
+        "class_weight": method.class_weight,
+        "seed": int(method.random_state) if isinstance(method.random_state, Integral) else None,
+        **_describe_extractor(plan_extractor(method, first_image)),
+    }
+
+
+def describe_model(model: Model) -> Settings:
+    """The same for a saved model. The keys of its training record are missing if the file has none."""
+    training = model.training._asdict() if model.training else {}
+    own = {"C": model.C, "seed": model.seed, "written_by": model.written_by}
+    return training | own | _describe_extractor(model.extractor)

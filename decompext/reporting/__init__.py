@@ -1,0 +1,1 @@
+"""An evaluation as files: tables, charts, and one page that brings them together."""

@@ -1,0 +1,42 @@
+"""What has been worked out for a report, and is shared by its files and its page."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from .._validation import Array
+from ..experiments.results import Evaluation
+from ..experiments.study import Study
+
+
+@dataclass
+class MethodResults:
+    name: str
+    rows: pd.DataFrame  # its predictions
+    metrics: pd.DataFrame
+    specimens: pd.DataFrame | None
+    mistakes: pd.DataFrame  # the most confident of its wrong predictions
+    pictures: list[Array | None]  # of those mistakes
+    charts: dict[str, bytes] = field(default_factory=dict)  # those that the page shows, as SVG or PNG
+
+
+@dataclass
+class Report:
+    result: Evaluation
+    study: Study
+    summary: pd.DataFrame
+    methods: list[MethodResults] = field(default_factory=list)
+    curve: tuple[pd.DataFrame, bytes] | None = None  # the learning curve's points and chart
+
+    @property
+    def mark(self) -> str:
+        return " (partial data)" if self.study.partial else ""
+
+    @property
+    def multilabel(self) -> bool:
+        return self.result.metric != "accuracy"
+
+    @property
+    def unit(self) -> str:
+        """What the intervals resample."""
+        return "image" if self.study.groups is None else "specimen"

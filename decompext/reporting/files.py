@@ -1,0 +1,149 @@
+"""The folder that `evaluate --out`, `score --out` and `Evaluation.save` write."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._validation import Array
+from ..experiments.measures import confusion_counts, mean_label, specimen_results, worst_mistakes
+from ..experiments.results import Evaluation
+from ..experiments.study import Study
+from ..experiments.tabulating import MISTAKES_KEPT
+from ..plotting import results as charts
+from ..plotting.style import rendered, save_figure
+from .contents import MethodResults, Report
+from .page import as_html
+from .record import curve_summaries
+from .tables import latex_table, summary_cells, write_csv, write_text
+
+PAGE = "report.html"
+_TABLES = ("summary", "metrics", "per_class", "predictions", "specimens", "kernel_weights", "splits", "skipped")
+_CURVE_TABLES = ("learning_curve", "learning_curve_predictions")
+# data/folders.py knows the charts by these names, so that they are never read as data.
+_CHARTS = ("confusion", "roc_pr_curves", "kernel_weights", "mistakes")
+_PICTURE_SIZE = 240
+_LARGEST_TABLE = 20  # a confusion matrix of more classes is shown on the page as a picture
+
+
+def _suffixes(methods: Sequence[Any]) -> list[str]:
+    """What each method adds to its files' names. In Python, a method's name may be anything."""
+    names = [re.sub(r"[^\w.+=-]", "_", str(method))[:80] for method in methods]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{number}_{name}" for number, name in enumerate(names, 1)]
+    return [f"_{name}" for name in names] if len(names) > 1 else [""]
+
+
+def _chart_files(folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}.png", folder / f"{stem}.pdf"]
+
+
+def report_files(folder: Path, methods: Sequence[Any]) -> list[Path]:
+    """Every file that `write_report` may write for these methods."""
+    names = [PAGE, "summary.tex", *(f"{table}.csv" for table in _TABLES + _CURVE_TABLES)]
+    names += [f"confusion{suffix}.csv" for suffix in _suffixes(methods)]
+    stems = ["learning_curve", *(chart + suffix for chart in _CHARTS for suffix in _suffixes(methods))]
+    return [folder / name for name in names] + [file for stem in stems for file in _chart_files(folder, stem)]
+
+
+def _with_names(predictions: pd.DataFrame) -> pd.DataFrame:
+    """An image that was given as an array has no path, so it is named by its position."""
+    positions = "images[" + predictions["image"].astype(str) + "]"
+    return predictions.assign(path=predictions["path"].astype(object).where(predictions["path"] != "", positions))
+
+
+def _splits_table(result: Evaluation, study: Study) -> pd.DataFrame:
+    columns = {"label": study.labels.to_numpy()} if isinstance(study.labels, pd.Series) else {}
+    columns |= {} if study.groups is None else {"group": study.groups}
+    images = _with_names(pd.DataFrame({"image": range(len(study.paths)), "path": study.paths, **columns}))
+    sides = [
+        images.iloc[rows].assign(trial=trial, split=side)
+        for trial, split in enumerate(result.splits, 1)
+        for side, rows in zip(("train", "test"), split, strict=True)
+    ]
+    return pd.concat(sides).drop(columns="image")
+
+
+def _curve_tables(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The learning curve's points, in percent, and the predictions behind them."""
+    points, predictions = [], []
+    for size, result in study.curve.items():
+        metrics = result.metrics().set_index("method")
+        is_mean = (metrics["class"] == mean_label(study.classes)) & (metrics["metric"] == "sensitivity")
+        means = metrics.loc[is_mean, ["value", "low", "high"]]
+        points.append((100 * means).rename(columns={"value": "balanced_accuracy"}).assign(train_per_class=size))
+        predictions.append(_with_names(result.predictions).drop(columns="image").assign(train_per_class=size))
+    return curve_summaries(study).merge(pd.concat(points).reset_index()), pd.concat(predictions)
+
+
+def _picture(study: Study, method: str, image: int) -> Array | None:
+    try:
+        return study.reader(method, _PICTURE_SIZE).read(study.mistaken[image], color=[True])[0].pixels
+    except (ValueError, OSError):  # the file has gone, or another library's classifier was given something else
+        return None
+
+
+def _write_method(folder: Path, suffix: str, found: MethodResults, report: Report) -> None:
+    """Write one method's confusion matrix and charts, and keep in `found` those that the page shows."""
+    study, title = report.study, f"{found.name}{report.mark}"
+    weights = report.result.kernel_weights[report.result.kernel_weights["method"] == found.name]
+    words = {channel["name"]: channel["sees"] for channel in study.methods[found.name].get("channels", ())}
+    figures, shown = {}, {}
+    if curves := charts.class_curves(found.rows, study.classes):
+        figures["roc_pr_curves"], shown["roc_pr_curves"] = charts.roc_and_precision_recall(curves, title), "svg"
+    if len(weights):
+        figures["kernel_weights"] = charts.kernel_weights(weights, words, title)
+        shown |= {"kernel_weights": "svg"} if weights["channel"].nunique() > 1 else {}
+    if "predicted" in found.rows:
+        counts = confusion_counts(found.rows)
+        write_csv(folder / f"confusion{suffix}.csv", counts.reset_index(names="true class", allow_duplicates=True))
+        figures["confusion"] = charts.confusion_matrix(counts, title)
+        figures["mistakes"] = charts.mistakes(found.pictures, found.mistakes, title)
+        shown |= {"confusion": "png"} if len(counts) > _LARGEST_TABLE else {}
+    for name, figure in figures.items():
+        save_figure(figure, *_chart_files(folder, name + suffix))
+    found.charts.update({name: rendered(figures[name], form) for name, form in shown.items()})
+
+
+def write_report(folder: Path, result: Evaluation, study: Study, summary: pd.DataFrame) -> Path:
+    """Write the tables, the charts and the page, and return the page's path."""
+    predictions, metrics = _with_names(result.predictions), result.metrics()
+    report = Report(result, study, summary)
+    for name, rows in predictions.groupby("method", sort=False):
+        specimens = specimen_results(rows, study.classes) if "group" in rows else None
+        wrong = worst_mistakes(rows, MISTAKES_KEPT)
+        pictures = [_picture(study, name, image) for image in wrong["image"]]
+        report.methods.append(MethodResults(name, rows, metrics[metrics["method"] == name], specimens, wrong, pictures))
+
+    tables = {
+        "summary": summary.reset_index(),
+        "metrics": metrics,
+        "per_class": result.class_scores,
+        "predictions": predictions.drop(columns="image"),
+        "kernel_weights": result.kernel_weights,
+        "splits": _splits_table(result, study),
+        "skipped": pd.DataFrame(list(study.skipped), columns=["path", "problem"]),
+    }
+    if study.groups is not None:
+        by_method = {found.name: found.specimens for found in report.methods}
+        tables["specimens"] = pd.concat(by_method, names=["method", None]).reset_index(level=0)
+    if study.curve:
+        tables |= dict(zip(_CURVE_TABLES, _curve_tables(study), strict=True))
+    for name, table in tables.items():
+        # Rounded scores could tie, and then an AUC that is worked out from the file would differ from ours.
+        digits = 12 if name.endswith("predictions") else 6
+        write_csv(folder / f"{name}.csv", table.assign(partial=True) if study.partial else table, digits)
+    cells = summary_cells(summary, result.metric)
+    cells[0][0] += report.mark
+    write_text(folder / "summary.tex", latex_table(cells))
+
+    for found, suffix in zip(report.methods, _suffixes(list(summary.index)), strict=True):
+        _write_method(folder, suffix, found, report)
+    if study.curve:
+        figure = charts.learning_curve(tables["learning_curve"], f"Learning curve{report.mark}")
+        save_figure(figure, *_chart_files(folder, "learning_curve"))
+        report.curve = tables["learning_curve"], rendered(figure, "svg")
+    write_text(folder / PAGE, as_html(report))
+    return folder / PAGE

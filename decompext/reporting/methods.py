@@ -1,0 +1,208 @@
+"""The methods paragraph: what was done, in sentences that can go into a paper."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..experiments.resampling import count_resamples
+from ..experiments.study import Settings
+from .contents import Report
+from .record import versions
+
+# As in CITATION.cff, which a test compares them with.
+_FANG = (
+    "Y. Fang, Q. Chen, L. Sun, B. Dai and S. Yan, “Decomposition and Extraction: A New Framework for Visual "
+    "Classification”, IEEE Transactions on Image Processing 23(8), 3412-3427, 2014. doi:10.1109/TIP.2014.2330792"
+)
+_XIAO = (
+    "W. Xiao, B. Wang, Y. Liu, W. Bao and M. Zhang, “Context-Aware and Locality-Constrained Coding for Image "
+    "Categorization”, The Scientific World Journal 2014, Article 632871, 2014. doi:10.1155/2014/632871"
+)
+_DESCRIPTORS = {
+    "SIFT": "dense SIFT",
+    "LBP": "local binary patterns",
+    "Pixels": "pixel patches",
+    "LearnedPatches": "learned patch features",
+    "ColorStatistics": "local colour statistics",
+}
+_CODERS = {
+    "SC": "sparse coding",
+    "OMP": "orthogonal matching pursuit",
+    "Fisher": "Fisher vectors",
+    "VQ": "vector quantisation",
+    "SVQ": "soft assignment",
+    "LSVQ": "localised soft assignment",
+    "LLC": "locality-constrained linear coding",
+    "LSC": "Laplacian sparse coding",
+    "LCSR": "spatially regularised locality-constrained coding",
+    "CALC": "decompext's reconstruction of context-aware and locality-constrained coding [3]",
+}
+
+
+def listed(items: Iterable[Any], last: str = "and") -> str:
+    """Each distinct item once, as in "a, b and c"."""
+    *first, final = dict.fromkeys(map(str, items))
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def span(values: Iterable[int]) -> str:
+    low, high = min(values := list(values)), max(values)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _data(report: Report) -> str:
+    study = report.study
+    specimens = "" if study.groups is None else f" of {counted(pd.Series(study.groups).nunique(), 'specimen')}"
+    sizes = f" ({span(study.sides)} pixels on the longer side)" if study.sides else ""
+    n_classes = len(study.classes) if report.multilabel else study.labels.nunique()
+    text = f"The data were {counted(len(study.paths), 'image')}{sizes}{specimens}, in {counted(n_classes, 'class')}"
+    text += ", of which an image could have several." if report.multilabel else "."
+    text += f" Unusable files ({len(study.skipped):,}) had been left out." * bool(study.skipped)
+    return text + " They were an incomplete copy of the benchmark." * study.partial
+
+
+def _reading(settings: Settings) -> str:
+    colour = any(channel["component"] == "color" for channel in settings["channels"])
+    steps = ["read in grey and in colour" if colour else "read in grey"]
+    if stated := [
+        f"{name} = {settings[name]}" for name in ("value_range", "bands", "plane") if settings[name] is not None
+    ]:
+        steps[0] += f" ({', '.join(stated)})"
+    if settings["max_size"]:
+        steps.append(f"limited to {settings['max_size']} pixels a side")
+    if (layers := settings["decomposition"]) is not None:
+        how = layers["kind"].removeprefix("user:")
+        if layers["kind"] == "TVL1":
+            how = f"hierarchical TV-L1 decomposition (λ = {layers['lam0']:g}, doubled at each scale)"
+        steps.append(f"split into structure and texture at {counted(layers['n_scales'], 'scale')} by {how}")
+    return listed(steps)
+
+
+def _coding(channels: list[Settings]) -> str:
+    phrases = []
+    for kind in dict.fromkeys(channel["coder_kind"] for channel in channels):
+        own = [channel for channel in channels if channel["coder_kind"] == kind]
+        described = [_DESCRIPTORS.get(each["descriptor_kind"], each["descriptor_kind"]) for each in own]
+        phrase = f"{listed(described)}, encoded by {_CODERS.get(kind, kind)}".replace("user:", "")
+        if sizes := sorted(each["n_atoms"] for each in own if each["n_atoms"]):
+            phrase += (
+                f" ({listed((f'{size:,}' for size in sizes), 'or')} {'Gaussians' if kind == 'Fisher' else 'atoms'})"
+            )
+        phrases.append(phrase)
+    return ", and by ".join(phrases)
+
+
+def _method(name: str, settings: Settings) -> str:
+    if "estimator" in settings:
+        return f"The method “{name}” was the estimator {settings['estimator']}."
+    preset, channels = settings.get("preset"), settings["channels"]
+    changes = [f"{key} = {value}" for key, value in settings.get("changes", {}).items()]
+    remarks = [f"preset {preset}"] * (preset not in (None, name)) + changes
+    subject = f"the {'preset' if preset == name else 'method'} “{name}”" + f" ({', '.join(remarks)})" * bool(remarks)
+    text = f"With {subject}, images were {_reading(settings)}. They were described by {_coding(channels)}. "
+    if len(channels) > 1:
+        text += f"The {len(channels)} resulting linear kernels were combined by multiple kernel learning, and one "
+        text += "support vector machine"
+    else:
+        text += "One linear support vector machine"
+    weights = ", with balanced class weights" if settings.get("class_weight") else ""
+    return text + f" was trained for each class against the rest (C = {settings['C']:g}{weights})."
+
+
+def _saved_model(report: Report) -> str:
+    (settings,) = report.study.methods.values()
+    trained = f" on {counted(settings['n_images'], 'image')}" if "n_images" in settings else ""
+    return f"The model had been trained beforehand{trained}, and was applied to these images unchanged."
+
+
+def design(report: Report) -> str:
+    """How the images were divided, as a phrase."""
+    protocol, splits = report.study.protocol, report.result.splits
+    n_splits = len(splits) // (protocol.get("seeds") or 1)
+    if protocol["kind"] == "folds":
+        return f"{'' if report.multilabel else 'stratified '}{n_splits}-fold cross-validation"
+    if protocol["kind"] == "per_class":
+        rest = f"at most {protocol['test_per_class']} others a class" if protocol["test_per_class"] else "the rest"
+        draws = f"{counted(n_splits, 'random draw')} of {counted(protocol['train_per_class'], 'training image')}"
+        return f"{draws} a class, with testing on {rest}"
+    if protocol["kind"] == "splitter":
+        return f"{counted(n_splits, 'split')} from {protocol['splitter']}"
+    return (
+        "a saved model, tested on these images"
+        if protocol["kind"] == "saved_model"
+        else counted(n_splits, "given split")
+    )
+
+
+def _splitting(report: Report) -> str:
+    study, splits, seeds = report.study, report.result.splits, report.study.protocol.get("seeds")
+    if study.protocol["kind"] == "saved_model":
+        return _saved_model(report)
+    sizes = (
+        f"{span(len(train) for train, _ in splits)} training and {span(len(test) for _, test in splits)} test images"
+    )
+    text = f"Performance was measured by {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
+    text += f"random seed {study.protocol['seed']})."
+    if study.groups is not None:
+        shared = any(set(study.groups[train]) & set(study.groups[test]) for train, test in splits)
+        text += f" {'Some specimens' if shared else 'No specimen'} gave images to both sides of a split."
+    if seeds and study.protocol["kind"] == "given":
+        text += (
+            f" This was repeated with {seeds} seeds, each of which learned its own dictionaries from training images."
+        )
+    elif seeds:
+        text += (
+            f" This was repeated with {seeds} seeds. Each seed set some images of every class aside, learned its "
+            "dictionaries from those alone, drew its own splits of the others, and added the set-aside images to "
+            "every training side."
+        )
+    else:
+        text += (
+            " Everything was learned from the training side alone" + ", afresh in each split" * (len(splits) > 1) + "."
+        )
+    if study.curve:
+        text += f" For the learning curve, the same was done with {listed(study.curve)} training images a class."
+    return text
+
+
+def _statistics(report: Report) -> str:
+    rows, n_trials = report.methods[0].rows, len(report.result.splits)
+    n_resamples = count_resamples(rows["group" if "group" in rows else "image"].nunique(dropna=False))
+    text = "A label was predicted where its score was above 0. " * report.multilabel
+    text += "Sensitivity, specificity, precision, F1 and the area under the ROC curve (AUC) were computed for each "
+    text += "class against the rest" + ", from the pooled test predictions of all trials" * (n_trials > 1)
+    text += (
+        f", and averaged over the classes with equal weights. Their 95% intervals came from {n_resamples:,} Bayesian "
+        f"bootstrap resamples of the {report.unit}s, each extended by one imaginary {report.unit} that was counted "
+        "once as wrong and once as right."
+    )
+    text += " Average precision was the 11-point measure of PASCAL VOC 2007, taken in each trial." * report.multilabel
+    if "group" in rows and not report.multilabel:
+        scored = all(np.isfinite(found.rows["margin"]).all() for found in report.methods)
+        text += " A specimen was assigned to the class with the highest mean score over its images"
+        text += "." if scored else " or, by a method without scores, to its commonest prediction."
+    if len(report.methods) > 1 and n_trials > 1:
+        test = "Student's t-test on the seeds' mean" if report.result.seeds else "the corrected resampled t-test on"
+        text += f" Methods were compared on the same splits, by {test} paired differences"
+        text += ", with no adjustment for multiple comparisons." if len(report.methods) > 2 else "."
+    return text
+
+
+def methods_paragraph(report: Report) -> tuple[str, list[str]]:
+    """The paragraph, and the references that it cites by number."""
+    used, methods = versions(), report.study.methods
+    libraries = f"Python {used['python']}, NumPy {used['numpy']}, scikit-learn {used['scikit-learn']}"
+    software = f"Images were classified with decompext {used['decompext']} [1] ({libraries})"
+    references = [f"The decompext developers, decompext, version {used['decompext']} (software)."]
+    if any("channels" in settings for settings in methods.values()):
+        software += ", which implements the framework of Fang et al. [2]"
+        references.append(_FANG)
+    described = " ".join(_method(name, settings) for name, settings in methods.items())
+    references += [_XIAO] * (_CODERS["CALC"] in described)
+    return " ".join([_data(report), f"{software}.", described, _splitting(report), _statistics(report)]), references

@@ -1,0 +1,54 @@
+"""An evaluation's figures and settings, as `--json` writes them."""
+
+import json
+import platform
+from importlib import metadata
+from typing import Any
+
+import pandas as pd
+
+from .. import __version__
+from ..experiments.results import Evaluation
+from ..experiments.study import Study
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba")
+
+
+def versions() -> dict[str, str]:
+    own = {"decompext": __version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in _LIBRARIES}
+
+
+def curve_summaries(study: Study) -> pd.DataFrame:
+    """The mean and std that `evaluate` would print for each number of training images a class."""
+    summaries = {size: result.summary()[["mean", "std"]] for size, result in study.curve.items()}
+    return pd.concat(summaries, names=["train_per_class", "method"]).swaplevel().reset_index()
+
+
+def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
+    """The first method's figures, with every method's under "methods"."""
+    methods = {}
+    for name, row in summary.iterrows():
+        weights = result.kernel_weights[result.kernel_weights["method"] == name]
+        methods[name] = {
+            f"{result.metric}_mean": row["mean"],
+            f"{result.metric}_std": 0.0 if pd.isna(row["std"]) else row["std"],
+            f"{result.metric}_by_trial": result.scores.loc[result.scores["method"] == name, result.metric].tolist(),
+            "kernel_weights": weights.groupby("channel", sort=False)["share"].mean().to_dict(),
+            **{key: None if pd.isna(row[key]) else row[key] for key in summary.columns.drop(["mean", "std"])},
+        }
+    first = {key: value for key, value in methods[summary.index[0]].items() if key not in summary}
+    overall = {"trials": len(result.splits), "baseline": summary.attrs["baseline"], "methods": methods}
+    overall |= {"seed_by_trial": result.seeds} if result.seeds else {}
+    return {"preset": summary.index[0], **first, **overall}
+
+
+def as_json(result: Evaluation, study: Study, summary: pd.DataFrame) -> str:
+    record = figures(result, summary)
+    record |= {"seed": study.protocol["seed"]} if "seed" in study.protocol else {}
+    record |= {"partial": study.partial, "skipped": list(study.skipped)}
+    if study.curve:
+        record["learning_curve"] = curve_summaries(study).fillna(0.0).to_dict("records")
+    splits = study.protocol | {"trials": len(result.splits), "groups": study.groups is not None}
+    record["settings"] = {"data": study.source, "splits": splits, "methods": study.methods, "versions": versions()}
+    return json.dumps(record, indent=2) + "\n"
