@@ -4,14 +4,15 @@ Every word is as likely as any other, so the templates are far fuller than real 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import decompext as dx
-from decompext._validation import Array
-from decompext.coding.templates import build_templates, neighbour_offsets
-from decompext.parts import Arrays
+from decompext.coding.calc_steps import learn_templates
+from decompext.coding.templates import WordGrid, neighbour_offsets
 
 from .inputs import photograph
 from .processes import measure
@@ -21,30 +22,33 @@ from .timing import interleaved
 IMAGES_PER_CLASS = 30
 
 
-def generated_templates(calc: dx.CALC, like: dx.Descriptors, n_classes: int, rng: np.random.Generator) -> Arrays:
-    """The words of generated descriptors are drawn directly, which spares only the search for them."""
-    words = rng.random((calc.n_atoms, 128), np.float32) ** 3
-    words /= np.linalg.norm(words, axis=1, keepdims=True)
-    offsets = neighbour_offsets(like, calc.radius)
-
-    def images() -> list[tuple[Array, Array]]:
-        return [(rng.integers(calc.n_atoms, size=like.grid, dtype=np.int32), offsets) for _ in range(IMAGES_PER_CLASS)]
-
-    templates = build_templates([images() for _ in range(n_classes)], calc.n_atoms, temperature=calc.temperature)
-    return calc.learned_arrays(words, templates)
-
-
 def generated_calc(n_classes: int, n_words: int) -> tuple[dx.CALC, dx.Descriptors]:
-    descriptors = dx.get_preset("calc")[0].descriptor.describe(photograph())
-    calc = dx.CALC(n_atoms=n_words, temperature=2.0)
-    return calc.with_arrays(generated_templates(calc, descriptors, n_classes, np.random.default_rng(0))), descriptors
+    """The `calc` preset. Its training images' words are drawn directly, which spares only the search for them."""
+    (channel,), rng = dx.get_preset("calc"), np.random.default_rng(0)
+    assert isinstance(channel.encoder, dx.CALC)
+    calc, described = replace(channel.encoder, n_atoms=n_words), channel.descriptor.describe(photograph())
+    words = rng.random((n_words, 128), np.float32) ** 3
+    words /= np.linalg.norm(words, axis=1, keepdims=True)
+    offsets = neighbour_offsets(described, calc.radius)
+    grids = rng.integers(n_words, size=(n_classes, IMAGES_PER_CLASS, *described.grid), dtype=np.int32)
+    classes = [[WordGrid(grid, offsets) for grid in own] for own in grids]
+    return calc.with_arrays(learn_templates(calc, words, classes, [])), described
 
 
 def calc_costs(scratch: Path) -> Iterator[Row]:
-    calc, descriptors = generated_calc(102, 1024)
-    calc.encode(descriptors)
-    milliseconds = 1e3 * np.median(interleaved([lambda: calc.encode(descriptors)], 31))
-    yield "CALC codes a 300x300 image against 102 classes", f"{milliseconds:.0f} ms", "50 ms"
+    calc, described = generated_calc(102, 1024)
+    words = calc.codebook.rows
+    control = replace(calc, control=True)
+    control = control.with_arrays(control.count_templates(words, [(described, 0)]))
+    llc = dx.LLC(k=calc.k, lam=calc.lam, sigma=calc.sigma).with_arrays({"codebook": words})
+    jobs = [
+        partial(each.encode, described) for each in (calc, control, dx.Pooled(llc, sign="positive", power=calc.power))
+    ]
+    for job in jobs:
+        job()
+    with_context, without, penalised = 1e3 * np.median(interleaved(jobs, 31), axis=1)
+    yield "CALC codes a 300x300 image against 102 classes", f"{with_context:.0f} ms", "50 ms"
+    yield "CALC's control codes it, as a multiple of penalised LLC's time", f"{without / penalised:.2f}x", "1x"
     run = measure(module=__name__)
     yield (
         "Templates for 257 classes and 4,096 words, built and used",

@@ -1,204 +1,190 @@
-"""Choose CALC's lost parameters, and give penalised LLC an equal search: python -m reproduce.searches.calc
+"""Choose the reading of CALC, and its lost parameters, inside Caltech-101's development set (20 images a class).
 
-Everything happens inside Caltech-101's development set (20 images a class), with one codebook, k = 10
-and r = 17. Each method gets the same rounds on the same splits:
+All candidates share one codebook of 1,024 words, k = 10 and r = 17. Early rounds are cheap: each uses 32 of the
+classes, with half of their images for training.
 
-1. 120 random candidates, then 64 variations of the best 8, on one half-and-half split;
-2. the best 40 on that split reversed;
-3. the best 10 on four folds, whose mean picks the winner.
+1. A random candidate for each of the 270 ways to combine the neighbours, the scaling, the reweighting, Eq. 12's
+   maximum and leaving out, and a second for the better half of them, on one group of classes.
+2. The best of those, and the best under each single choice, on two more groups.
+3. Two generations of 40 variations of the best so far; the best twelve of each go on to all three groups.
+   The second keeps to the readings that count a patch in its own context, as Sec. 6.4 of the paper requires.
+4. The best four of that kind on four folds of all 102 classes, whose mean picks the winner.
 
-Four fresh folds then compare the winners with the matched control, and with CALC changed in one way at
-a time. Each score is appended to calc.csv as it arrives, so an interrupted search resumes.
+Only a candidate in which context acts can win. Shuffling an image's patches must change the median code by a tenth
+or more, and it must score 95% or more on the planted set. Each score is appended to calc.csv as it arrives, so an
+interrupted search resumes. calc_readings.py then compares the readings on fresh folds.
 """
 
+import itertools
 import json
 import time
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from decompext._parallel import pinned, thread_map
-from decompext._validation import Array
-from decompext.coding.atoms import Atoms, as_codes
-from decompext.coding.codebook import kmeans, nearest_words
-from decompext.coding.context import WEIGHTINGS, context_penalty, match_weights, strongest_codes
-from decompext.coding.llc import affine_solve, local_covariances, locality_adaptor
-from decompext.coding.templates import build_templates, context_match, neighbour_offsets, neighbour_words
-from decompext.data.benchmarks import load_benchmark
-from decompext.data.images import load_image
-from decompext.data.splits import fold_splits
-from decompext.descriptors.sift import dense_sift
-from decompext.learning.labels import as_targets
-from decompext.learning.svm import train_one_against_all
-from decompext.parts import Descriptors, dense
-from decompext.pooling import pyramid_signature
+import decompext as dx
+from decompext._parallel import thread_map
+from decompext.data.splits import Split, fold_splits
+
+from ..xiao2014.planted import KINDS, on_tiles, planted_images
+from .calc_trials import JOBS, SAMPLES, WORDS, Trials, describe_development_set, learn_words
 
 Settings = dict[str, Any]
 LOG = Path(__file__).with_suffix(".csv")
-WORDS, K, RADIUS, JOBS = 1024, 10, 17, -1
-TYPICAL_ENTROPY = 5  # of a column, in nats: reweighting shrinks R by about exp(-5 / t), and sigma_c follows it
+COLUMNS = ["split", "settings", "accuracy", "change", "cpu_seconds"]
+GROUP = 32  # classes
+GROUPS, FOLDS = ["group0", "group1", "group2"], ["fold0", "fold1", "fold2", "fold3"]
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "neighbours": ("all", "other-patches", "other-words"),
+    "scaling": ("row-max", "row-sum", "matrix-max"),
+    "reweighting": ("none", "entropy", "stretched"),
+    "weighting": ("descriptor", "image", "class", "word", "training"),
+    "leave_out": (False, True),
+    "closeness": ("exponential", "linear", "relative"),
+    "mixed": (False, True),
+    "power": (0.5, 1.0),
+}
+# Each number is drawn log-uniformly from its range. The readings make R differ in size by many orders of magnitude,
+# so sigma_c is searched as `reach`, a multiple of the templates' mean stored strength.
+RANGES = {"lam": (0.1, 3), "sigma": (0.1, 2), "beta": (0.1, 0.9), "reach": (0.1, 10)}
+TEMPERATURES = (0.25, 1.0, 4.0)
+TEMPLATE_SETTINGS = ("neighbours", "scaling", "temperature", "stretch")
 
 
-class Image(NamedTuple):
-    """What coding needs that no candidate changes."""
-
-    descriptors: Descriptors
-    near: Array
-    covariances: Array
-    distances: Array
-    offsets: Array
+def two_digits(number: float) -> float:
+    return float(f"{number:.2g}")
 
 
-def draw(method: str, rng: np.random.Generator) -> Settings:
-    def between(low: float, high: float) -> float:
-        return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.2g}")
-
-    settings = {"lam": between(0.03, 3), "sigma": between(0.03, 3), "power": [1.0, 0.5][rng.integers(2)]}
-    if method == "llc":
-        return settings
-    temperature = [None, 4.0, 2.0, 1.0][rng.integers(4)]
-    return settings | {
-        "beta": round(rng.uniform(0.1, 0.9), 2),
-        "temperature": temperature,
-        "sigma_c": between(0.05 * shrinkage(temperature), 5 * shrinkage(temperature)),
-        "weighting": WEIGHTINGS[rng.integers(4)],
-    }
+def draw(rng: np.random.Generator) -> Settings:
+    choices = {name: options[rng.integers(len(options))] for name, options in CHOICES.items()}
+    numbers = {name: two_digits(np.exp(rng.uniform(*np.log(span)))) for name, span in RANGES.items()}
+    return choices | numbers | {"temperature": TEMPERATURES[rng.integers(3)]}
 
 
-def shrinkage(temperature: float | None) -> float:
-    return 1 if temperature is None else np.exp(-TYPICAL_ENTROPY / temperature)
+def retune(settings: Settings, rng: np.random.Generator) -> Settings:
+    """The same reading, with other numbers."""
+    numbers = {name: two_digits(settings[name] * np.exp(rng.normal(0, 0.6))) for name in RANGES}
+    temperature = TEMPERATURES[rng.integers(3)] if rng.random() < 0.3 else settings["temperature"]
+    return settings | numbers | {"beta": float(np.clip(numbers["beta"], 0.1, 0.9)), "temperature": temperature}
 
 
 def vary(settings: Settings, rng: np.random.Generator) -> Settings:
-    varied = dict(settings)
-    for name in ("lam", "sigma", "sigma_c", "beta"):
-        if name in varied:
-            varied[name] = float(f"{varied[name] * np.exp(rng.normal(0, 0.6)):.2g}")
-    return varied | ({"beta": float(np.clip(varied["beta"], 0.1, 0.9))} if "beta" in varied else {})
+    """Other numbers, and on average one choice drawn again."""
+    return retune(settings, rng) | {
+        name: new for name, new in draw(rng).items() if name in CHOICES and rng.random() < 0.15
+    }
 
 
-def probes(winner: Settings) -> dict[str, Settings]:
-    """The winner, changed in one way at a time."""
-    changed: dict[str, Settings] = {f"weighting={name}": {"weighting": name} for name in WEIGHTINGS}
-    changed |= {f"beta={beta}": {"beta": beta} for beta in (0.0, 1.0)}
-    changed["shuffled labels in the templates"] = {"templates": "shuffled"}
-    changed["weighting=image, held-out templates"] = {"weighting": "image", "templates": "held out"}
-    return {name: winner | change for name, change in changed.items() if winner | change != winner}
+def template_settings(settings: Settings) -> Settings:
+    """The parameters of `CALC` that decide a candidate's templates."""
+    temperature = None if settings["reweighting"] == "none" else settings["temperature"]
+    values = settings["neighbours"], settings["scaling"], temperature, settings["reweighting"] == "stretched"
+    return dict(zip(TEMPLATE_SETTINGS, values, strict=True))
+
+
+def as_calc(settings: Settings, mean_strength: Callable[[Settings], float]) -> dx.CALC:
+    """The candidate, with `reach` turned into sigma_c."""
+    templates = template_settings(settings)
+    rest = {name: value for name, value in settings.items() if name not in ("reweighting", "reach")}
+    sigma_c = two_digits(settings["reach"] * mean_strength(templates))
+    return dx.CALC(**rest | templates, alpha=round(1 - settings["beta"], 2), sigma_c=sigma_c)
 
 
 class Search:
     def __init__(self) -> None:
-        table = load_benchmark("caltech101").query("development")
-        self.targets = as_targets(table.label)[1]
-        self.labels = self.targets.argmax(axis=1)
-        described = list(
-            thread_map(
-                lambda path: dense_sift(load_image(path, max_size=300), step=8, gradient="difference"), table.path, JOBS
+        described, labels = describe_development_set()
+        self.trials = Trials(described, labels, learn_words(described, WORDS, SAMPLES, seed=0))
+        self.splits = dict(zip(FOLDS, fold_splits(labels, 4, random_state=1), strict=True))
+        shuffled_classes = np.random.default_rng(0).permutation(labels.nunique())
+        for number, name in enumerate(GROUPS):
+            members = np.flatnonzero(np.isin(self.trials.labels, shuffled_classes[number * GROUP :][:GROUP]))
+            train, test = fold_splits(self.trials.labels[members], 2, random_state=0)[0]
+            self.splits[name] = members[train], members[test]
+        images, planted_labels = planted_images(40, seed=0)
+        tiled = list(map(on_tiles(dx.get_preset("calc")[0]).descriptor.describe, images))
+        self.planted = Trials(tiled, planted_labels, learn_words(tiled, KINDS, 3000, seed=0))
+        self.mean_strength = cache(self._mean_strength)
+        if not LOG.exists():
+            pd.DataFrame(columns=COLUMNS).to_csv(LOG, index=False)
+        self.log = {(row["split"], row["settings"]): row for row in pd.read_csv(LOG).to_dict("records")}
+
+    def _mean_strength(self, split: str, **reading: Any) -> float:
+        return float(self.trials.fit(dx.CALC(**reading), self.splits[split][0]).array("strengths").mean())
+
+    def calc_for(self, settings: Settings, split: str = "fold0") -> dx.CALC:
+        """The planted set gets the sigma_c that would be shipped, which is that of the first fold."""
+        measured_on = split if split in GROUPS else "fold0"
+        return as_calc(settings, lambda templates: self.mean_strength(measured_on, **templates))
+
+    def measure(self, job: tuple[str, str]) -> dict[str, Any]:
+        (name, settings), start = job, time.thread_time()
+        split: Split = (np.arange(20), np.arange(20, 80)) if name == "planted" else self.splits[name]
+        trials = self.planted if name == "planted" else self.trials
+        fitted = trials.fit(self.calc_for(json.loads(settings), name), split[0])
+        scores = round(100 * trials.correct(fitted, split).mean(), 3), trials.change(fitted, split[1])
+        return dict(zip(COLUMNS, (*job, *scores, round(time.thread_time() - start, 2)), strict=True))
+
+    def means(self, candidates: Sequence[Settings], splits: Sequence[str], column: str = "accuracy") -> Any:
+        """Each candidate's mean over the splits. What the log lacks is measured first."""
+        jobs = [(split, json.dumps(settings)) for settings in candidates for split in splits]
+        for row in thread_map(self.measure, [job for job in dict.fromkeys(jobs) if job not in self.log], JOBS):
+            self.log[row["split"], row["settings"]] = row
+            pd.DataFrame([row]).to_csv(LOG, mode="a", header=False, index=False)
+        return np.reshape([self.log[job][column] for job in jobs], (len(candidates), len(splits))).mean(axis=1)
+
+    def ranked(self, candidates: Iterable[Settings], splits: Sequence[str]) -> list[Settings]:
+        distinct = list({json.dumps(settings): settings for settings in candidates}.values())
+        return [distinct[i] for i in np.argsort(-self.means(distinct, splits), kind="stable")]
+
+    def best_acting(self, candidates: Iterable[Settings], splits: Sequence[str], count: int) -> list[Settings]:
+        """The most accurate candidates among those in which context acts."""
+
+        def acts(settings: Settings) -> bool:
+            return bool(
+                self.means([settings], splits, "change")[0] >= 0.1 and self.means([settings], ["planted"]) >= 95
             )
-        )
-        rng = np.random.default_rng(0)
-        sample = np.vstack([rng.permutation(dense(each.values))[:49] for each in described])
-        codebook = Atoms(kmeans(sample, WORDS, rng))
 
-        def prepare(descriptors: Descriptors) -> Image:
-            near = nearest_words(descriptors.values, codebook, K)
-            covariances, distances = local_covariances(dense(descriptors.values), codebook.rows, near, lam=1)
-            return Image(descriptors, near, covariances, distances, neighbour_offsets(descriptors, RADIUS))
+        return list(itertools.islice(filter(acts, self.ranked(candidates, splits)), count))
 
-        self.images = list(thread_map(prepare, described, JOBS))
-        self.splits = {
-            f"{name}{i}": split
-            for seed, (name, folds) in enumerate([("half", 2), ("fold", 4), ("fresh", 4)])
-            for i, split in enumerate(fold_splits(self.labels, folds, random_state=seed))
-        }
-        self.context = lru_cache(1)(self._context)
-        self.log = pd.read_csv(LOG).to_dict("records") if LOG.exists() else []
+    def first_round(self) -> list[Settings]:
+        rng, crossed = np.random.default_rng(0), list(CHOICES)[:5]
+        readings = [dict(zip(crossed, each, strict=True)) for each in itertools.product(*map(CHOICES.get, crossed))]
+        # Uneven values of w cost much less under a square root, so every reading's first try has one.
+        first = self.ranked([draw(rng) | reading | {"power": 0.5} for reading in readings], GROUPS[:1])
+        return first + [draw(rng) | {name: each[name] for name in crossed} for each in first[: len(first) // 2]]
 
-    def _context(self, split: str, temperature: float | None, kind: str) -> list[tuple[sparse.csr_array, Array]]:
-        """For each image, the templates that it is coded against and its match with them."""
-        train = self.splits[split][0]
-        labels = np.random.default_rng(0).permutation(self.labels[train]) if kind == "shuffled" else self.labels[train]
+    def finalists(self) -> list[Settings]:
+        rng, drawn = np.random.default_rng(1), self.ranked(self.first_round(), GROUPS[:1])
+        pool = self.best_acting(drawn, GROUPS[:1], 28)
+        for name, options in CHOICES.items():
+            for option in options:
+                pool += self.best_acting([each for each in drawn if each[name] == option], GROUPS[:1], 1)
+        children = [vary(parent, rng) for parent in self.best_acting(pool, GROUPS, 10) for _ in range(4)]
+        pool += self.best_acting(children, GROUPS[1:2], 12)
+        # Sec. 6.4 says that R is diagonal for a small radius and has equal rows for a large one. Both are true only
+        # if a patch counts in its own context, and without that a small radius would give w = 0 everywhere.
+        faithful = [each for each in pool if each["neighbours"] == "all"]
+        parents = self.best_acting(faithful, GROUPS, 5) + self.best_acting(pool, GROUPS, 5)
+        children = [vary(parent, rng) | {"neighbours": "all"} for parent in parents for _ in range(4)]
+        return self.best_acting(faithful + self.best_acting(children, GROUPS[2:], 12), GROUPS, 4)
 
-        def templates(kept: Array) -> sparse.csr_array:
-            classes = [[self.images[i] for i in train[kept & (labels == q)]] for q in np.unique(labels)]
-            grids = [[(i.near[:, 0].reshape(i.descriptors.grid), i.offsets) for i in images] for images in classes]
-            return build_templates(grids, WORDS, temperature=temperature).tocsr()
-
-        used = [templates(np.ones(len(train), bool))] * len(self.images)
-        if kind == "held out":  # no training image meets a template that it helped to make
-            for fifth in range(5):
-                without = templates(np.arange(len(train)) % 5 != fifth)
-                for i in train[fifth::5]:
-                    used[i] = without
-
-        def match(i: int) -> tuple[sparse.csr_array, Array]:
-            image, words = self.images[i], self.images[i].near[:, 0].copy()
-            around = neighbour_words(words.reshape(image.descriptors.grid), image.offsets)
-            return used[i], context_match(words, around, used[i], WORDS)
-
-        return list(thread_map(match, range(len(used)), JOBS))
-
-    def signatures(self, s: Settings, split: str) -> Array:
-        if "beta" in s:
-            context = self.context(split, s["temperature"], s.get("templates", "true"))
-            distinct = {id(templates): templates for templates, _ in context}
-            penalties = {key: context_penalty(templates.data, s["sigma_c"]) for key, templates in distinct.items()}
-
-        def signature(i: int) -> Array:
-            descriptors, near, covariances, distances, _ = self.images[i]
-            locality = s["lam"] * (1 - s.get("beta", 0)) * locality_adaptor(distances, s["sigma"]) ** 2
-            if "beta" in s:
-                (templates, match), pairs = context[i], near[:, :1] * WORDS + near
-                w, lam_beta = match_weights(match, s["weighting"]), s["lam"] * s["beta"]
-                codes = strongest_codes(covariances, locality, pairs, templates, penalties[id(templates)], lam_beta, w)
-            else:
-                codes = affine_solve(covariances, locality)
-            return pyramid_signature(as_codes(codes, near, WORDS), descriptors, (1, 2, 4), "positive", s["power"])
-
-        return np.array(list(thread_map(signature, range(len(self.images)), JOBS)))
-
-    def score(self, name: str, settings: Settings, split: str) -> float:
-        key = {"name": name, "split": split, "settings": json.dumps(settings)}
-        for row in self.log:
-            if key.items() <= row.items():
-                return row["accuracy"]
-        start, (train, validation) = time.process_time(), self.splits[split]
-        X = self.signatures(settings, split)
-        seen = X[train]
-        coefficients, intercepts = train_one_against_all(seen @ seen.T, self.targets[train], 10, n_jobs=JOBS)
-        predicted = (X[validation] @ (coefficients.astype(np.float32) @ seen).T + intercepts).argmax(axis=1)
-        accuracy = round(100 * np.mean(predicted == self.labels[validation]), 3)
-        self.log.append(key | {"accuracy": accuracy, "cpu_seconds": round(time.process_time() - start, 1)})
-        pd.DataFrame(self.log).to_csv(LOG, index=False)
-        return accuracy
-
-    def ranked(self, method: str, candidates: list[Settings], splits: list[str]) -> list[Settings]:
-        grouped = sorted(candidates, key=lambda settings: settings.get("temperature") or 0)  # to reuse templates
-        means = np.mean([[self.score(method, settings, split) for settings in grouped] for split in splits], axis=0)
-        return [grouped[i] for i in np.argsort(-means, kind="stable")]
-
-    def winner(self, method: str) -> Settings:
-        rng = np.random.default_rng(0)
-        pool = self.ranked(method, [draw(method, rng) for _ in range(120)], ["half0"])
-        pool = self.ranked(method, pool + [vary(parent, rng) for parent in pool[:8] for _ in range(8)], ["half0"])
-        pool = self.ranked(method, pool[:40], ["half0", "half1"])
-        return self.ranked(method, pool[:10], [f"fold{i}" for i in range(4)])[0]
+    def winner(self) -> Settings:
+        return self.best_acting(self.finalists(), FOLDS, 1)[0]
 
 
 def main() -> None:
+    from . import calc_readings  # it imports this module's choices
+
     search = Search()
-    calc, llc = search.winner("calc"), search.winner("llc")
-    control = {name: calc[name] for name in ("lam", "sigma", "power")}
-    compared = {"calc": calc, "llc": llc, "control": control} | probes(calc)
-    scores = [{name: search.score(name, s, f"fresh{i}") for name, s in compared.items()} for i in range(4)]
-    print("calc:", calc, "\npenalised llc:", llc)
-    print(pd.DataFrame(scores).mean().round(2).to_string())
+    print(search.calc_for(search.winner()))
+    print(f"{sum(row['cpu_seconds'] for row in search.log.values()) / 60:.0f} CPU-minutes in {len(search.log)} trials")
+    del search  # the comparison needs the memory
+    calc_readings.main()
 
 
 if __name__ == "__main__":
-    with pinned():
-        main()
+    main()

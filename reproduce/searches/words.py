@@ -1,6 +1,6 @@
 """Why LLC loses accuracy with a large codebook (CALC's Fig. 8): python -m reproduce search words
 
-Four folds of Caltech-101's development set. The variants take LLC towards CALC's control, or give it four times the
+Four folds of Caltech-101's development set. The variants take LLC towards `llc-ridge`, or give it four times the
 descriptors. Nothing is chosen by this. Writes words.csv.
 """
 

@@ -11,9 +11,10 @@ from ..engine.lab import Lab
 from ..engine.studies import Method, Protocol, Study, presets
 
 RESULTS = Path(__file__).with_suffix(".csv")
-PENALISED_LLC = Method("llc", {"k": 10, "lam": 0.66, "sigma": 0.81, "power": 1.0})  # from searches/calc.py
+# The best of 184 candidates on the development set, as llc-ridge's settings were.
+PENALISED_LLC = Method("llc", {"k": 10, "lam": 0.66, "sigma": 0.81, "power": 1.0})
 METHODS = presets("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr") | {"llc-penalised": PENALISED_LLC}
-METHODS |= presets("calc-control", "calc")
+METHODS |= presets("llc-ridge", "calc-control", "calc")
 
 
 def main(cache: str, *names: str) -> None:

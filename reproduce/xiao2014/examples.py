@@ -1,20 +1,45 @@
-"""A small CALC for the illustrations, which need no benchmark."""
+"""CALC fitted to Caltech-101, for Figs. 1, 3 and 4.
 
+Those figures measure on Caltech-101's test images. They illustrate with scikit-image's photographs, coded by the
+same CALC, because the benchmark's own images may not be redistributed.
+"""
+
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 import decompext as dx
-from decompext.parts import dense
+from decompext._parallel import thread_map
+from decompext.experiments.located import LocatedImages, locate_image
 
-from ..engine.photographs import demo_crops
-from ..engine.studies import Tier
+from ..engine.pools import draw_pool
+from ..engine.studies import SMOKE, Method, Protocol, Tier
+
+BENCHMARK = "caltech101"
+PROTOCOL = Protocol(sizes=(30,), test_per_class=3, trials=1, pool=45)
 
 
-@cache
-def demo_calc(tier: Tier) -> dx.CALC:
-    """CALC with context acting in full, on the demo's training crops."""
-    train = demo_crops(tier).query("split == 'train'")
-    samples = np.vstack([dense(each.values) for each in train.descriptors])
-    calc = dx.CALC(n_atoms=16 if tier == "smoke" else 256, weighting="image")
-    return calc.fit(samples, list(zip(train.descriptors, train.label, strict=True)))
+class Fitted:
+    """One split of the benchmark, with the `calc` preset's words. Templates are counted when they are asked for."""
+
+    def __init__(self, tier: Tier) -> None:
+        self.pool = pool = draw_pool(BENCHMARK, SMOKE if tier == "smoke" else PROTOCOL, tier)
+        train, self.test = max(pool.splits.items())[1]
+        aside = [pool.images[i] for i in pool.aside], pool.targets[pool.aside]
+        (channel,) = dx.SignatureExtractor(Method("calc").channels(tier)).fit(*aside).channels_
+        assert isinstance(channel.encoder, dx.CALC)
+        self.descriptor, self.preset, self.targets = channel.descriptor, channel.encoder, pool.targets[train]
+        self.located = LocatedImages(thread_map(lambda i: locate_image(self.preset, self.describe(i)), train, -1))
+        self.labels = pool.classes[pool.targets.argmax(axis=1)]
+        self.template_order = list(dict.fromkeys(self.labels[train]))
+
+    def describe(self, image: int) -> dx.Descriptors:
+        return self.descriptor.describe(dx.load_image(self.pool.images[image], max_size=300))
+
+    def calc(self, **changes: Any) -> dx.CALC:
+        return self.located.recounted(replace(self.preset, **changes), self.targets, np.arange(len(self.targets)))
+
+
+fitted = cache(Fitted)

@@ -1,58 +1,79 @@
-"""Fig. 1: patches of different classes with nearly equal descriptors, and how far apart each coder puts them."""
+"""Fig. 1: patches that look alike but lie in different contexts, and how far apart CALC puts their codes.
 
-from dataclasses import replace
+The bars are measured on Caltech-101: for each test image, the ten patches that have the closest look-alikes in another
+test image, of another class or of its own. The distance between two codes is a share of their mean length.
+"""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from decompext.pooling import power_normalise
+import decompext as dx
+from decompext._validation import Array
+from decompext.parts import dense
 
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.photographs import demo_crops
+from ..engine.photographs import photograph
 from ..engine.studies import Tier
-from .examples import demo_calc
+from . import examples
 
-CLASSES, N_PAIRS = ("astronaut", "coffee"), 100
-ILLUSTRATION, SIZE = True, (12, 3)
+BENCHMARK, PHOTOGRAPHS, N_PATCHES = examples.BENCHMARK, ("astronaut", "coffee"), 10
+ILLUSTRATION, SIZE = True, (14, 3.2)
+
+
+def look_alikes(first: dx.Descriptors, second: dx.Descriptors) -> tuple[Array, Array]:
+    """The most alike pairs of patches. A faint patch has a short descriptor, so blank areas are not chosen."""
+    alike = dense(first.values) @ dense(second.values).T
+    chosen = np.argsort(-alike.max(axis=1), kind="stable")[:N_PATCHES]
+    return chosen, alike[chosen].argmax(axis=1)
+
+
+def paired_codes(calc: dx.CALC, images: tuple[dx.Descriptors, dx.Descriptors]) -> list[Array]:
+    return [calc.transform(each)[rows].toarray() for each, rows in zip(images, look_alikes(*images), strict=True)]
+
+
+def distance(a: Array, b: Array) -> float:
+    lengths = np.linalg.norm([a - b, a, b], axis=2)
+    return float(np.mean(2 * lengths[0] / np.maximum(lengths[1] + lengths[2], 1e-30)))
 
 
 def compute(tier: Tier) -> Result:
-    crops, calc = demo_crops(tier).query("split == 'test'"), demo_calc(tier)
-    sides = [crops[crops.label == name] for name in CLASSES]
-    coders = {"calc-control": replace(calc, alpha=1.0, beta=0.0, weighting="one"), "calc": calc}
-    first, second = (np.vstack([each.values for each in side.descriptors]) for side in sides)
-    alike = first @ second.T
-    a = np.argsort(-alike.max(axis=1), kind="stable")[:N_PAIRS]
-    pairs, codes, rows = (a, alike[a].argmax(axis=1)), {}, []
-    for name, coder in coders.items():
-        both = [
-            np.vstack([coder.transform(each).toarray() for each in side.descriptors])[i]
-            for side, i in zip(sides, pairs, strict=True)
-        ]
-        codes[name] = [each[0] for each in both]
-        cosines = (power_normalise(both[0], 1) * power_normalise(both[1], 1)).sum(axis=1)
-        rows.append((name, alike[pairs].mean(), cosines.mean()))
-    places = [divmod(i[0], len(side.descriptors.iloc[0].centers)) for side, i in zip(sides, pairs, strict=True)]
-    shown = [
-        (side.pixels.iloc[n], side.descriptors.iloc[n].centers[i]) for side, (n, i) in zip(sides, places, strict=True)
-    ]
-    table = pd.DataFrame(rows, columns=["method", "cosine_of_descriptors", "cosine_of_codes"])
-    return Result(table, {"patches": shown, "codes": codes})
+    caltech, rng, rows = examples.fitted(tier), np.random.default_rng(0), []
+    coders = {"calc-control": caltech.calc(control=True), "calc": caltech.calc()}
+    for label, own in pd.Series(caltech.test).groupby(caltech.labels[caltech.test]):
+        if len(own) < 2:
+            continue
+        first, stranger = caltech.describe(own.iloc[0]), rng.choice(np.setdiff1d(caltech.test, own))
+        for classes, other in (("different", stranger), ("the same", own.iloc[1])):
+            images = first, caltech.describe(other)
+            rows += [(label, classes, name, distance(*paired_codes(calc, images))) for name, calc in coders.items()]
+    pixels = [photograph(name, tier) for name in PHOTOGRAPHS]
+    images = caltech.descriptor.describe(pixels[0]), caltech.descriptor.describe(pixels[1])
+    centres = [each.centers[places[0]] for each, places in zip(images, look_alikes(*images), strict=True)]
+    codes = {name: [each[0] for each in paired_codes(calc, images)] for name, calc in coders.items()}
+    table = pd.DataFrame(rows, columns=["label", "classes", "method", "distance"])
+    return Result(table, {"patches": list(zip(pixels, centres, strict=True)), "codes": codes})
 
 
 def draw(figure: Figure, result: Result) -> None:
-    grid = figure.subplots(1, 4, width_ratios=[1, 1, 1.5, 1.5])
+    grid = figure.subplots(1, 5, width_ratios=[1, 1, 1.4, 1.4, 1.4])
+    grid[3].sharey(grid[2])
     for axes, letter, (pixels, centre) in zip(grid, "AB", result.pictures["patches"], strict=False):
         charts.show(axes, pixels, f"patch {letter}").add_patch(
             Rectangle(centre[::-1] - 8, 16, 16, fill=False, edgecolor=charts.COLOURS[1], linewidth=2)
         )
-    for axes, (name, pair) in zip(grid[2:], result.pictures["codes"].items(), strict=True):
+    for axes, (name, pair) in zip(grid[2:], result.pictures["codes"].items(), strict=False):
         words = np.flatnonzero(np.any(pair, axis=0))
         for shift, letter, code, colour in zip((-0.2, 0.2), "AB", pair, charts.COLOURS, strict=False):
             axes.bar(np.arange(len(words)) + shift, code[words], 0.4, label=letter, color=colour)
-        axes.set(title=name, xlabel="word", ylabel="code", xticks=range(len(words)), xticklabels=words)
-        axes.tick_params("x", labelsize=7)
+        axes.set(title=f"their codes by {name}", xlabel="word", ylabel="code", xticks=range(len(words)))
+        axes.set_xticklabels(words, fontsize=7, rotation=90)
         axes.legend()
+    distances = result.table.groupby(["classes", "method"], sort=False).distance
+    bars = {"yerr": distances.sem().unstack(), "color": charts.COLOURS[4:], "capsize": 3, "rot": 0}
+    distances.mean().unstack().plot.bar(ax=grid[4], **bars)
+    grid[4].set(title="look-alikes in Caltech-101", xlabel="their images' classes")
+    grid[4].set(ylabel="distance between codes; bars: 1 s.e.", ylim=(0, 1.4 * distances.mean().max()))
+    grid[4].legend(ncols=2, fontsize=8)

@@ -1,4 +1,8 @@
-"""Fig. 4: does w remove clutter? A crop is set into a background that no class has; white is w = 1."""
+"""Fig. 4: does w remove clutter? Each object lies beside clutter, and white is w = 1 for some class.
+
+The bars are measured on Caltech-101: the middle of one test image of each object class, beside a test image of its
+background class. The photographs only illustrate, with the same templates.
+"""
 
 from dataclasses import replace
 
@@ -7,35 +11,46 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import decompext as dx
-from decompext.coding.codebook import nearest_words
 
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.photographs import demo_crops, photograph
+from ..engine.photographs import photograph
 from ..engine.studies import Tier
-from .examples import demo_calc
+from . import examples, marks
 
-CLASSES, CLUTTER = ("astronaut", "cat", "coffee"), "coins"
-ILLUSTRATION, SIZE = True, (8.5, 6.6)
+BENCHMARK, PHOTOGRAPHS, PHOTOGRAPHED_CLUTTER = examples.BENCHMARK, ("astronaut", "chelsea", "coffee"), "gravel"
+WEIGHTINGS = ("word", "class", "image")  # by "descriptor", every patch has w = 1 for some class
+ILLUSTRATION, SIZE = True, (11, 7)
 
 
 def compute(tier: Tier) -> Result:
-    crops, calc, pictures, rows = demo_crops(tier).query("split == 'test'"), demo_calc(tier), {}, []
-    for name in CLASSES:
-        crop = crops[crops.label == name].pixels.iloc[0]
-        side, edge = len(crop), len(crop) // 2
-        scene = np.tile(photograph(CLUTTER, tier), (2, 2))[: 2 * side, : 2 * side]
-        scene[edge : edge + side, edge : edge + side] = crop
-        described = dx.get_preset("calc")[0].descriptor.describe(scene)
-        inside = (np.abs(described.centers - side) < edge).all(axis=1)
-        nearest, pictures[name] = nearest_words(described.values, calc.codebook, 1)[:, 0], scene
-        for reading in ("image", "class", "descriptor"):
-            w = replace(calc, weighting=reading).weights(described, nearest).max(axis=1)
-            pictures[f"{name}: w, scaled by {reading}"] = w.reshape(described.grid)
-            rows.append((name, reading, w[inside].mean(), w[~inside].mean()))
-    return Result(pd.DataFrame(rows, columns=["label", "weighting", "w_on_the_object", "w_on_the_clutter"]), pictures)
+    caltech, tables, pictures = examples.fitted(tier), [], {}
+    calc, labels = caltech.calc(), caltech.labels[caltech.test]
+    is_clutter = labels == (labels[0] if tier == "smoke" else marks.CLUTTER)
+    first_of_each = pd.Series(caltech.test[~is_clutter]).groupby(labels[~is_clutter]).first()
+    things, clutter = (list(map(caltech.describe, each)) for each in (first_of_each, caltech.test[is_clutter]))
+    readings: dict[str, dx.CALC] = {name: replace(calc, weighting=name) for name in WEIGHTINGS}  # type: ignore[arg-type]
+    for name, reading in readings.items():
+        columns = ["w_on_the_object", "w_on_the_clutter", "separation"]
+        measured = pd.DataFrame(marks.w_marks(reading, things, clutter), columns=columns)
+        tables.append(measured.assign(label=first_of_each.index, weighting=name))
+    for name in PHOTOGRAPHS:
+        pictures[name] = scene = np.hstack([photograph(name, tier), photograph(PHOTOGRAPHED_CLUTTER, tier)])
+        described = caltech.descriptor.describe(scene)
+        for weighting, reading in readings.items():
+            title = f"{name}: w scaled by {weighting}" + " (calc)" * (weighting == calc.weighting)
+            pictures[title] = marks.largest_w(reading, described).reshape(described.grid)
+    return Result(pd.concat(tables, ignore_index=True), pictures)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    for axes, (title, pixels) in zip(figure.subplots(3, 4).flat, result.pictures.items(), strict=True):
+    grid = figure.subplots(4, 4, height_ratios=[1, 1, 1, 1.4])
+    for axes, (title, pixels) in zip(grid[:3].flat, result.pictures.items(), strict=True):
         charts.show(axes, pixels, title)
+    grid[3, 0].axis("off")
+    grid[3, 0].text(0.5, 0.5, "Measured on Caltech-101;\nbars: 1 s.d. over its classes", ha="center", va="center")
+    for axes, (name, rows) in zip(grid[3, 1:], result.table.groupby("weighting", sort=False), strict=True):
+        w = rows[["w_on_the_object", "w_on_the_clutter"]]
+        axes.bar(["object", "clutter"], w.mean(), yerr=w.std(), color=charts.COLOURS, capsize=3)
+        axes.set(ylim=(0, 1), ylabel="mean w")
+        axes.set_title(f"w scaled by {name}", fontsize=8)

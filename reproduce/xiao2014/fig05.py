@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Study, presets
+from .missing import note_missing_calc
 
 METHODS = presets("llc", "calc-control", "calc")
 STUDIES = {name: Study("xiao2014", name, METHODS, curve=True) for name in ("caltech101", "caltech256")}
@@ -13,4 +14,5 @@ SIZE = (9.5, 4)
 
 def draw(figure: Figure, result: Result) -> None:
     for axes, part in zip(figure.subplots(1, 2), STUDIES, strict=True):
-        charts.curves(axes, result.table[result.table.part == part], part)
+        charts.curves(axes, rows := result.table[result.table.part == part], part)
+        note_missing_calc(axes, rows)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Study, presets
+from .missing import note_missing_calc
 
 STUDIES = {"caltech101": Study("xiao2014", "caltech101", presets("llc", "calc-control", "calc"), by_class=True)}
 SIZE = (10, 4)
@@ -28,3 +29,4 @@ def draw(figure: Figure, result: Result) -> None:
     axes.set_xticks(range(len(scores)), scores.mean().index, rotation=30, ha="right")
     axes.set_ylim(bottom=0)
     axes.legend()
+    note_missing_calc(axes, result.table)

@@ -1,31 +1,50 @@
 """Fig. 7: CALC on Caltech-101 against beta, with alpha + beta = 1, and against the radius of the context.
 
-The codebook comes from Algorithm 2. w = 1 at beta = 0 is the matched control. The radius is swept with
-Eq. 12's w, so that it acts on both the templates and the weights.
+The paper learns the words by Algorithm 2, so they change with beta. The first panel keeps one set of k-means words,
+so that only the coder changes, and has the control at each beta. With w = 1 and beta = 0, CALC is penalised LLC.
+The reduced tier trains on 6 images a class and tests on up to 8.
 """
+
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.studies import Method, Study
+from ..engine.studies import Method, Protocol, Study
 
-READINGS = {"w = 1": "one", "w by descriptor": "descriptor", "w by image": "image"}
-BETAS, RADII = (0.0, 0.3, 0.6, 0.9, 1.0), (4, 9, 17, 33)
-BY_BETA = {
-    f"{name} @ {beta}": Method(
-        "calc", {"alpha": round(1 - beta, 2), "beta": beta, "weighting": reading, "refine": True}
-    )
-    for name, reading in READINGS.items()
-    for beta in BETAS
+BETAS, RADII = (0.0, 0.5, 1.0), (4, 9, 17, 33)
+LINES: dict[str, dict[str, Any]] = {"calc": {}, "calc-control": {"control": True}, "w = 1": {"weighting": "one"}}
+REDUCED = Protocol(sizes=(6,), test_per_class=8, trials=3, pool=30)
+_FEWER_SAMPLES = {"n_samples": 30_000}  # for the words, of which Algorithm 2 learns a set for every point
+
+
+def by_beta(lines: list[str], **changes: Any) -> dict[str, Method]:
+    return {
+        f"{line} @ {beta}": Method("calc", {"alpha": round(1 - beta, 2), "beta": beta} | LINES[line] | changes)
+        for line in lines
+        for beta in BETAS
+    }
+
+
+# The radius reaches the control only through its mean penalty.
+_BY_RADIUS = {
+    f"{name} @ {r}": Method(name, {"radius": r} | _FEWER_SAMPLES) for name in ("calc", "calc-control") for r in RADII
 }
-BY_RADIUS = {f"calc @ {r}": Method("calc", {"radius": r, "weighting": "descriptor", "refine": True}) for r in RADII}
-BY_RADIUS |= {f"calc-control @ {r}": BY_BETA["w = 1 @ 0.0"] for r in RADII}
-STUDIES = {"beta": Study("xiao2014", "caltech101", BY_BETA), "radius": Study("xiao2014", "caltech101", BY_RADIUS)}
-SIZE = (9.5, 4)
+_PANELS = {
+    "beta-kmeans": (by_beta(list(LINES), **_FEWER_SAMPLES), "k-means words", "β, the weight of context"),
+    "beta": (
+        by_beta(["calc", "w = 1"], refine=True, **_FEWER_SAMPLES),
+        "Algorithm 2's words",
+        "β, the weight of context",
+    ),
+    "radius": (_BY_RADIUS, "k-means words", "r (pixels)"),
+}
+STUDIES = {part: Study("xiao2014", "caltech101", panel[0], reduced=REDUCED) for part, panel in _PANELS.items()}
+SIZE = (13, 4)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    labels = {"beta": "β, the weight of context", "radius": "r (pixels)"}
-    for axes, (part, xlabel) in zip(figure.subplots(1, 2), labels.items(), strict=True):
-        charts.sweep(axes, result.table[result.table.part == part], "", xlabel)
+    for axes, (part, (_, words, xlabel)) in zip(figure.subplots(1, 3, sharey=True), _PANELS.items(), strict=True):
+        rows = result.table[result.table.part == part]
+        charts.sweep(axes, rows, f"{words}, {rows.train_per_class.max()} training images a class", xlabel)

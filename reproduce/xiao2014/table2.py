@@ -26,6 +26,6 @@ def cells(table: pd.DataFrame) -> list[list[str]]:
             *(charts.score_cell(table[(table.part == part) & (table.method == name)]) for part in STUDIES),
             str(PUBLISHED.get(("caltech101", name, 30), "")),
         ]
-        for name in methods(0)
+        for name in dict.fromkeys([*methods(0), *table.method])
     ]
     return [["method", *(f"{part}, {n} words" for part, n in WORDS.items()), "caltech101, published"], *rows]

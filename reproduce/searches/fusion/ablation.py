@@ -24,10 +24,9 @@ from .validation import BENCHMARKS, candidate_grams, standardised
 RESULTS = Path(__file__).with_suffix(".csv")
 
 
-def calc_grams(development: Development, train: Array) -> list[Array]:
-    """CALC's and its control's, on the same words. Words and templates come from these images alone."""
-    presets = (quickly_learned(dx.get_preset(name)) for name in ("calc", "calc-control"))
-    return [standardised(development.grams(channels, learn_from=train)[0]) for channels in presets]
+def ridge_gram(development: Development, train: Array) -> Array:
+    """The Gram matrix of `llc-ridge`, which reads labels, and so learns from these images alone."""
+    return standardised(development.grams(quickly_learned(dx.get_preset("llc-ridge")), learn_from=train)[0])
 
 
 def gaussian(gram: Array) -> Array:
@@ -38,13 +37,12 @@ def variants(development: Development, fold: Split) -> dict[str, list[Array]]:
     """Scaling the kernels by s is the same as scaling C by s."""
     channels = dx.get_preset("fusion")
     named = candidate_grams(development, dict(zip(channel_names(channels), channels, strict=True)))
-    own, (calc, control) = list(named.values()), calc_grams(development, fold[0])
+    own = list(named.values())
     return {
         "fusion": own,
         "without colour": [gram for name, gram in named.items() if not name.startswith("color")],
         "with 5 decomposed channels": [*own, *candidate_grams(development, DECOMPOSED).values()],
-        "with calc-control": [*own, control],
-        "with calc": [*own, calc],
+        "with llc-ridge": [*own, ridge_gram(development, fold[0])],
         "the mean kernel": [np.mean(own, axis=0)],
         "Gaussian kernels": [gaussian(gram) for gram in own],
         "C = 1": [gram / 10 for gram in own],

@@ -1,0 +1,152 @@
+"""Compare the readings of CALC on fresh folds: python -m reproduce search calc, after the search itself.
+
+The folds, and the codebook, are new draws from the development set, and played no part in choosing `calc`.
+
+calc_marks.csv has the marks (xiao2014/marks.py) of every way to build the templates, under each maximum of Eq. 12.
+calc_readings.csv has `calc` changed in one way at a time, and `llc-ridge`, each beside its own control.
+A row of it is one halving of the set: each half trains once, on 10 images a class, and is tested on once.
+"""
+
+import itertools
+import json
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import decompext as dx
+from decompext._parallel import thread_map
+from decompext._validation import Array
+from decompext.coding.refinement import refine_unlabelled
+from decompext.data.splits import fold_splits
+from decompext.parts import dense, parameters
+
+from ..xiao2014 import marks
+from . import calc as search
+from .calc_trials import JOBS, SAMPLES, WORDS, Trials, describe_development_set, learn_words
+
+MARKS, READINGS = (Path(__file__).with_name(f"calc_{name}.csv") for name in ("marks", "readings"))
+HALVINGS, REFINING_SAMPLES = 1, 30_000
+REWEIGHTINGS = [(None, False), *itertools.product(search.TEMPERATURES, (False, True))]
+# One change to `calc` each. A change that `calc` already has is passed over.
+CHANGES: list[dict[str, Any]] = [
+    *({"weighting": name} for name in (*search.CHOICES["weighting"], "one")),
+    *({name: option} for name in ("neighbours", "scaling", "closeness") for option in search.CHOICES[name]),
+    {"temperature": None, "stretch": False},
+    {"temperature": 1.0, "stretch": False},
+    {"temperature": 1.0, "stretch": True},
+    *({name: option} for name in ("mixed", "leave_out") for option in (False, True)),
+    {"refine": True},
+    {"refine": "unlabelled"},
+    {"shuffled": True},
+]
+
+
+def logged(path: Path, keys: list[str], measure: Callable[[Any], list[dict[str, Any]]], jobs: Iterable[Any]) -> None:
+    """Run the jobs that the file lacks, and add their rows to it as they arrive. A job is its values of `keys`."""
+    rows = pd.read_csv(path).to_dict("records") if path.exists() else []
+    done = {tuple(row[key] for key in keys) for row in rows}
+
+    def timed(job: Any) -> list[dict[str, Any]]:
+        start, measured = time.thread_time(), measure(job)
+        spent = {"cpu_seconds": round((time.thread_time() - start) / len(measured), 2)}
+        return [dict(zip(keys, job, strict=True)) | row | spent for row in measured]
+
+    for new in thread_map(timed, [job for job in jobs if job not in done], JOBS):
+        rows += new
+        pd.DataFrame(rows).round(3).to_csv(path, index=False)
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self.described, self.labels = describe_development_set()
+        self.trials = Trials(self.described, self.labels, learn_words(self.described, WORDS, SAMPLES, seed=1))
+        self.halvings = [fold_splits(self.labels, 2, random_state=100 + number) for number in range(HALVINGS)]
+        self.train, test = self.halvings[0][0]
+        self.controls: dict[Any, Array] = {}
+        is_clutter = self.labels.to_numpy()[test] == marks.CLUTTER
+        self.clutter = [self.described[i] for i in test[is_clutter]]
+        self.things = [self.described[i] for i in test[~is_clutter][::20]]  # one each from half of the classes
+
+    def column_marks(self, fitted: dx.CALC, trials: Trials) -> dict[str, float]:
+        lightness, weight = marks.median_column_marks(trials.fit(marks.unweighted(fitted), self.train), fitted)
+        return {"lightness": lightness, "weight_of_lightest": weight}
+
+    def separation(self, fitted: dx.CALC) -> dict[str, float]:
+        return {"separation": marks.w_marks(fitted, self.things, self.clutter)[:, 2].mean()}
+
+    def measure_marks(self, job: tuple[str]) -> list[dict[str, Any]]:
+        fitted = self.trials.fit(dx.CALC(**json.loads(job[0])), self.train)
+        columns = self.column_marks(fitted, self.trials)
+        # "training" puts the patches in the same order as "image" does, so its mark is the same.
+        weightings = ("descriptor", "image", "class", "word")
+        return [{"weighting": name} | columns | self.separation(replace(fitted, weighting=name)) for name in weightings]
+
+    def mean_strength(self, calc: dx.CALC) -> float:
+        templates = replace(calc, weighting="one", leave_out=False)
+        return float(self.trials.fit(templates, self.train).array("strengths").mean())
+
+    def readings(self) -> dict[str, dx.CALC]:
+        calc, ridge = (dx.get_preset(name)[0].encoder for name in ("calc", "llc-ridge"))
+        assert isinstance(calc, dx.CALC) and isinstance(ridge, dx.CALC)
+        readings, strength = {"calc": calc}, self.mean_strength(calc)
+        for change in CHANGES:
+            if (changed := replace(calc, **change)) != calc:
+                # sigma_c follows the size of the strengths, so that the templates stay as influential as they were.
+                scale = self.mean_strength(changed) / strength if {*change} & {*search.TEMPLATE_SETTINGS} else 1
+                name = ", ".join(f"{key}={value}" for key, value in change.items())
+                readings[name] = replace(changed, sigma_c=search.two_digits(calc.sigma_c * scale))
+        return readings | {"llc-ridge": ridge}
+
+    def with_words_for(self, calc: dx.CALC, train: Array) -> Trials:
+        """The images, located among the words that Algorithm 2 makes of the k-means words and this training side."""
+        if not calc.refine:
+            return self.trials
+        rng, fitted = np.random.default_rng(0), self.trials.fit(replace(calc, n_samples=REFINING_SAMPLES), train)
+        share = REFINING_SAMPLES // len(train)
+        samples = np.vstack([rng.permutation(dense(self.described[i].values))[:share] for i in train])
+        labelled = [(self.described[i], self.trials.labels[i]) for i in train]
+        return Trials(self.described, self.labels, refined(fitted, samples, labelled, rng))
+
+    def measure_reading(self, calc: dx.CALC, halving: int) -> dict[str, Any]:
+        correct, row = np.zeros((2, len(self.labels))), {}
+        for train, test in self.halvings[halving]:
+            trials = self.with_words_for(calc, train)
+            fitted, control = (trials.fit(replace(calc, control=flag), train) for flag in (False, True))
+            # Readings that differ only in w have one control, which is scored once.
+            key = calc.refine, calc.penalty, calc.sigma, calc.power, control.array("flat_closeness")[0], test.tobytes()
+            if key not in self.controls:
+                self.controls[key] = trials.correct(control, (train, test))
+            correct[:, test] = trials.correct(fitted, (train, test)), self.controls[key]
+            if train is self.train:
+                row = self.column_marks(fitted, trials) | self.separation(fitted)
+                row["change"] = trials.change(fitted, test)
+        # Each class has equally many images, so the error comes from the spread of the gain within the classes.
+        variance = pd.Series(correct[0] - correct[1]).groupby(self.trials.labels).var().mean() / len(self.labels)
+        accuracy, control_accuracy = 100 * correct.mean(axis=1)
+        scores = {"accuracy": accuracy, "control": control_accuracy, "standard_error": 100 * np.sqrt(variance)}
+        return scores | row | {"settings": json.dumps(parameters(calc))}
+
+
+def refined(fitted: dx.CALC, samples: Array, labelled: Any, rng: np.random.Generator) -> Array:
+    if fitted.refine != "unlabelled":
+        return fitted.refined_words(labelled, rng)
+    weights = {"lam": fitted.lam, "alpha": fitted.alpha, "beta": fitted.beta}
+    return refine_unlabelled(samples, fitted.codebook.rows, k=fitted.k, **weights).atoms
+
+
+def measure_all_marks(comparison: Comparison) -> None:
+    combinations = itertools.product(search.CHOICES["neighbours"], search.CHOICES["scaling"], REWEIGHTINGS)
+    templates = [dict(zip(search.TEMPLATE_SETTINGS, (*first, *last), strict=True)) for *first, last in combinations]
+    logged(MARKS, ["templates"], comparison.measure_marks, [(json.dumps(each),) for each in templates])
+
+
+def main() -> None:
+    measure_all_marks(comparison := Comparison())
+    readings = comparison.readings()
+    jobs = [(name, halving) for halving in range(HALVINGS) for name in readings]
+    logged(READINGS, ["reading", "halving"], lambda job: [comparison.measure_reading(readings[job[0]], job[1])], jobs)

@@ -1,0 +1,68 @@
+"""Scoring many CALCs on the same images, whose patches are located among the words only once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import decompext as dx
+from decompext._parallel import thread_map
+from decompext._validation import Array
+from decompext.coding.calc_steps import code_patches
+from decompext.coding.codebook import kmeans
+from decompext.data.splits import Split
+from decompext.experiments.located import LocatedImages, locate_image
+from decompext.experiments.outcome import train_and_score
+from decompext.learning.labels import as_targets
+from decompext.parts import dense
+
+WORDS, SAMPLES, JOBS = 1024, 100_000, -1
+
+
+def describe_development_set() -> tuple[list[dx.Descriptors], pd.Series]:
+    table, sift = dx.load_benchmark("caltech101").query("development"), dx.get_preset("calc")[0].descriptor
+    described = thread_map(lambda path: sift.describe(dx.load_image(path, max_size=300)), table.path, JOBS)
+    return list(described), table.label
+
+
+def learn_words(described: Sequence[dx.Descriptors], n_words: int, n_samples: int, seed: int) -> Array:
+    rng, share = np.random.default_rng(seed), -(-n_samples // len(described))
+    return kmeans(np.vstack([rng.permutation(dense(each.values))[:share] for each in described]), n_words, rng)
+
+
+class Trials:
+    """Labelled images and one codebook. Each method runs on one thread, so that candidates can run side by side."""
+
+    def __init__(self, described: Sequence[dx.Descriptors], labels: Any, words: Array) -> None:
+        self.targets, self.words = as_targets(labels)[1], words
+        self.labels = self.targets.argmax(axis=1)
+        self.located = LocatedImages(map(partial(locate_image, self._on_words(dx.CALC())), described))
+
+    def _on_words(self, calc: dx.CALC) -> dx.CALC:
+        return replace(calc, n_atoms=len(self.words)).with_arrays({"codebook": self.words})
+
+    def fit(self, calc: dx.CALC, train: Array) -> dx.CALC:
+        """What `calc.fit` would learn from these training images, given these words."""
+        return self.located.recounted(self._on_words(calc), self.targets, train)
+
+    def correct(self, fitted: dx.CALC, split: Split) -> Array:
+        """Whether each test image is classified correctly. Only the classes in the split take part."""
+        images = np.concatenate(split)
+        targets = self.targets[images][:, self.targets[images].any(axis=0)]
+        train, test = np.split(np.arange(len(images)), [len(split[0])])
+        outcome = train_and_score([self.located.gram(fitted, images, 1)], targets, (train, test), n_jobs=1)
+        return outcome.predicted == targets[test].argmax(axis=1)
+
+    def change(self, fitted: dx.CALC, test: Array) -> float:
+        """How much context acts: the median change in a code, in eight images, when their patches are shuffled."""
+        rng, changes = np.random.default_rng(0), []
+        for image in test[:: len(test) // 8]:
+            patches, layout = self.located.patches[image], self.located.layouts[image]
+            order = rng.permutation(len(patches.near))
+            before, after = (code_patches(fitted, each, layout, "numba") for each in (patches, patches.take(order)))
+            moved = np.linalg.norm(after - before[order], axis=1)
+            changes.append(moved / np.maximum(np.linalg.norm(before[order], axis=1), 1e-30))
+        return round(float(np.median(np.concatenate(changes))), 3)
