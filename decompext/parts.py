@@ -111,7 +111,7 @@ def with_engine(part: AnyPart, engine: Engine) -> AnyPart:
     own = parameters(part)
     changes: dict[str, Any] = {name: with_engine(each, engine) for name, each in own.items() if isinstance(each, Part)}
     # A user's part may have a parameter of its own that is called `engine`.
-    return replace(part, **changes, **({} if "engine" in own else {"engine": engine}))
+    return replace(part, **(changes if "engine" in own else changes | {"engine": engine}))
 
 
 @dataclass(frozen=True, kw_only=True)

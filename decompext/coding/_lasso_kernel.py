@@ -184,7 +184,7 @@ def solve_rows(
                 if magnitude - half_gamma <= least_excess:
                     break
                 least_excess = max(enough, _RESCAN * (top - half_gamma))
-                entry = np.uint32(lowest_bit(bits(abs(g) == magnitude)))
+                entry = lowest_bit(bits(abs(g) == magnitude))
                 new, sign = listed[entry], 2.0 * (bits(g > 0) >> entry & 1) - 1
                 for other in range(n_listed):
                     lanes[0, other] = gram[new, listed[other]]

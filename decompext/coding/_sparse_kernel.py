@@ -33,13 +33,15 @@ def _gather_slab(X: Csr, first_row: int, cursors: Array, top: int, slab: Csr) ->
     (starts, features, values), (slab_starts, places, slab_values) = X, slab
     stored, one = np.uint64(0), np.uint64(1)
     for i in range(len(cursors)):
+        for ahead in range(0, 64 if len(features) else 0, 16):  # the rows lie far apart, so ask early for a later one
+            later = min(cursors[min(i + 4, len(cursors) - 1)] + ahead, len(features) - 1)
+            prefetch(features, later)
+            prefetch(values, later)
         entry, end = np.uint64(cursors[i]), np.uint64(starts[first_row + i + 1])
         while entry < end and features[entry] < top + _HEIGHT:
             places[stored], slab_values[stored] = (features[entry] - top) * _WIDTH, values[entry]
             entry, stored = entry + one, stored + one
         cursors[i], slab_starts[i + 1] = entry, stored
-        prefetch(features, min(entry + np.uint64(32), np.uint64(len(features) - 1)))
-        prefetch(values, min(entry + np.uint64(32), np.uint64(len(features) - 1)))
 
 
 @inline
@@ -91,3 +93,14 @@ def add_inner_products(
                     tile[np.uint64(places[entry] + column)] += other_values[entry]
             skipped = left if rows == others else 0
             _add_tile((slab[0][skipped:], slab[1], slab[2]), tile, out, skipped, left)
+
+
+@kernel
+def transposed(square: Array) -> Array:
+    """A copy of square.T, whose side is a multiple of 8. Moving 8 rows at a time uses more of each cache line."""
+    out = np.empty_like(square)
+    for top in range(0, len(square), 8):
+        for column in range(len(square)):
+            for row in range(8):
+                out[column, np.uint64(top + row)] = square[np.uint64(top + row), column]
+    return out

@@ -51,7 +51,9 @@ def has_levelled(history: list[float], window: int) -> bool:
 def squared_lengths(X: Rows) -> Array:
     if not sparse.issparse(X):
         return np.einsum("ij,ij->i", X, X)
-    pieces = (X[start : start + 256] for start in range(0, X.shape[0], 256))  # all at once would copy X
+    pieces = (
+        sparse.csr_array(X[start : start + 256]) for start in range(0, X.shape[0], 256)
+    )  # all at once would copy X
     return np.concatenate([piece.power(2).sum(axis=1) for piece in pieces] or [np.zeros(0)])
 
 

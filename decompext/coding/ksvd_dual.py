@@ -19,45 +19,58 @@ from scipy import sparse
 from .._jit import aligned_zeros, whole_vectors
 from .._validation import Array
 from ..parts import Rows
-from ._sparse_kernel import TILE_SIZE, add_inner_products, sparse_product
+from ._sparse_kernel import TILE_SIZE, add_inner_products, sparse_product, transposed
 from .atoms import SPARSE_CHUNK, Atoms, as_codes, csr_arrays
 from .dictionary import draw_samples
 from .omp import pursue
 
+_FEATURES = 8192  # of X, that are transposed at once; all of them would double its memory
 _BLOCK = 64  # atoms whose sums over all other atoms come from one matrix product
 
 
 def suits_dual_form(X: Rows, squares: Array, n_atoms: int) -> bool:
-    """Whether K is no more than about twice the dictionary's size, and there are enough non-zero samples to start."""
+    """Whether half of K is no larger than about the dictionary, and there are enough non-zero samples to start."""
     n, length = X.shape
-    return sparse.issparse(X) and n * n < 2.1 * n_atoms * length and np.count_nonzero(squares > 1e-12) >= n_atoms
+    return sparse.issparse(X) and n * n < 2.1 * n_atoms * length and int((squares > 1e-12).sum()) >= n_atoms
 
 
-def sample_gram(X: sparse.csr_array) -> Array:
-    """X X^T, with zero rows and columns added up to a multiple of 64. Each block is computed once and mirrored."""
-    n, padded = X.shape[0], whole_vectors(X.shape[0], 64)
-    K, tile, arrays = (
-        aligned_zeros((padded, padded), X.dtype),
-        aligned_zeros((TILE_SIZE,), X.dtype),
-        csr_arrays(X, X.dtype),
-    )
-    for top in range(0, n, SPARSE_CHUNK):
-        for left in range(0, top + 1, SPARSE_CHUNK):
-            bottom, right = min(top + SPARSE_CHUNK, n), min(left + SPARSE_CHUNK, n)
-            block = aligned_zeros((bottom - top, whole_vectors(right - left, 64)), X.dtype)
-            add_inner_products(arrays, X.shape[1], (top, bottom), (left, right), tile, block)
-            block = block[:, : right - left]
-            if top == left:
-                block = np.tril(block) + np.tril(block, -1).T
-            K[top:bottom, left:right], K[left:right, top:bottom] = block, block.T
-    return K
+class SampleGram:
+    """K = X X^T in square blocks, padded with zeros. K is symmetric, so no block above its diagonal is kept."""
+
+    def __init__(self, X: sparse.csr_array) -> None:
+        self.n, self.side = X.shape[0], whole_vectors(min(X.shape[0], SPARSE_CHUNK), 64)
+        self.spans = [(start, min(start + self.side, self.n)) for start in range(0, self.n, self.side)]
+        self.tile, arrays = aligned_zeros((TILE_SIZE,), X.dtype), csr_arrays(X, X.dtype)
+        pairs = [(i, j) for i in range(len(self.spans)) for j in range(i + 1)]
+        # One allocation for all the blocks, so that its memory goes back to the system when K is dropped.
+        self.blocks = dict(zip(pairs, aligned_zeros((len(pairs), self.side, self.side), X.dtype), strict=True))
+        for (i, j), block in self.blocks.items():
+            add_inner_products(arrays, X.shape[1], self.spans[i], self.spans[j], self.tile, block)
+            if i == j:
+                block[:] = np.tril(block) + np.tril(block, -1).T
+
+    def row(self, sample: int) -> Array:
+        i, at = divmod(sample, self.side)
+        pieces = [self.blocks[i, j][at] if i >= j else self.blocks[j, i][:, at] for j in range(len(self.spans))]
+        return np.concatenate(pieces)[: self.n]
+
+    def product(self, weights: sparse.csr_array) -> Array:
+        """weights @ K."""
+        real = self.tile.dtype
+        out, term = np.zeros((weights.shape[0], self.n), real), aligned_zeros((weights.shape[0], self.side), real)
+        for i, rows in enumerate(self.spans):
+            arrays = csr_arrays(weights[:, slice(*rows)], real)
+            for j, (left, right) in enumerate(self.spans):
+                sparse_product(arrays, self.blocks[i, j] if i >= j else transposed(self.blocks[j, i]), self.tile, term)
+                out[:, left:right] += term[:, : right - left]
+        return out
 
 
 class AtomsOverSamples:
     """The atoms, as sums of the samples X. It has the methods of `ksvd.PlainAtoms`."""
 
     def __init__(self, X: sparse.csr_array, squares: Array, n_atoms: int, rng: np.random.Generator) -> None:
-        self.X, self.squares, self.K = X, squares, sample_gram(X)
+        self.X, self.squares, self.K = X, squares, SampleGram(X)
         self.n, self.n_atoms = X.shape[0], n_atoms
         self.atoms = np.zeros((n_atoms, 2 * self.n), X.dtype)
         self.weights, self.correlations = self.atoms[:, : self.n], self.atoms[:, self.n :]
@@ -69,7 +82,7 @@ class AtomsOverSamples:
         wasted, scales = wasted[: len(drawn)], self.squares[drawn] ** -0.5
         for j, sample, scale in zip(wasted, drawn, scales, strict=True):
             self.weights[j] = 0
-            self.weights[j, sample], self.correlations[j] = scale, scale * self.K[sample, : self.n]
+            self.weights[j, sample], self.correlations[j] = scale, scale * self.K.row(sample)
         overlaps = self.correlations[:, drawn] * scales
         self.gram[: self.n_atoms, wasted], self.gram[wasted, : self.n_atoms] = overlaps, overlaps.T
 
@@ -95,10 +108,9 @@ class AtomsOverSamples:
         gram, values, used = self.gram[: self.n_atoms, : self.n_atoms], *_side_by_side(codes)
         coefficients = sparse.csr_array(codes.T)  # row j is atom j's c
         # Each target's inner products with the samples, and with the atoms. The second are kept up to date.
-        target_correlations = aligned_zeros((self.n_atoms, len(self.K)), gram.dtype)
-        tile = aligned_zeros((TILE_SIZE,), gram.dtype)
-        sparse_product(csr_arrays(coefficients, gram.dtype), self.K, tile, target_correlations)
-        target_overlaps = sum(coefficients[:, rows] @ chunk[:, : self.n_atoms] for rows, chunk in self._chunks())
+        target_correlations, target_overlaps = self.K.product(coefficients), np.zeros_like(gram)
+        for rows, chunk in self._chunks():
+            target_overlaps += coefficients[:, rows] @ chunk[:, : self.n_atoms]
         for first in range(0, self.n_atoms, _BLOCK):
             block = slice(first, first + _BLOCK)
             # The atoms outside a block stay as they are during its turns, so one product takes them all away.
@@ -106,7 +118,7 @@ class AtomsOverSamples:
             shared[:, block] = 0
             directions = -shared @ self.atoms
             directions[:, : self.n] += coefficients[block].toarray()
-            directions[:, self.n :] += target_correlations[block, : self.n]
+            directions[:, self.n :] += target_correlations[block]
             for j, direction in enumerate(directions, first):
                 entries = slice(*coefficients.indptr[j : j + 2])
                 users, c = coefficients.indices[entries], coefficients.data[entries]
@@ -129,13 +141,16 @@ class AtomsOverSamples:
     def rows(self) -> Array:
         """The dictionary W X, in the order that coding reads it in."""
         columns, weights = np.empty((self.X.shape[1], self.n_atoms), self.X.dtype), Atoms(self.weights)
-        for rows, chunk in weights.correlations(sparse.csr_array(self.X.T)):
-            columns[rows] = chunk[:, : self.n_atoms]
+        for first in range(0, len(columns), _FEATURES):
+            span = slice(first, first + _FEATURES)
+            for rows, chunk in weights.correlations(sparse.csr_array(self.X[:, span].T)):
+                columns[span][rows] = chunk[:, : self.n_atoms]
         columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns))  # rounding has left them only nearly of length 1
         return columns.T
 
     def finish(self) -> Array:
-        del self.K  # to make room for the dictionary
+        self.weights = np.asfortranarray(self.weights)
+        del self.K, self.atoms, self.correlations  # to make room for the dictionary
         return self.rows()
 
 

@@ -57,8 +57,8 @@ def compress(pooled: Array) -> tuple[Array, Array, Array]:
                 for j in range(first, width):
                     filled |= (pooled[i, j] > 0) << (j - first)
             while filled:
-                j = np.uint32(first + lowest_bit(filled))
-                values[stored], columns[stored] = pooled[i, j], j
+                column = np.uint32(first + lowest_bit(filled))
+                values[stored], columns[stored] = pooled[i, column], column
                 filled, stored = filled & (filled - 1), np.uint32(stored + 1)
         starts[i + 1] = stored
     return values[:stored].copy(), columns[:stored].copy(), starts

@@ -20,10 +20,10 @@ OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1], [1 / 6, 1 / 6, 1 / 6]]).T
 
 @dataclass(frozen=True, kw_only=True)
 class ColorStatistics(PatchDescriptor):
-    """The mean and spread of each colour in a patch's 4 x 4 cells, for the "color" component. It is in neither paper.
+    """The mean and spread of each colour in 4 x 4 cells, for the "color" component. It is in neither paper.
 
-    The colours are opponent ones: red against green, yellow against blue, and brightness at half weight. Each cell gives
-    three means and then three standard deviations, so a descriptor has 96 numbers.
+    The colours are opponent ones: red against green, yellow against blue, and brightness at half weight. Each cell
+    gives three means and then three standard deviations, so a descriptor has 96 numbers.
 
     Parameters
     ----------

@@ -144,7 +144,7 @@ def faiss_kmeans(X: Array, n_words: int, n_iter: int) -> Array:
     faiss.omp_set_num_threads(1)
     clusters = faiss.Kmeans(X.shape[1], n_words, niter=n_iter)
     clusters.train(X)
-    return clusters.centroids
+    return np.asarray(clusters.centroids)
 
 
 def faiss_llc(X: Array, words: Array, k: int) -> sparse.csr_array:

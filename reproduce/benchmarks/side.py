@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +42,8 @@ def learn(preset: str, *files: str) -> Job:
 
 
 def save_model(preset: str, model: str, *files: str) -> Job:
-    labels = [Path(file).parent.name for file in files]
-    return lambda: dx.ImageClassifier(preset).fit(files, labels).save(model) or {}
+    dx.ImageClassifier(preset).fit(files, [Path(file).parent.name for file in files]).save(model)
+    return dict  # nothing is timed
 
 
 def score(model: str, *files: str) -> Job:
@@ -59,7 +58,7 @@ def one_split(folder: str) -> Job:
 
     grams = [np.load(path, mmap_mode="r") for path in sorted(Path(folder).glob("gram*.npy"))]
     targets, train, test = (np.load(Path(folder, "split.npz"))[name] for name in ("targets", "train", "test"))
-    if find_spec("decompext.experiments"):
+    if Path(dx.__file__).with_name("experiments").is_dir():
         from decompext.experiments.outcome import train_and_score
 
         def class_scores(*split: Any) -> Any:

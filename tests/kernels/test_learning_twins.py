@@ -19,10 +19,13 @@ def sparse_rows(rng, n, length):
 def test_the_samples_gram_matrix_over_several_blocks_and_slabs(rng, monkeypatch):
     monkeypatch.setattr(ksvd_dual, "SPARSE_CHUNK", 128)
     X = sparse_rows(rng, 203, 1100)
-    np.testing.assert_allclose(ksvd_dual.sample_gram(X), np.pad((X @ X.T).toarray(), (0, 53)), atol=1e-12)
+    K, weights, expected = ksvd_dual.SampleGram(X), sparse_rows(rng, 7, 203), (X @ X.T).toarray()
+    np.testing.assert_allclose([K.row(sample) for sample in range(203)], expected, atol=1e-12)
+    np.testing.assert_allclose(K.product(weights), weights @ expected, atol=1e-12)
 
 
-def test_ksvd_on_long_samples_learns_the_plain_versions_atoms(rng):
+def test_ksvd_on_long_samples_learns_the_plain_versions_atoms(rng, monkeypatch):
+    monkeypatch.setattr(ksvd_dual, "_FEATURES", 250)
     X = sparse_rows(rng, 110, 600)
     X = sparse.csr_array(sparse.vstack([X, 0 * X[:3], 2 * X[:15] + 0.01 * X[15:30]]))  # near twins, to be restarted
     assert ksvd_dual.suits_dual_form(X, squared_lengths(X), 70)
