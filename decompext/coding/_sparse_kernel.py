@@ -93,14 +93,3 @@ def add_inner_products(
                     tile[np.uint64(places[entry] + column)] += other_values[entry]
             skipped = left if rows == others else 0
             _add_tile((slab[0][skipped:], slab[1], slab[2]), tile, out, skipped, left)
-
-
-@kernel
-def transposed(square: Array) -> Array:
-    """A copy of square.T, whose side is a multiple of 8. Moving 8 rows at a time uses more of each cache line."""
-    out = np.empty_like(square)
-    for top in range(0, len(square), 8):
-        for column in range(len(square)):
-            for row in range(8):
-                out[column, np.uint64(top + row)] = square[np.uint64(top + row), column]
-    return out

@@ -19,7 +19,7 @@ from scipy import sparse
 from .._jit import aligned_zeros, whole_vectors
 from .._validation import Array
 from ..parts import Rows
-from ._sparse_kernel import TILE_SIZE, add_inner_products, sparse_product, transposed
+from ._sparse_kernel import TILE_SIZE, add_inner_products, sparse_product
 from .atoms import SPARSE_CHUNK, Atoms, as_codes, csr_arrays
 from .dictionary import draw_samples
 from .omp import pursue
@@ -32,6 +32,14 @@ def suits_dual_form(X: Rows, squares: Array, n_atoms: int) -> bool:
     """Whether half of K is no larger than about the dictionary, and there are enough non-zero samples to start."""
     n, length = X.shape
     return sparse.issparse(X) and n * n < 2.1 * n_atoms * length and int((squares > 1e-12).sum()) >= n_atoms
+
+
+def _transposed(block: Array) -> Array:
+    """A copy of block.T. In strips, which stay in the cache, it takes under half the time."""
+    out = np.empty_like(block)
+    for left in range(0, len(block), 64):
+        out[:, left : left + 64] = block[left : left + 64].T
+    return out
 
 
 class SampleGram:
@@ -61,7 +69,7 @@ class SampleGram:
         for i, rows in enumerate(self.spans):
             arrays = csr_arrays(weights[:, slice(*rows)], real)
             for j, (left, right) in enumerate(self.spans):
-                sparse_product(arrays, self.blocks[i, j] if i >= j else transposed(self.blocks[j, i]), self.tile, term)
+                sparse_product(arrays, self.blocks[i, j] if i >= j else _transposed(self.blocks[j, i]), self.tile, term)
                 out[:, left:right] += term[:, : right - left]
         return out
 
