@@ -125,9 +125,8 @@ plt.show()
 print(f"K-SVD found {np.sum(np.abs(hidden @ atoms.T).max(axis=1) > 0.98)} of the 16 hidden atoms.")
 
 # %% [markdown]
-# The order and the signs of the atoms cannot be recovered, and do not matter. K-SVD can also get stuck, with two atoms
-# doing the work of one; try other seeds to see it. The library restarts such atoms on the samples that are fitted
-# worst.
+# The order and the signs of the atoms cannot be recovered, and do not matter. On harder data K-SVD can get stuck, with
+# two atoms doing the work of one. The library restarts such atoms on the samples that are fitted worst.
 #
 # `dx.LearnedPatches` applies all this to raw pixels, and pools the codes over small cells. Fang's second stage then
 # codes blocks of those cells in the same way.

@@ -71,8 +71,8 @@ show(posteriors(X, weights, means, variances) @ palette)  # each descriptor mixe
 # %% [markdown]
 # ## Exercise 2: the gradients
 #
-# The slope of $\log p(x_i)$ with respect to a parameter of Gaussian $k$ is $q_{ik}$ times the slope of that Gaussian's
-# own logarithm, which is $- \log \sigma_k - t_{ik}^2 / 2$ along each axis. Differentiate this with respect to $\mu_k$
+# The slope of $\log(p(x_i))$ with respect to a parameter of Gaussian $k$ is $q_{ik}$ times the slope of that Gaussian's
+# own logarithm, which is $- \log(\sigma_k) - t_{ik}^2 / 2$ along each axis. Differentiate this with respect to $\mu_k$
 # and to $\sigma_k$, and average over the $N$ descriptors.
 #
 # Then put the two on a common scale, by dividing each by its standard deviation under the mixture itself. For Gaussians

@@ -124,7 +124,7 @@ plt.show()
 # $$ \min_c \; |w x - c B|^2 + \lambda \sum_j \left( \alpha \, d_j^2 + \frac{\beta}{g_j^2} \right) c_j^2
 # \qquad \text{subject to} \quad \sum_j c_j = w $$
 #
-# Here $d_j$ is $\exp |x - b_j|$, scaled so that the largest is 1, and $g_j = \exp R^q[l_i, j]$. (The paper divides
+# Here $d_j$ is $\exp(|x - b_j|)$, scaled so that the largest is 1, and $g_j = \exp(R^q[l_i, j])$. (The paper divides
 # each exponent by a constant, and we take both to be 1.) Substitute $c = w c'$, and solve for the code.
 
 # %% [markdown] tags=["solution"]

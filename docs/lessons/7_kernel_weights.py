@@ -160,5 +160,5 @@ print("The library's shares:               ", dx.learn_kernel_weights(grams[1:],
 
 # %% [markdown]
 # The two useful channels share the weight, and the noise gets none. The identity's share is dropped before the
-# classifier is trained. Now give the noise channel only 3 features, or change the seed. Noise that happens to fit the
+# classifier is trained. Now change the seed to 3, and run the lesson again. Noise that happens to fit the
 # training labels is rewarded too, so read a small share with care.

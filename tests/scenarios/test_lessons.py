@@ -41,6 +41,7 @@ def run(monkeypatch, capsys):
 
 # What each lesson's prose says of its own results, from the variables that the lesson leaves.
 CLAIMS = {
+    "1_lam": "min(candidates, key=lambda name: energy(candidates[name], f, lam)) == 'TV-L1'",
     "2_pdhg": "printed[-1] > 100 * printed[0] and energy(states[-1][0], f, lam) < 1.01 * dx.tvl1(f, lam).energy",
     "3_hierarchy": "bands(structures).std(axis=(1, 2)).argmax() == 2 and not (np.abs(texture) > 0.01).any()",
     "6_context": "(w.reshape(2, *new.grid)[..., :14].mean((1, 2)).argmax(), np.abs(change).max() < 1e-5) == (0, True)",
@@ -62,7 +63,8 @@ def test_a_lesson_runs_with_its_solutions_and_each_is_right(lesson, run):
         SCRIPTS[lesson]
     )
     assert all(float(each) < 1e-5 for each in re.findall(r"from the library's by at most (\S+)\.", printed))
-    assert eval(CLAIMS.get(lesson, "'check' in dir()"), names)
+    if lesson in CLAIMS:
+        assert eval(CLAIMS[lesson], names)
 
 
 @pytest.mark.parametrize("lesson", SCRIPTS)
