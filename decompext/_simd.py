@@ -88,7 +88,7 @@ def bits(condition: Array) -> int:
 
 def lowest_bit(number: int) -> int:
     """The place of the lowest bit that is set. `number & (number - 1)` clears that bit."""
-    return (number & -number).bit_length() - 1
+    return int(number & -number).bit_length() - 1
 
 
 # The rest of the file teaches Numba the functions above.

@@ -85,7 +85,7 @@ def sweep_sparse(
 def sweep_dense(residuals: Array, codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array) -> None:
     """`sweep_numpy` on dense rows. `residuals` starts as the samples; it and `atoms` are padded alike."""
     (code_starts, used, values), (atom_starts, by_atom, owners) = codes, index
-    width, old, zeros = atoms.shape[1], np.empty(atoms.shape[1], atoms.dtype), full(atoms.dtype.type(0), LANES)
+    width, old = atoms.shape[1], np.empty(atoms.shape[1], atoms.dtype)
     for i in range(len(residuals)):
         for e in range(code_starts[i], code_starts[i + 1]):
             for f in range(0, width, LANES):
@@ -106,7 +106,7 @@ def sweep_dense(residuals: Array, codes: tuple[Array, Array, Array], index: tupl
         for f in range(width):
             atoms[j, f] = direction[f] / length if length > 0 else old[f]
         for entry in entries:
-            i, products = owners[entry], zeros
+            i, products = owners[entry], full(atoms.dtype.type(0), LANES)
             for f in range(0, width, LANES):
                 products += load(residuals, (i, f), LANES) * load(atoms, (j, f), LANES)
             c = total(products) if length > 0 else values[entry]

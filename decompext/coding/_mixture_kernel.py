@@ -101,9 +101,10 @@ def _by_gaussian(starts: Array, gaussians: Array, values: Array, n_gaussians: in
         total = values.dtype.type(0)
         for pair in range(starts[i], starts[i + 1]):
             total += values[pair]
+        share = values.dtype.type(1) / total
         for pair in range(starts[i], starts[i + 1]):
             place = cursors[gaussians[pair]]
-            rows[place], posteriors[place], cursors[gaussians[pair]] = i, values[pair] / total, place + 1
+            rows[place], posteriors[place], cursors[gaussians[pair]] = i, values[pair] * share, place + 1
         totals[i] = total
     return sorted_starts, rows, posteriors, totals
 

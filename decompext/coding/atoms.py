@@ -11,7 +11,7 @@ from .._validation import Array
 from ..parts import Rows
 from ._sparse_kernel import TILE_SIZE, Csr, sparse_product
 
-_CHUNK_BYTES = 1 << 21  # correlations are used while they are still in the cache
+_CHUNK_BYTES = 1 << 20  # correlations are used while they are still in the cache
 SPARSE_CHUNK = 1024  # sparse rows that share one pass over the dictionary
 
 

@@ -71,7 +71,7 @@ def _orient(columns: Array, x: int, filters: Array, work: Array, maps: Array) ->
 def _normalise(histogram: Array, floor: float, root: bool, out: Array, row: int, column: int) -> None:
     """`normalise`, and `square_rooted` if asked, for one (4, 32) histogram."""
     real = out.dtype.type
-    squares = clamped_squares = clamped_sums = full(real(0), 32)
+    squares, clamped_squares, clamped_sums = full(real(0), 32), full(real(0), 32), full(real(0), 32)
     for y in range(4):
         squares += load(histogram, (y, 0), 32) * load(histogram, (y, 0), 32)
     norm = np.sqrt(total(squares))

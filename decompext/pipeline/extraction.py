@@ -101,10 +101,20 @@ class Extractor:
         return signatures
 
 
+def _keep_freed_memory() -> None:
+    """Each channel makes and drops a few megabytes of arrays, and asking the system for fresh pages is slow.
+
+    glibc's allocator returns freed memory to the system, unless it has already seen a larger block freed. So show it
+    one. The block is never written, and therefore takes no memory; with other allocators it does nothing.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 class Layers:
     """One image, which is decomposed only if a channel asks for a layer."""
 
     def __init__(self, extractor: Extractor, image: Any) -> None:
+        _keep_freed_memory()
         loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
         self.extractor, self.pixels, self.colors = extractor, loaded[0].pixels, loaded[-1].pixels
         self.digest = digest(self.pixels) if extractor.cache.folder else ""
