@@ -4,7 +4,8 @@ The folds, and the codebook, are new draws from the development set, and played 
 
 calc_marks.csv has the marks (xiao2014/marks.py) of every way to build the templates, under each maximum of Eq. 12.
 calc_readings.csv has `calc` changed in one way at a time, and `llc-ridge`, each beside its own control.
-A row of it is one halving of the set: each half trains once, on 10 images a class, and is tested on once.
+It uses every second class, 51 in all. A row is one halving of their images:
+each half trains once, on 10 images a class, and is tested on once.
 """
 
 import itertools
@@ -32,6 +33,10 @@ from .calc_trials import JOBS, SAMPLES, WORDS, Trials, describe_development_set,
 MARKS, READINGS = (Path(__file__).with_name(f"calc_{name}.csv") for name in ("marks", "readings"))
 HALVINGS, REFINING_SAMPLES = 1, 30_000
 REWEIGHTINGS = [(None, False), *itertools.product(search.TEMPERATURES, (False, True))]
+ALL_TEMPLATES = [
+    json.dumps(dict(zip(search.TEMPLATE_SETTINGS, (*first, *last), strict=True)))
+    for *first, last in itertools.product(search.CHOICES["neighbours"], search.CHOICES["scaling"], REWEIGHTINGS)
+]
 # One change to `calc` each. A change that `calc` already has is passed over.
 CHANGES: list[dict[str, Any]] = [
     *({"weighting": name} for name in (*search.CHOICES["weighting"], "one")),
@@ -62,15 +67,17 @@ def logged(path: Path, keys: list[str], measure: Callable[[Any], list[dict[str, 
 
 
 class Comparison:
-    def __init__(self) -> None:
-        self.described, self.labels = describe_development_set()
+    def __init__(self, every: int = 1) -> None:
+        self.described, self.labels = describe_development_set(every)
         self.trials = Trials(self.described, self.labels, learn_words(self.described, WORDS, SAMPLES, seed=1))
         self.halvings = [fold_splits(self.labels, 2, random_state=100 + number) for number in range(HALVINGS)]
         self.train, test = self.halvings[0][0]
         self.controls: dict[Any, Array] = {}
         is_clutter = self.labels.to_numpy()[test] == marks.CLUTTER
         self.clutter = [self.described[i] for i in test[is_clutter]]
-        self.things = [self.described[i] for i in test[~is_clutter][::20]]  # one each from half of the classes
+        self.things = [
+            self.described[i] for i in test[~is_clutter][:: 20 // every]
+        ]  # about 50 images, each of another class
 
     def column_marks(self, fitted: dx.CALC, trials: Trials) -> dict[str, float]:
         lightness, weight = marks.median_column_marks(trials.fit(marks.unweighted(fitted), self.train), fitted)
@@ -139,14 +146,10 @@ def refined(fitted: dx.CALC, samples: Array, labelled: Any, rng: np.random.Gener
     return refine_unlabelled(samples, fitted.codebook.rows, k=fitted.k, **weights).atoms
 
 
-def measure_all_marks(comparison: Comparison) -> None:
-    combinations = itertools.product(search.CHOICES["neighbours"], search.CHOICES["scaling"], REWEIGHTINGS)
-    templates = [dict(zip(search.TEMPLATE_SETTINGS, (*first, *last), strict=True)) for *first, last in combinations]
-    logged(MARKS, ["templates"], comparison.measure_marks, [(json.dumps(each),) for each in templates])
-
-
 def main() -> None:
-    measure_all_marks(comparison := Comparison())
+    if not MARKS.exists() or pd.read_csv(MARKS).templates.nunique() < len(ALL_TEMPLATES):
+        logged(MARKS, ["templates"], Comparison().measure_marks, [(each,) for each in ALL_TEMPLATES])
+    comparison = Comparison(every=2)
     readings = comparison.readings()
     jobs = [(name, halving) for halving in range(HALVINGS) for name in readings]
     logged(READINGS, ["reading", "halving"], lambda job: [comparison.measure_reading(readings[job[0]], job[1])], jobs)

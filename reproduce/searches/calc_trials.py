@@ -22,8 +22,10 @@ from decompext.parts import dense
 WORDS, SAMPLES, JOBS = 1024, 100_000, -1
 
 
-def describe_development_set() -> tuple[list[dx.Descriptors], pd.Series]:
+def describe_development_set(every: int = 1) -> tuple[list[dx.Descriptors], pd.Series]:
+    """The images of every class, or of every second or third one, starting with the background class."""
     table, sift = dx.load_benchmark("caltech101").query("development"), dx.get_preset("calc")[0].descriptor
+    table = table[table.label.isin(sorted(set(table.label))[::every])]
     described = thread_map(lambda path: sift.describe(dx.load_image(path, max_size=300)), table.path, JOBS)
     return list(described), table.label
 

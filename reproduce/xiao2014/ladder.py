@@ -1,6 +1,7 @@
 """From LLC to CALC on Caltech-101, one change at a time, with each change's gain on the same splits.
 
-All the rungs but Algorithm 2's share one set of 1,024 k-means words.
+All the rungs but Algorithm 2's share one set of 1,024 k-means words. The reduced tier trains on 15 images a class
+and tests on up to 10.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from decompext.learning.metrics import corrected_difference
 
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.studies import Method, Study
+from ..engine.studies import Method, Protocol, Study
 
 
 class Rung(NamedTuple):
@@ -33,7 +34,9 @@ RUNGS = {
 }
 # Methods that share their words run one after another, so that their images are located only once.
 _IN_ORDER = sorted(RUNGS, key=lambda name: "refine" in RUNGS[name].method.changes)
-STUDIES = {"caltech101": Study("xiao2014", "caltech101", {name: RUNGS[name].method for name in _IN_ORDER})}
+_METHODS = {name: RUNGS[name].method for name in _IN_ORDER}
+REDUCED = Protocol(sizes=(15,), test_per_class=10, trials=3, pool=33)
+STUDIES = {"caltech101": Study("xiao2014", "caltech101", _METHODS, reduced=REDUCED)}
 SIZE = (11, 4)
 
 
