@@ -196,7 +196,7 @@ def evaluation() -> Contest:
     def judge(*answers: Any) -> tuple[bool, str]:
         ours, theirs = (answer["accuracy_mean"] for answer in answers)
         # Other dictionaries change a few of the 60 predictions.
-        return ours > theirs - 0.07, f"accuracy {100 * ours:.1f}; the release's {100 * theirs:.1f}"
+        return ours > theirs - 7, f"accuracy {ours:.1f}; the release's {theirs:.1f}"
 
     return Contest(run, judge)
 
