@@ -9,7 +9,9 @@ version, `CALC` in calc.py, to it. The symbols are the paper's:
     N[i, j]     whether descriptor j lies in the context of descriptor i
     R[q, a, b]  the template of class q: how strongly word b occurs around word a
     w[i, q]     how well the context of descriptor i matches the template of class q
+    d, g        for each of a descriptor's k nearest words, its distance in feature space and its closeness in context
 
+lam weighs Eq. 9's penalty, which alpha and beta divide between d and g. sigma and sigma_c set how fast d and g grow.
 The arguments that choose between readings of the prose are explained in readings.py.
 """
 
@@ -86,16 +88,18 @@ def calc_numpy(
     distances = cdist(X, B)
     l = distances.argmin(axis=1)
     N = context_numpy(p, l, radius, neighbours)  # Eq. 7
+    # For each class, add up the strengths between descriptor i's word and the words of its neighbours.
     match = np.array([R[:, l[i], l[N[i]]].sum(axis=1) for i in range(len(X))])  # Eq. 12
     w = match_weights(match, weighting, l, largest_match)  # divided by a maximum, to lie in [0, 1]
     C = np.zeros((len(R), len(X), len(B)))
     for i, x in enumerate(X):
         near = np.argsort(distances[i], kind="stable")[:k]  # Sec. 4.2: only the k nearest words take part
-        d = np.exp((distances[i, near] - distances[i, near].max()) / sigma)  # Eq. 4: distance in feature space
+        d = np.exp((distances[i, near] - distances[i, near].max()) / sigma)  # Eq. 4, scaled into (0, 1] as in LLC
         for q in range(len(R)):
             g = closeness_of(R[q, l[i], near], sigma_c, closeness)  # Eq. 10-11: closeness in context
             if closeness == "relative":
                 g /= g.max()
+            # Put c = w a, with sum(a) = 1. Eq. 9 becomes w^2 a Phi a, which is least for a proportional to Phi^-1 1.
             Phi = (B[near] - x) @ (B[near] - x).T + np.diag(penalty(d, g, lam, alpha, beta, mixed))  # Eq. 17
             c = np.linalg.solve(Phi, np.ones(k))
             C[q, i, near] = w[i, q] * c / c.sum()  # Eq. 16, which the appendix derives from Eq. 9

@@ -38,7 +38,7 @@ def closeness_of(strength: Array, sigma_c: float, closeness: Closeness) -> Array
 
 
 def penalty(d: Array, g: Array, lam: float, alpha: float, beta: float, mixed: bool) -> Array:
-    """Eq. 17: the diagonal that is added to the covariance. `mixed` adds the two distances before squaring."""
+    """Eq. 17: the diagonal that is added to (B - x)(B - x)^T. `mixed` adds the two distances before squaring."""
     lam, alpha, beta = float(lam), float(alpha), float(beta)  # Python's floats leave float32 arrays in float32
     return lam * (alpha * d + beta / g) ** 2 if mixed else lam * (alpha * d**2 + beta / g**2)
 
@@ -70,7 +70,7 @@ def entropy_weights(total: Array, temperature: float, stretch: bool = False) -> 
     `stretch` rescales the weights of the words in use to span [0, 1].
     """
     sums = total.sum(axis=0)
-    entropy = entr(total / np.maximum(sums, np.finfo(total.dtype).tiny)).sum(axis=0)
+    entropy = entr(total / np.maximum(sums, np.finfo(total.dtype).tiny)).sum(axis=0)  # entr(p) is -p log p
     weights = np.exp(-entropy / temperature)
     in_use = weights[sums > 0]
     if stretch and in_use.size and np.ptp(in_use) > 0:

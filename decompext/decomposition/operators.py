@@ -1,4 +1,4 @@
-"""The operators, energy and certificate of the discrete TV-L1 model (Fang, Eq. 7-10 and 12)."""
+"""The operators, energy and lower bound of the discrete TV-L1 model (Fang, Eq. 7-10 and 12)."""
 
 import numpy as np
 

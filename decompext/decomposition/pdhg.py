@@ -26,7 +26,10 @@ def pdhg_step(u: Array, xi: Array, f: Array, lam: float, tau: float, sigma: floa
 
 
 def residuals(du: Array, dxi: Array, tau: float, sigma: float) -> tuple[float, float]:
-    """How far u and xi each are from their optimality conditions, after a step that changed them by du and dxi."""
+    """How far u and xi each are from their optimality conditions, after a step that changed them by du and dxi.
+
+    These are the residuals of Goldstein et al., whom Fang cites for the method. Both vanish at Eq. 10's saddle point.
+    """
     primal = np.abs(du / tau + divergence(dxi)).sum(dtype=np.float64)
     dual = np.abs(dxi / sigma - gradient(du)).sum(dtype=np.float64)
     return float(primal), float(dual)
