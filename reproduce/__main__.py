@@ -83,7 +83,7 @@ def run(
     if smoke and not check and out.resolve().is_relative_to(FIGURES.resolve()):
         raise ValueError("smoke results are never written into figures/")
     with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
-        folder = cache or (Path(scratch, "cache") if smoke or check else default_folder())
+        folder = Path(cache or (Path(scratch, "cache") if smoke or check else default_folder()))
         lab = Lab(tier.value, folder, jobs, scheduler)
         for item in items:
             parts = [name for name in item.parts if not part or name in part]

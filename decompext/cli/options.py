@@ -56,7 +56,7 @@ ClassWeight = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the splits and the dictionaries.")]
 Jobs = Annotated[int, typer.Option(help="Worker threads; -1 for all cores.")]
-CacheFolder = Annotated[Path | None, typer.Option("--cache", metavar="DIR", help="Keep finished work in this folder.")]
+CacheFolder = Annotated[str | None, typer.Option("--cache", metavar="DIR", help="Keep finished work in this folder.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write a cache.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the images over this Dask cluster.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Name the images that cannot be used, and go on.")]
@@ -68,10 +68,10 @@ _READING = ("max_size", *STORAGE)
 _OVERRIDES = ("n_atoms", "n_scales", "step", *_READING, "C")
 
 
-def cache_choice(folder: Path | None, no_cache: bool, *, default: bool = True) -> Path | bool:
+def cache_choice(folder: str | None, no_cache: bool, *, default: bool = True) -> str | bool:
     if folder and no_cache:
         raise ValueError("give --cache or --no-cache, not both")
-    return folder or (default and not no_cache)
+    return default and not no_cache if folder is None else folder
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:

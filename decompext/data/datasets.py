@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ..learning.labels import MAX_CLASSES
 from .benchmarks import BENCHMARKS, load_benchmark
 from .demo import temporary_demo
 from .folders import Exclusion, composed, first_few, images_under, is_image_name, report_passed_over
@@ -133,8 +134,9 @@ def _as_table(records: list[Record], source: str, from_table: bool, many_labels:
     classes = sorted(set(names))
     if taken := {"path", "label", "group", "split"}.intersection(classes):
         raise ValueError(f"{source}: where images have several labels, no class can be called {min(taken)!r}")
-    if len(classes) < 2:
-        raise ValueError(f"{source}: the labels name fewer than two classes")
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        count = "fewer than two" if len(classes) < 2 else f"{len(classes):,}, over the limit of {MAX_CLASSES:,}"
+        raise ValueError(f"{source}: the labels name {count} classes")
     odd = [record["path"] for record, each in zip(records, labels, strict=True) if len(each) != 1]
     _log.log(
         logging.INFO if many_labels else logging.WARNING,  # unasked for, it may come from a slip in one cell

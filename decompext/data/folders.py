@@ -82,8 +82,14 @@ class Exclusion:
         if not self.matched:
             return True
         parts = _comparable(path).removeprefix(_comparable(self.base) + "/").split("/")
-        names = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1)), _comparable(path)]
-        hits = [each for each in self.matched if any(fnmatchcase(name, _comparable(each)) for name in names)]
+        names = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
+        hits = [
+            given
+            for given in self.matched
+            # Only a pattern with a slash sees the whole path, or *mask* would match all of a folder called masks.
+            if any(fnmatchcase(name, _comparable(given)) for name in names)
+            or ("/" in _comparable(given) and fnmatchcase(_comparable(path), _comparable(given)))
+        ]
         for pattern in hits:
             self.matched[pattern].add(os.path.normpath(path))
         return not hits

@@ -7,15 +7,17 @@ folder that an archive unpacks to. In place of class folders, a side may have a 
 import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .folders import composed, first_few, images_under, report_passed_over
 from .label_table import Record
 from .splits import SPLIT_NAMES
 
 _TABLE_NAMES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
-_FILLERS = {"set", "data", "dataset", "images", "imgs", "split"}  # as in training_set and test_data
+_FILLERS = {"data", "images", "imgs", "split"}  # as in test_data; so is an ending of "set", as in trainset
 _log = logging.getLogger("decompext")
 
 
@@ -34,8 +36,13 @@ class _Folder:
     @property
     def table(self) -> str | None:
         """The table that labels its images, unless subfolders do so."""
+        return self.table_file if len(self.subfolders) < 2 else None
+
+    @cached_property
+    def table_file(self) -> str | None:
+        """A table under one of the usual names, if it lists images; a metadata.csv may hold anything."""
         files = (os.path.join(self.path, name) for name in _TABLE_NAMES)
-        return next(filter(os.path.isfile, files), None) if len(self.subfolders) < 2 else None
+        return next((file for file in files if os.path.isfile(file) and _lists_files(file)), None)
 
     def all_images(self) -> list[str]:
         return self.images + [image for subfolder in self.subfolders.values() for image in subfolder.all_images()]
@@ -49,6 +56,11 @@ class _Folder:
         while inner := folder.only_subfolder():
             folder = inner
         return folder if folder.subfolders or folder.table else self
+
+
+def _lists_files(table: str) -> bool:
+    with open(table, "rb") as file:
+        return re.search(rb"file_?name|path", file.read(4096), re.IGNORECASE) is not None
 
 
 def read_folder(path: str, keep: Callable[[str], bool], read_table: Callable[[str], list[Record]]) -> list[Record]:
@@ -70,6 +82,10 @@ def read_folder(path: str, keep: Callable[[str], bool], read_table: Callable[[st
             listed = read_table(table)
         else:
             listed = _read_classes(part)
+            if part.table_file:
+                _log.warning(
+                    "The subfolders are read as classes. To use %s instead, give it as the data", part.table_file
+                )
         records += [record | {"split": side} for record in listed] if len(parts) > 1 else listed
     if parts[0][0] is folder and not folder.table:
         _warn_if_ambiguous(folder)
@@ -93,9 +109,9 @@ def _tree(path: str, images: Iterable[str]) -> _Folder:
 
 def _side_in_name(name: str) -> tuple[str, str] | None:
     """The side that a folder's name gives, and the rest of the name: "seg_train" gives ("train", "seg")."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
+    words = [word.lower().removesuffix("set") for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
     sides = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
-    rest = [word for word in words if word not in SPLIT_NAMES and word not in _FILLERS]
+    rest = [word for word in words if word not in SPLIT_NAMES and word not in _FILLERS and word]
     return (sides.pop(), " ".join(rest)) if len(sides) == 1 else None
 
 
@@ -124,6 +140,11 @@ def _labelled_sides(folder: _Folder) -> list[tuple[_Folder, str]]:
                 "Put each side's images in a subfolder for each class, or give a labels table"
             )
         return []
+    if min(Counter(sides[name] for name in labelled).values()) > 1 and any(map(str.isdigit, "".join(labelled))):
+        raise ValueError(
+            f"{folder.path}: {first_few(labelled, 4)} look like several splits, whose sides must not be merged. "
+            "Leave out all but one split with `exclude`, or give a labels table"
+        )
     if all(contents[name].unwrapped() is not contents[name] for name in labelled):  # as in train/images/<class>
         contents |= {name: contents[name].unwrapped() for name in labelled}
     others = [name for name in contents if name not in labelled]
@@ -160,10 +181,14 @@ def _read_classes(folder: _Folder) -> list[Record]:
 def _warn_if_ambiguous(folder: _Folder) -> None:
     """Nothing tells cat/day1, dog/day1 from day1/cat, day2/cat, so the user is told which level was taken."""
     inner = {frozenset(subfolder.subfolders) for subfolder in folder.subfolders.values()}
-    classes = first_few(list(folder.subfolders))
+    classes, shared = first_few(list(folder.subfolders)), sorted(frozenset.intersection(*inner))
     if sides := _sides(folder):
         _log.warning("%s are read as classes, though they are named like the sides of a split", first_few(list(sides)))
-    elif len(folder.subfolders) > 1 and len(inner) == 1 and len(shared := sorted(inner.pop())) > 1:
+    elif (
+        len(folder.subfolders) > 1
+        and len(shared) > 1
+        and (len(inner) == 1 or any(map(_side_in_name, folder.subfolders)))
+    ):
         _log.warning(
             "%s are read as the classes, and each holds the same subfolders (%s), which are ignored. For a split, "
             "name the outer folders train and test, with the classes inside",

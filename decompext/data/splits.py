@@ -17,8 +17,8 @@ Split = tuple[Array, Array]
 # The usual names for the sides of a split, and the side that each one means.
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training", "trainval"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["val", "valid", "validation", "dev", "eval", "evaluation"], "validation"),
+    **dict.fromkeys(["test", "testing", "holdout"], "test"),
 }
 
 # Groups of unequal size, or that span classes, can make one draw fail where another succeeds.

@@ -188,7 +188,8 @@ class Experiment:
                 outcome = train_and_score(grams[name], self.targets, split, settings[name], self.workers.n_jobs)
             else:
                 outcome = self._score_with_templates(learned[name], split, settings[name])
-            self.cache.put(key, {"test": outcome.test, "scores": outcome.scores, "shares": outcome.shares})
+            if np.ptp(outcome.scores, axis=0).max() > 1e-6:  # so that a rerun repeats the warning of constant scores
+                self.cache.put(key, {"test": outcome.test, "scores": outcome.scores, "shares": outcome.shares})
             yield name, split_name, outcome._replace(channels=channels)
 
 

@@ -57,7 +57,7 @@ def draw_seed(labels: Array, cv: Any, groups: Array | None, seed: int) -> Draw:
     aside = _set_aside(labels, units, n_aside, testable, rng)
     barred = np.isin(units, units[aside])
 
-    # The rest are shuffled, so that even a splitter with a fixed order gives each seed its own splits.
+    # The rest are shuffled, so that even a splitter with a fixed random_state gives each seed its own splits.
     rest = rng.permutation(np.flatnonzero(~barred))
     if lost := sorted(set(labels) - set(labels[rest])):
         raise ValueError(f"class {str(lost[0])!r} has nothing left to test on, once seeds have set some of it aside")

@@ -65,12 +65,16 @@ def draw_seeds(cv: Any, labels: Any, groups: Any, random_state: int, count: int)
     splits = as_splits(cv, labels, groups, random_state)
     aside = reduce(np.intersect1d, (train for train, _ in splits))
     if labels.iloc[aside].nunique() < labels.nunique():
-        raise ValueError("with seeds, the given splits must all train on some of the same images of each class")
+        raise ValueError(
+            "with seeds, fixed splits must all train on some of the same images of each class: "
+            "give a number of folds, or a splitter that shuffles"
+        )
     return dict.fromkeys(states, Draw(aside, splits))
 
 
 def is_drawn(cv: Any) -> bool:
-    return isinstance(cv, Integral | PerClass) or hasattr(cv, "get_n_splits")
+    """Whether the splits are random. A splitter that does not shuffle, as for time series, gives fixed ones."""
+    return isinstance(cv, Integral | PerClass) or bool(getattr(cv, "shuffle", hasattr(cv, "random_state")))
 
 
 def without_copies(split: Split, contents: Array) -> Split:

@@ -299,6 +299,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         predicted = self.predict(X)
         if self._model.multilabel and np.shape(y) == predicted.shape:
             y = np.where(pd.isna(y), predicted, y).astype(int)
+        elif predicted.dtype.kind == "f" and np.shape(y) == predicted.shape:  # scikit-learn refuses doses as classes
+            return float(np.average(np.asarray(y) == predicted, weights=sample_weight))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def explain(self, image: Any, *, label: Any = None) -> Explanation:

@@ -14,7 +14,7 @@ import decompext as dx
 from decompext._validation import Array, as_floats
 from decompext.parts import dense
 
-from .ports import cases
+from .ports import OURS, cases
 
 Case = dict[str, Any]
 
@@ -61,6 +61,8 @@ def _read_output(file: Path, name: str, shape: tuple[int, ...]) -> Array:
     except Exception as error:  # the readers fail in many ways on another format
         advice = "in MATLAB or Octave, save it with the option -v7" if file.suffix == ".mat" else "use numpy.savez"
         raise ValueError(f"{file.name} cannot be read: {advice}") from error
+    if OURS in saved:
+        raise ValueError(f"{file.name} holds our own answer: save only your {name}, in another folder")
     if name not in saved:
         raise ValueError(f"{file.name} has no variable called {name}")
     output = np.squeeze(dense(saved[name]))  # MATLAB has no vectors, only matrices of one row or column

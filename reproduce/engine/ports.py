@@ -17,6 +17,8 @@ from decompext.store.atomic import atomic_file
 
 from .samples import calc_problem, coding_problem, kernel_problem, small_image
 
+OURS = "written_by_decompext"  # marks these files, so that they are never judged as a port's own
+
 
 def cases() -> dict[str, dict[str, Any]]:
     image, (X, atoms), (grams, y), rng = small_image(), coding_problem(), kernel_problem(), np.random.default_rng(0)
@@ -60,8 +62,8 @@ def write_cases(folder: Path) -> list[Path]:
     written = []
     for name, arrays in cases().items():
         with atomic_file(npz := folder / f"{name}.npz") as file:
-            np.savez(file, **arrays)
+            np.savez(file, **arrays, **{OURS: 1})
         with atomic_file(mat := folder / f"{name}.mat") as file:
-            savemat(file, arrays)
+            savemat(file, arrays | {OURS: 1})
         written += [npz, mat]
     return written

@@ -239,3 +239,27 @@ def test_a_name_that_is_not_utf8_is_read_or_named():
             load_dataset("d")
     else:
         assert rows("d")[0] == (name, "elm")
+
+
+@pytest.mark.parametrize("sides", [("train", "eval"), ("trainset", "testset"), ("training", "holdout")])
+def test_more_names_for_sides(sides):
+    trees(*(f"data/{side}" for side in sides))
+    table = load_dataset("data")
+    assert (set(table.label), set(table.split)) == (set(TREES), {"train", "test"})
+
+
+def test_layouts_that_could_be_misread_are_named(caplog):
+    trees(*(f"folds/fold{n}_{side}" for n in (1, 2) for side in ("train", "test")))
+    with pytest.raises(ValueError, match="several splits"):
+        load_dataset("folds")
+    trees("sides/train", "sides/unseen"), touch("sides/train/ash/1.png")
+    assert set(load_dataset("sides").label) == {"train", "unseen"} and "same subfolders (elm, oak)" in caplog.text
+    trees("batches")
+    Path("batches/metadata.csv").write_text("file_name,label\nelm/1.png,cat\noak/1.png,dog\n")
+    assert set(load_dataset("batches").label) == set(TREES) and "metadata.csv instead" in caplog.text
+
+
+def test_an_unrelated_table_and_the_data_folders_own_name_change_nothing():
+    trees("lung_masks/train"), touch("lung_masks/test/elm/2.png", "lung_masks/test/elm/2_mask.png")
+    Path("lung_masks/test/metadata.csv").write_text("camera,date\nA,today\n")
+    assert list(load_dataset("lung_masks", exclude="*_mask*").label) == ["elm", *TREES]

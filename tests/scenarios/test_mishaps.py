@@ -227,7 +227,13 @@ def test_labels_that_are_not_classes_are_refused(rng):
     assert as_targets([0.5, 2.5, 0.5, 1.0, 2.5, 1.0])[0].tolist() == [0.5, 1, 2.5]
 
 
-def test_input_that_would_be_misread_is_refused_by_name(folder, training):
+def test_a_few_doses_are_classes(training):
+    doses = np.where(training[1] == "down", 0.5, 1.5)
+    assert small("llc").fit(training[0], doses).score(training[0], np.r_[0.5, doses[1:]]) == pytest.approx(14 / 15)
+
+
+def test_input_that_would_be_misread_is_refused_by_name(cli, folder, training, tmp_path):
+    assert "cache must be a folder" in cli("train", folder, "--out", tmp_path / "model", "--cache", "")[2]
     with pytest.raises(ValueError, match="images is a set"):
         small("llc").fit(set(dx.load_dataset(folder).path), training[1])
     with pytest.raises(ValueError, match="cache must be a folder"):

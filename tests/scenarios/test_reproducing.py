@@ -137,6 +137,7 @@ def test_the_rule_for_a_published_gain_of_two(low, high, verdict):
 
 def test_the_files_for_ports_pass_the_public_checks(reproduce, tmp_path):
     assert len(reproduce("ports", "--out", tmp_path)[1].splitlines()) == 20
+    assert reproduce("ports", "--check", tmp_path)[1].count("holds our own answer") == 10
     lasso, tvl1 = loadmat(tmp_path / "lasso.mat", squeeze_me=True), np.load(tmp_path / "tvl1.npz")
     assert dx.lasso_violation(lasso["X"], lasso["dictionary"], lasso["codes"], gamma=lasso["gamma"]) < 1e-7
     assert dx.tvl1_gap(tvl1["image"], tvl1["structure"], float(tvl1["lam"]), dual=tvl1["dual"]) < 1e-6

@@ -8,6 +8,7 @@ import pytest
 from samples import small, textured_images
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import PredefinedSplit
 
 import decompext as dx
 
@@ -47,6 +48,8 @@ def test_seeds_keep_a_given_split_and_refuse_what_they_cannot_do(training):
     split, methods = (np.arange(0, 15, 2), np.arange(1, 15, 2)), {"llc": small("llc")}
     result = dx.evaluate(methods, *training, cv=[split], seeds=2)
     assert [test.tolist() for _, test in result.splits] == [split[1].tolist()] * 2 and len(result.summary()) == 1
+    fixed = dx.evaluate(methods, *training, cv=PredefinedSplit(np.arange(15) % 2 - 1), seeds=2)
+    assert [test.tolist() for _, test in fixed.splits] == [split[1].tolist()] * 2
     with pytest.raises(ValueError, match="some of the same images"):
         dx.evaluate(methods, *training, cv=[split, split[::-1]], seeds=2)
     with pytest.raises(ValueError, match="one label for each image"):
