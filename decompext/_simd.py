@@ -36,7 +36,7 @@ def _span(index: Index, lanes: int) -> tuple[Any, ...]:
 
 
 def load(array: Array, index: Index, lanes: int) -> Array:
-    """The numbers from this index onward, along the last axis, which must be contiguous."""
+    """The numbers from this index onward, along the last axis. The array must be in C order."""
     return array[_span(index, lanes)]
 
 
@@ -229,10 +229,15 @@ def _extreme(symbol: str) -> Callable[..., Any]:
 
 
 def _teach_all() -> None:
-    _teach(load, lambda array, index, lanes: _of(array.dtype, lanes), _emit_load, (types.Array, types.Any, types.Any))
+    _teach(
+        load,
+        lambda array, index, lanes: _of(array.dtype, lanes) if array.layout == "C" else None,
+        _emit_load,
+        (types.Array, types.Any, types.Any),
+    )
     _teach(
         store,
-        lambda array, index, vector: types.none if array.dtype == vector.dtype else None,
+        lambda array, index, vector: types.none if (array.dtype, array.layout) == (vector.dtype, "C") else None,
         _emit_store,
         (types.Array, types.Any, _Vector),
     )

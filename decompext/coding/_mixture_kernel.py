@@ -30,7 +30,7 @@ def mixture_sums(
     """
     real, (n_gaussians, length), centre = X.dtype, means.shape, means.mean(axis=0)
     many, long = whole_vectors(n_gaussians, _GAUSSIANS), whole_vectors(length, _DIMENSIONS)
-    means = means - centre
+    X, means = np.ascontiguousarray(X), np.ascontiguousarray(means - centre)
     linear = np.vstack([(means / variances).T, (-0.5 / variances).T])
     constant = np.full(many, -np.inf, real)
     constant[:n_gaussians] = np.log(weights) - (means**2 / variances + np.log(variances)).sum(axis=1) / 2

@@ -44,7 +44,9 @@ def sweep(X: Rows, codes: sparse.csr_array, atoms: Array, *, engine: Engine = "n
     if isinstance(X, sparse.csr_array):
         sweep_sparse((X.indptr, X.indices, X.data), (codes.indptr, codes.indices, codes.data.copy()), index, atoms)
     else:
-        residuals, padded = (np.pad(rows, ((0, 0), (0, -X.shape[1] % LANES))) for rows in (X, atoms))
+        residuals, padded = (
+            np.pad(np.ascontiguousarray(rows), ((0, 0), (0, -X.shape[1] % LANES))) for rows in (X, atoms)
+        )
         sweep_dense(residuals, (codes.indptr, codes.indices, codes.data), index, padded)
         atoms[:] = padded[:, : X.shape[1]]
 

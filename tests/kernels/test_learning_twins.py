@@ -63,3 +63,12 @@ def test_ksvd_on_many_sparse_samples(rng):
     assert not ksvd_dual.suits_dual_form(X, squared_lengths(X), 8)
     compiled, plain = (ksvd(X, 8, n_nonzero=3, n_iter=2, engine=engine).atoms for engine in ("numba", "numpy"))
     np.testing.assert_allclose(compiled, plain, atol=1e-9)
+
+
+def test_arrays_in_fortran_order_give_the_same_results(rng):
+    X = unit_rows(rng, 40, 16)
+    mixture = Mixture(np.array([0.4, 0.6]), X[:2], rng.uniform(0.1, 1, (2, 16)))
+    turned = Mixture(*map(np.asfortranarray, mixture))
+    stepped = [em_step(*given, 0, "numba")[0].means for given in ((X, mixture), (np.asfortranarray(X), turned))]
+    np.testing.assert_allclose(*stepped, atol=1e-12)
+    np.testing.assert_allclose(*(ksvd(each, 6, n_iter=2).atoms for each in (X, np.asfortranarray(X))), atol=1e-9)
