@@ -63,7 +63,8 @@ def evaluate(
     table = options.load_table(data, partial, columns, label_separator, exclude)
     check_results(out, json_file, list(classifiers), options.files_of(table))
     report_masks(table)
-    protocols = {size: (size, test_per_class, trials, folds, seed) for size in sizes or [None]}
+    asked: list[int | None] = [*sizes] or [None]
+    protocols = {size: (size, test_per_class, trials, folds, seed) for size in asked}
     for protocol in protocols.values():  # so that an impossible request is refused before images are read
         choose_splits(table, *protocol, bool(seeds))
     plans = [plan_extractor(classifier) for classifier in classifiers.values()]
@@ -73,7 +74,7 @@ def evaluate(
         size: choose_splits(table, *protocol, True) if seeds else splits_without_leaks(table, images.digests, *protocol)
         for size, protocol in protocols.items()
     }
-    notices, largest = messages(logging.INFO), sizes[-1] if sizes else None
+    notices, largest = messages(logging.INFO), asked[-1]
     if "label" in table and not (folds or sizes or "split" in table or "benchmark" in table.attrs):
         log.info("Using %d folds", chosen[None] if seeds else len(chosen[None]))
 

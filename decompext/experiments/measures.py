@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from .._validation import Array
-from .resampling import draw_weights, effective_count, interval, resampled_auc, weighted_counts
+from .resampling import draw_weights, effective_count, interval, resampled_auc, weighted_counts, widened
 
 METRICS = ("sensitivity", "specificity", "precision", "f1", "auc")
 
@@ -94,11 +94,12 @@ def _mean(estimates: list[_Estimate], most_units: float, unit: str) -> _Estimate
     defined = [each for each in estimates if np.isfinite(each.value)]
     if not defined:
         return _Estimate(note="undefined for every class")
-    value, resampled = float(np.mean([each.value for each in defined])), [each.resampled for each in defined]
+    value = float(np.mean([each.value for each in defined]))
+    resampled = [widened(each.value, each.resampled, each.n_units) for each in defined if each.resampled is not None]
     notes = [f"over the {len(defined)} of {len(estimates)} classes where it is defined"] * (
         len(defined) < len(estimates)
     )
-    if any(each is None for each in resampled):
+    if len(resampled) < len(defined):
         return _Estimate(value, note="; ".join([*notes, f"interval undefined: a class has one {unit}"]))
     # A mean of K proportions, of n_k units each, is as precise as one proportion of K^2 / sum(1 / n_k) units.
     n_units = len(defined) ** 2 / sum(1 / each.n_units for each in defined)
@@ -128,6 +129,8 @@ def measure(rows: pd.DataFrame, classes: Sequence[Any]) -> pd.DataFrame:
     found[mean] = {
         metric: _mean([each[metric] for each in found.values()], effective_count(units), unit) for metric in METRICS
     }
+    if "predicted" in rows and len(classes) == 2:  # the two AUCs are one figure, so their mean is no more precise
+        found[mean]["auc"] = found[classes[1]]["auc"]
     if "predicted" in rows:
         found[mean]["overall_accuracy"] = _overall(is_right(rows).to_numpy(), units, weights, unit)
     table = [

@@ -47,9 +47,17 @@ def effective_count(units: Array) -> float:
     return float(sizes.sum() ** 2 / (sizes @ sizes)) if len(units) else 0.0
 
 
+def widened(value: float, resampled: Array, n_units: float) -> Array:
+    """Resamples of n units have only (n - 1) / (n + 1) of the true variance, and this restores it.
+
+    For one class, the imaginary unit more than makes up for that. In a mean over many small classes it would not.
+    """
+    return value + (resampled - value) * np.sqrt((n_units + 1) / max(n_units - 1, 1))
+
+
 def interval(value: float, resampled: Array, n_units: float) -> tuple[float, float]:
     """The interval of a measure that lies between 0 and 1, and rests on so many units."""
     # One more random weight takes a share of the total that follows Beta(1, n). These are its evenly spaced quantiles.
     share = 1 - ((np.arange(len(resampled)) + 0.5) / len(resampled)) ** (1 / n_units)
     low, high = np.quantile([(1 - share) * resampled, (1 - share) * resampled + share], [0.025, 0.975])
-    return min(float(low), value), max(min(float(high), 1.0), value)
+    return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))

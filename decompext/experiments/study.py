@@ -10,7 +10,7 @@ import pandas as pd
 from .._validation import Array
 from ..data.images import ImageReader
 from ..pipeline.base import part_changes, plan_extractor
-from ..pipeline.channels import Channel, channel_names
+from ..pipeline.channels import Channel, all_parameters, channel_names
 from ..pipeline.checking import CheckedImages
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.extraction import Extractor
@@ -64,12 +64,18 @@ def _one_line(thing: Any) -> str:
     return " ".join(repr(thing).split())
 
 
+def _whole(number: Any) -> int | None:
+    return int(number) if isinstance(number, Integral) else None
+
+
 def _describe_channel(channel: Channel) -> Settings:
     return {
         "component": channel.component,
         "descriptor_kind": kind_of(innermost(channel.descriptor)),
         "coder_kind": kind_of(coder := innermost(channel.encoder)),
-        "n_atoms": getattr(coder, "n_atoms", None),
+        "patch_size": _whole(all_parameters(channel.descriptor).get("patch_size")),
+        "n_atoms": _whole(getattr(coder, "n_atoms", None)),
+        "levels": _one_line(all_parameters(channel.encoder).get("levels", "")).strip("(),'"),
         "descriptor": _one_line(channel.descriptor),
         "encoder": _one_line(channel.encoder),
     }
@@ -99,7 +105,7 @@ def describe_method(method: Any, first_image: Any) -> Settings:
         "changes": part_changes(method),
         "C": method.C,
         "class_weight": method.class_weight,
-        "seed": int(method.random_state) if isinstance(method.random_state, Integral) else None,
+        "seed": _whole(method.random_state),
         **_describe_extractor(plan_extractor(method, first_image)),
     }
 

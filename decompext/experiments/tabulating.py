@@ -47,7 +47,7 @@ def _explain_worst(trial: Trial, worst: pd.DataFrame, study: Study, images: Sequ
         else:
             found = trial.explain(images[row.image], row.predicted, row.label if row.label in trial.classes else None)
         if maps := [each for each in found.maps.values() if each is not None]:
-            study.evidence[key] = found.image, np.sum(maps, axis=0, dtype=np.float32)
+            study.evidence[key] = found.image, np.array(np.sum(maps, axis=0), np.float32)
 
 
 def tabulate(

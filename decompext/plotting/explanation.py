@@ -16,6 +16,7 @@ from .style import BLUE, ORANGE, new_figure, save_figure, short
 EVIDENCE_COLOURS = ["#004C80", "#56B4E9", "white", "#F5B53C", "#C24A00"]  # from against a class to for it
 EVIDENCE = LinearSegmentedColormap.from_list("evidence", EVIDENCE_COLOURS)
 _ACROSS = 4
+_SLIGHT = 0.005  # smaller contributions would each be shown as 0.00, so they share one bar
 _FAINT = 0.05  # a channel whose map never reaches this share of the colour scale would show as an empty panel
 
 
@@ -63,14 +64,18 @@ def explanation_figure(found: Explanation) -> Figure:
     by_size = found.contributions.abs().sort_values(ascending=False, kind="stable").index
     shown = [name for name in by_size if name in maps and colour_limit([maps[name]]) > _FAINT * limit]
     shown = shown if len(shown) > 1 else []  # one channel alone would repeat the combined evidence
-    terms = [(words[name], term) for name in by_size if (term := found.contributions[name])]
+    slight = found.contributions[found.contributions.abs() < _SLIGHT]
+    slight = slight if len(slight) > 1 else slight[:0]
+    terms = [(words[name], found.contributions[name]) for name in by_size if name not in slight]
+    terms += [(f"{len(slight)} channels that hardly count", slight.sum())] * bool(len(slight))
     terms.append(("Baseline, the same for every image", found.intercept))
 
     aspect, n_rows = np.clip(found.image.shape[0] / found.image.shape[1], 0.3, 1.3), -(-len(shown) // _ACROSS)
     heights = [4 * aspect + 0.4, 0.22 * len(terms) + 0.8, *[n_rows * (2.2 * aspect + 0.55) + 0.3] * bool(shown)]
     with new_figure(10, sum(heights) + 0.3) as figure:
         figure.suptitle(f"Why “{short(found.label, 60)}” scores {found.score:+.2f}", fontsize=13)
-        top, middle, *bottom = map(figure.add_subfigure, figure.add_gridspec(len(heights), height_ratios=heights))
+        grid = figure.add_gridspec(len(heights), height_ratios=heights)
+        top, middle, *bottom = (figure.add_subfigure(grid[row]) for row in range(len(heights)))
         plain, *combined = top.subplots(1, 1 + bool(maps), squeeze=False)[0]
         _picture(plain, found.layers.get("color", found.image), "The image")
         for axes in combined:

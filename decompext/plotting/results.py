@@ -124,7 +124,7 @@ def learning_curve(points: pd.DataFrame, title: str) -> Figure:
         for number, (method, own) in enumerate(methods):
             shift = 1.02 ** (number - (methods.ngroups - 1) / 2)  # so that the methods' bars do not hide each other
             bars = np.abs(own[["low", "high"]].to_numpy().T - own["balanced_accuracy"].to_numpy())
-            style = {"color": PALETTE[number % len(PALETTE)], "marker": "os^Dv"[number % 5], "capsize": 3}
+            style: Any = {"color": PALETTE[number % len(PALETTE)], "marker": "os^Dv"[number % 5], "capsize": 3}
             axes.errorbar(own["train_per_class"] * shift, own["balanced_accuracy"], bars, label=short(method), **style)
         axes.set_xscale("log")
         axes.set_xticks(sizes, map(str, sizes))

@@ -84,18 +84,30 @@ def _reading(settings: Settings) -> str:
     return listed(steps)
 
 
+def _by(key: str, channels: list[Settings]) -> dict[str, list[Settings]]:
+    return {each[key]: [alike for alike in channels if alike[key] == each[key]] for each in channels}
+
+
+def _sizes(channels: list[Settings], key: str, unit: str) -> str:
+    sizes = sorted(each[key] for each in channels if each[key])
+    return f" ({listed((f'{size:,}' for size in sizes), 'or')} {unit})" if sizes else ""
+
+
 def _coding(channels: list[Settings]) -> str:
     phrases = []
-    for kind in dict.fromkeys(channel["coder_kind"] for channel in channels):
-        own = [channel for channel in channels if channel["coder_kind"] == kind]
-        described = [_DESCRIPTORS.get(each["descriptor_kind"], each["descriptor_kind"]) for each in own]
-        phrase = f"{listed(described)}, encoded by {_CODERS.get(kind, kind)}".replace("user:", "")
-        if sizes := sorted(each["n_atoms"] for each in own if each["n_atoms"]):
-            phrase += (
-                f" ({listed((f'{size:,}' for size in sizes), 'or')} {'Gaussians' if kind == 'Fisher' else 'atoms'})"
-            )
+    for coder, own in _by("coder_kind", channels).items():
+        described = [
+            _DESCRIPTORS.get(kind, kind) + _sizes(alike, "patch_size", "pixels wide")
+            for kind, alike in _by("descriptor_kind", own).items()
+        ]
+        atoms = _sizes(own, "n_atoms", "Gaussians" if coder == "Fisher" else "atoms")
+        phrase = f"{listed(described)}, encoded by {_CODERS.get(coder, coder)}{atoms}".replace("user:", "")
+        pyramids = set(_by("levels", own))
+        if pyramids - {"", "1"}:
+            phrase += " and pooled over a spatial pyramid" if "1" not in pyramids else " and pooled whole or by region"
+            phrase += f" (levels {own[0]['levels']})" if len(pyramids) == 1 else ""
         phrases.append(phrase)
-    return ", and by ".join(phrases)
+    return "; and by ".join(phrases)
 
 
 def _method(name: str, settings: Settings) -> str:
@@ -147,7 +159,7 @@ def _splitting(report: Report) -> str:
     sizes = (
         f"{span(len(train) for train, _ in splits)} training and {span(len(test) for _, test in splits)} test images"
     )
-    text = f"Performance was measured by {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
+    text = f"Performance was measured with {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
     text += f"random seed {study.protocol['seed']})."
     if study.groups is not None:
         shared = any(set(study.groups[train]) & set(study.groups[test]) for train, test in splits)

@@ -26,10 +26,10 @@ _HEADINGS = ["Sensitivity (%)", "Specificity (%)", "Precision (%)", "F1 (%)", "A
 
 
 class Estimate(NamedTuple):
-    """A cell that holds a figure and its interval."""
+    """A cell that holds a figure and, in smaller type, its interval or the counts behind it."""
 
     value: str
-    interval: str
+    detail: str
 
 
 class Table(NamedTuple):
@@ -110,7 +110,7 @@ def _trials(report: Report) -> Table:
     for found in report.methods:
         right, (mean, std) = is_right(found.rows), report.summary.loc[found.name, ["mean", "std"]]
         shares = {trial: f"({_share(own)} right)" for trial, own in right.groupby(found.rows["trial"])}
-        cells = [Estimate(f"{scores[found.name, trial]:.2f}", shares.get(trial, "")) for trial in numbers]
+        cells = [Estimate(f"{scores[found.name, n]:.2f}", "" if report.multilabel else shares[n]) for n in numbers]
         heading = f"{found.name} (%)" if len(report.methods) > 1 else f"{measure.capitalize()} (%)"
         columns.append([heading, *cells, f"{mean:.2f} ± {std:.2f}"])
     header, *rows, footer = zip(*columns, strict=True)
@@ -230,28 +230,30 @@ def as_html(report: Report) -> str:
         loader=jinja2.PackageLoader("decompext.reporting", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.tests["estimate"] = lambda cell: isinstance(cell, Estimate)
-    return environment.get_template("report.html").render(
-        report=report,
-        study=study,
-        title=os.path.basename(os.path.normpath(study.source)).strip(".") if study.source else "",
-        extent=f"{counted(len(study.paths), 'image')}; {design(report)}",
-        n_trials=len(report.result.splits),
-        retested=report.methods[0].rows.duplicated(["image", "label"]).any(),
-        most_rows=_MOST_ROWS,
-        sides=span(study.sides) if study.sides else "",
-        warnings=_first(study.warnings),
-        headline=_headline(report),
-        data=_data(report),
-        trials=_trials(report),
-        comparison=Table(header, compared) if len(report.methods) > 1 else None,
-        curve=(_curve(report.curve[0]), _address(report.curve[1])) if report.curve else None,
-        methods=[_method(found, report) for found in report.methods],
-        colours=", ".join(EVIDENCE_COLOURS),
-        paragraph=paragraph,
-        references=references,
-        versions=versions(),
+    return (
+        environment.get_template("report.html")
+        .render(
+            report=report,
+            study=study,
+            title=os.path.basename(os.path.normpath(study.source)).strip(".") if study.source else "",
+            extent=f"{counted(len(study.paths), 'image')}; {design(report)}",
+            n_trials=len(report.result.splits),
+            retested=report.methods[0].rows.duplicated(["image", "label"]).any(),
+            most_rows=_MOST_ROWS,
+            sides=span(study.sides) if study.sides else "",
+            warnings=_first(study.warnings),
+            headline=_headline(report),
+            data=_data(report),
+            trials=_trials(report),
+            comparison=Table(header, compared) if len(report.methods) > 1 else None,
+            curve=(_curve(report.curve[0]), _address(report.curve[1])) if report.curve else None,
+            methods=[_method(found, report) for found in report.methods],
+            colours=", ".join(EVIDENCE_COLOURS),
+            paragraph=paragraph,
+            references=references,
+            versions=versions(),
+        )
+        .lstrip()
     )

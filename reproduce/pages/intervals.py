@@ -1,7 +1,10 @@
-"""The table of docs/comparing.md."""
+"""The tables of coverage in docs/comparing.md and docs/report.md."""
 
 import pandas as pd
 
+from decompext.experiments.measures import METRICS
+
+from ..studies import measures
 from ..studies.coverage import GAINS, RESULTS
 from .blocks import markdown
 
@@ -13,3 +16,14 @@ def coverage_table() -> str:
         shares = [rows.covers_these.mean(), rows.covers_new.mean(), *rows.above_zero[rows.gain > 0]]
         cells.append([str(design), f"{rows.half_width.mean():.2f}", *(f"{share:.0%}" for share in shares)])
     return markdown(cells)
+
+
+def measures_table() -> str:
+    results = pd.read_csv(measures.RESULTS)
+    cells = [["Data", "Splits", "A class's measures", "Their means, and overall accuracy", "The control"]]
+    for (data, splits), rows in results.groupby(["data", "splits"], sort=False):
+        covers = rows.groupby(["resampling", "measure"]).covers.mean()
+        ours, of_a_class = covers["report"], covers["report"].index.isin(METRICS)
+        parts = ours[of_a_class], ours[~of_a_class], covers["control"]
+        cells.append([str(data), str(splits), *(f"{100 * part.min():.0f} to {part.max():.0%}" for part in parts)])
+    return markdown(cells, 2)
