@@ -173,11 +173,14 @@ def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="
 
 
 @app.command(cls=StrictCommand)
-def coverage() -> None:
+def coverage(
+    measures: Annotated[bool, typer.Option("--measures", help="Check the report's intervals instead.")] = False,
+) -> None:
     """Check the intervals' coverage and power on simulated benchmarks."""
-    from .studies.coverage import main
+    from .studies.coverage import main as of_gains
+    from .studies.measures import main as of_measures
 
-    main()
+    (of_measures if measures else of_gains)()
 
 
 @app.command(cls=StrictCommand)
