@@ -145,11 +145,9 @@ def design(report: Report) -> str:
         return f"{draws} a class, with testing on {rest}"
     if protocol["kind"] == "splitter":
         return f"{counted(n_splits, 'split')} from {protocol['splitter']}"
-    return (
-        "a saved model, tested on these images"
-        if protocol["kind"] == "saved_model"
-        else counted(n_splits, "given split")
-    )
+    if protocol["kind"] == "given":
+        return "a fixed split" if n_splits == 1 else f"{n_splits} fixed splits"
+    return "a saved model, tested on these images"
 
 
 def _splitting(report: Report) -> str:

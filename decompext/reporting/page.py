@@ -226,6 +226,8 @@ def as_html(report: Report) -> str:
     study, (paragraph, references) = report.study, methods_paragraph(report)
     header, *compared = summary_cells(report.summary, report.result.metric)
     header = ["Method", "Mean (%)", "SD", *(each if each == "p" else each.capitalize() for each in header[3:])]
+    if len(report.result.splits) == 1:  # one split gives no spread
+        header, *compared = ([*row[:2], *row[3:4]] for row in (header, *compared))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("decompext.reporting", "templates"),
         autoescape=True,

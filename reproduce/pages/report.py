@@ -19,7 +19,7 @@ from ..studies import pretrained
 from . import results
 from .blocks import fill, markdown
 from .equations import equation_sections
-from .intervals import coverage_table
+from .intervals import coverage_table, measures_table
 
 
 def judge(claim: Claim, out: Path) -> tuple[Finding, str]:
@@ -95,6 +95,7 @@ def generated() -> Iterator[tuple[Path, str, str]]:
     yield ROOT / "README.md", "accuracy", results.fusion_table(with_costs=False)
     yield docs / "replication.md", "claims", claim_sections(out)
     yield docs / "comparing.md", "coverage", coverage_table()
+    yield docs / "report.md", "measures", measures_table()
     yield docs / "gallery.md", "gallery", gallery()
     yield docs / "equations.md", "equations", equation_sections()
     yield docs / "equations.md", "mutation", results.mutation()
