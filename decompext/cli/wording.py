@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 _ARGUMENT = re.compile(r"`(\w+\()?(\w+)=([^`]+?)(?(1)\))`")
-_SETTINGS = ("max_size", "value_range", "bands", "plane")
+_SETTINGS = ("max_size", "value_range", "bands", "plane", "C")
 
 
 def as_flags(message: str) -> str:

@@ -24,6 +24,13 @@ def check_class_weight(class_weight: object) -> None:
         raise ValueError(f'class_weight must be "balanced" or None, not {class_weight!r}')
 
 
+def weights_mattered(coefficients: Array, targets: Array, C: float) -> bool:
+    """Whether balanced weights changed these SVMs. A penalty acts only as an upper limit on an image's coefficient."""
+    members, others = ((targets == side).sum(axis=0) for side in (1, 0))
+    weighted = C * (members + others) / (2 * np.where(targets == 1, members, others))
+    return bool((np.abs(coefficients.T) > 0.999 * np.minimum(weighted, C)).any())
+
+
 def train_one_against_all(
     kernel: Array, targets: Array, C: float, *, class_weight: str | None = None, n_jobs: int | None = None
 ) -> tuple[Array, Array]:

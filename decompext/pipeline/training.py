@@ -16,7 +16,7 @@ from .._validation import Array
 from ..data.splits import Split, fold_splits, stratified_subset
 from ..learning.calibration import fit_calibration
 from ..learning.mkl import learn_kernel_weights
-from ..learning.svm import train_one_against_all
+from ..learning.svm import train_one_against_all, weights_mattered
 
 VERSION = 2  # rises when the same Gram matrices and labels would give other scores; the cache's keys hold it
 KERNEL_SUBSET = 3200  # the kernel weights cost n^3, so they see no more images than this (Fang, Sec. V-B)
@@ -73,6 +73,12 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
 
     train_svms = partial(train_one_against_all, C=settings.C, class_weight=settings.class_weight, n_jobs=n_jobs)
     coefficients, intercepts = train_svms(gram, targets)
+    if settings.class_weight and not weights_mattered(coefficients, targets, settings.C):
+        warnings.warn(
+            f"the balanced class weights changed nothing, since at C = {settings.C:g} no training image violates the "
+            f"margin: lower C for them to act, as with `C={settings.C / 10:g}`",
+            stacklevel=2,
+        )
     calibration = np.empty((0, targets.shape[1]))
     if settings.folds is not None:
         scores = np.empty(targets.shape)

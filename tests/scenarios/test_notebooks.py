@@ -82,6 +82,7 @@ def test_a_grid_search_reaches_a_parts_parameter(training):
         small("sc", part_params={"gama": 0.7}).fit(*training)
 
 
+@pytest.mark.filterwarnings("error:the balanced class weights")
 def test_balanced_weights_are_scikit_learns_in_the_classifier_the_engine_and_the_cache(training, tmp_path):
     (images, labels), train = training, np.array([0, 1, 2, 3, 4, 5, 6, 10, 11, 12])
     some = [images[i] for i in train], labels[train]
@@ -96,6 +97,9 @@ def test_balanced_weights_are_scikit_learns_in_the_classifier_the_engine_and_the
         np.testing.assert_allclose(outcome.scores, expected, atol=0.01)
         rare[weight] = expected[7:10, 1].mean()  # new images of the class that has one training image
     assert rare["balanced"] > rare[None] + 0.3
+    with pytest.warns(UserWarning, match="changed nothing"):
+        weighted = small("llc", C=1000, class_weight="balanced").fit(*some).decision_function(images)
+    np.testing.assert_allclose(weighted, small("llc", C=1000).fit(*some).decision_function(images), atol=0.01)
     with pytest.raises(ValueError, match="class_weight must be"):
         small("llc", class_weight="even").fit(*some)
 
