@@ -60,7 +60,9 @@ def _class_estimates(view: ClassView, weights: Array, unit: str) -> dict[str, _E
     _, truth, called, scores, units = view
     if not len(truth):
         return dict.fromkeys(METRICS, _Estimate(note="undefined: the class has no test image"))
-    precision, recall, f1, _ = precision_recall_fscore_support(truth, called, labels=[1, 0], zero_division=np.nan)
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        truth, called, labels=[1, 0], average=None, zero_division=np.nan
+    )
     true_no, false_yes, false_no, true_yes = weighted_counts(2 * truth + called, 4, units, weights)
     members, others, callers = (effective_count(units[side]) for side in (truth, ~truth, called))
     found = {}

@@ -57,7 +57,7 @@ CHECKS = {
 
 def _read_output(file: Path, name: str, shape: tuple[int, ...]) -> Array:
     try:
-        saved = loadmat(file) if file.suffix == ".mat" else dict(np.load(file))
+        saved = loadmat(file, spmatrix=False) if file.suffix == ".mat" else dict(np.load(file))
     except Exception as error:  # the readers fail in many ways on another format
         advice = "in MATLAB or Octave, save it with the option -v7" if file.suffix == ".mat" else "use numpy.savez"
         raise ValueError(f"{file.name} cannot be read: {advice}") from error

@@ -1,6 +1,7 @@
 """The cache, threads, processes and clusters: the scores never depend on them."""
 
 import errno
+import inspect
 import os
 import shutil
 import subprocess
@@ -220,8 +221,13 @@ def test_kernels_call_only_kernels_of_their_own_file():
     for name in dx.__all__:
         getattr(dx, name)
     modules = [module for name, module in sys.modules.items() if name.startswith("decompext.")]
-    kernels = [(m.__name__, value) for m in modules for value in vars(m).values() if hasattr(value, "py_func")]
-    assert len(kernels) > 20 and all(kernel.py_func.__module__ == module for module, kernel in kernels)
+    kernels = {value.py_func for module in modules for value in vars(module).values() if hasattr(value, "py_func")}
+    assert len(kernels) > 20
+    for kernel in kernels:
+        named = [kernel.__globals__.get(name) for name in kernel.__code__.co_names]
+        named += [vars(each).get(name) for each in named if inspect.ismodule(each) for name in kernel.__code__.co_names]
+        callees = {each.py_func.__module__ for each in named if hasattr(each, "py_func")}
+        assert callees <= {kernel.__module__}, kernel.__qualname__
 
 
 def test_it_works_where_nothing_can_be_cached(cli, folder, tmp_path, monkeypatch):
