@@ -16,7 +16,7 @@ from ..engine.papers import papers
 from ..engine.photographs import CREDITS
 from ..engine.verdicts import NOT_RUN, Claim, Finding
 from ..studies import pretrained
-from . import results
+from . import context, results
 from .blocks import fill, markdown
 from .equations import equation_sections
 from .intervals import coverage_table, measures_table
@@ -99,6 +99,7 @@ def generated() -> Iterator[tuple[Path, str, str]]:
     yield docs / "gallery.md", "gallery", gallery()
     yield docs / "equations.md", "equations", equation_sections()
     yield docs / "equations.md", "mutation", results.mutation()
+    yield from ((docs / "context.md", name, text) for name, text in context.blocks().items())
     yield from ((docs / "results.md", name, text) for name, text in results.results().items())
 
 

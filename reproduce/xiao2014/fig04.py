@@ -1,7 +1,7 @@
 """Fig. 4: does w remove clutter? Each object lies beside clutter, and white is w = 1 for some class.
 
-The bars are measured on Caltech-101: the middle of one test image of each object class, beside a test image of its
-background class. The photographs only illustrate, with the same templates.
+The bars are measured on Caltech-101: the middle of one test image of each object class, beside one of three test
+images of its background class. The photographs only illustrate, with the same templates.
 """
 
 from dataclasses import replace

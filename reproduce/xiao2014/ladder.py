@@ -4,6 +4,7 @@ All the rungs but Algorithm 2's share one set of 1,024 k-means words. The reduce
 and tests on up to 10.
 """
 
+import math
 from typing import NamedTuple
 
 import pandas as pd
@@ -44,7 +45,11 @@ def gains(table: pd.DataFrame) -> pd.DataFrame:
     """Each rung's accuracy, and its gain over the rung below with a 95% interval."""
     scores, ratio, rows = table.pivot(index="trial", columns="method", values="score"), table.n_test / table.n_train, []
     for name, (change, _, below) in RUNGS.items():
-        gain = corrected_difference((scores[name] - scores[below]).to_numpy(), ratio.mean())[:3] if below else ()
+        gain = (
+            corrected_difference((scores[name] - scores[below]).to_numpy(), ratio.mean())[:3]
+            if below
+            else [math.nan] * 3
+        )
         rows.append((change, scores[name].mean(), scores[name].std(), *gain))
     return pd.DataFrame(rows, columns=["change", "accuracy", "std", "gain", "low", "high"])
 

@@ -1,0 +1,63 @@
+"""The tables of docs/context.md."""
+
+from pathlib import Path
+
+import pandas as pd
+from scipy.stats import norm
+
+from ..engine import outputs
+from ..engine.catalogue import Item
+from ..engine.charts import score_cell
+from ..xiao2014 import ladder, marks
+from .blocks import markdown
+
+_SEARCHES = Path(__file__).parents[1] / "searches"
+
+
+def _figure(name: str) -> pd.DataFrame:
+    return outputs.read_table(Item(f"xiao2014/{name}"), outputs.FIGURES)
+
+
+def readings_table() -> str:
+    cells = [["reading", "light column", "its weight", "w on the object", "change in a code", "accuracy (%)"]]
+    cells[0] += ["its control", "gain over its control"]
+    for row in pd.read_csv(_SEARCHES / "calc_readings.csv").itertuples():
+        measured = zip((row.lightness, row.weight_of_lightest, row.separation), marks.shown(row), strict=True)
+        gain, reach = row.accuracy - row.control, norm.ppf(0.975) * row.standard_error
+        cells.append(
+            [
+                f"`{row.reading}`",
+                *(f"**{value:.3g}**" if shown else f"{value:.3g}" for value, shown in measured),
+                f"{row.change:.2f}",
+                f"{row.accuracy:.1f}",
+                f"{row.control:.1f}",
+                f"{gain:+.1f} [{gain - reach:+.1f}, {gain + reach:+.1f}]",
+            ]
+        )
+    return markdown(cells)
+
+
+def ladder_table() -> str:
+    cells = [["rung", "accuracy (%)", "gain, with a 95% interval"]]
+    for row in ladder.gains(_figure("ladder")).itertuples():
+        gain = "" if pd.isna(row.gain) else f"{row.gain:+.2f} [{row.low:+.2f}, {row.high:+.2f}]"
+        cells.append([row.change, f"{row.accuracy:.2f} ± {row.std:.2f}", gain])
+    return markdown(cells)
+
+
+def planted_table() -> str:
+    scores = _figure("planted").groupby("method", sort=False)
+    return markdown([["preset", "accuracy (%)"], *([f"`{name}`", score_cell(rows)] for name, rows in scores)])
+
+
+def search_cost() -> str:
+    choosing, *comparing = (pd.read_csv(_SEARCHES / f"calc{name}.csv") for name in ("", "_marks", "_readings"))
+    minutes = choosing.cpu_seconds.sum() / 60, sum(each.cpu_seconds.sum() for each in comparing) / 60
+    return (
+        f"The search scored {choosing.settings.nunique()} candidates in {minutes[0]:.0f} CPU-minutes, and the "
+        f"comparison of readings took {minutes[1]:.0f} more, on one core of an AMD EPYC."
+    )
+
+
+def blocks() -> dict[str, str]:
+    return {"ladder": ladder_table(), "readings": readings_table(), "planted": planted_table(), "cost": search_cost()}
