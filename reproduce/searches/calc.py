@@ -152,7 +152,7 @@ class Search:
 
     def first_round(self) -> list[Settings]:
         rng, crossed = np.random.default_rng(0), list(CHOICES)[:5]
-        readings = [dict(zip(crossed, each, strict=True)) for each in itertools.product(*map(CHOICES.get, crossed))]
+        readings = [dict(zip(crossed, each, strict=True)) for each in itertools.product(*list(CHOICES.values())[:5])]
         # Uneven values of w cost much less under a square root, so every reading's first try has one.
         first = self.ranked([draw(rng) | reading | {"power": 0.5} for reading in readings], GROUPS[:1])
         return first + [draw(rng) | {name: each[name] for name in crossed} for each in first[: len(first) // 2]]

@@ -22,6 +22,7 @@ import pandas as pd
 import decompext as dx
 from decompext._parallel import thread_map
 from decompext._validation import Array
+from decompext.coding.readings import Weighting
 from decompext.coding.refinement import refine_unlabelled
 from decompext.data.splits import fold_splits
 from decompext.parts import dense, parameters
@@ -90,7 +91,7 @@ class Comparison:
         fitted = self.trials.fit(dx.CALC(**json.loads(job[0])), self.train)
         columns = self.column_marks(fitted, self.trials)
         # "training" puts the patches in the same order as "image" does, so its mark is the same.
-        weightings = ("descriptor", "image", "class", "word")
+        weightings: tuple[Weighting, ...] = ("descriptor", "image", "class", "word")
         return [{"weighting": name} | columns | self.separation(replace(fitted, weighting=name)) for name in weightings]
 
     def mean_strength(self, calc: dx.CALC) -> float:
@@ -142,7 +143,7 @@ class Comparison:
 def refined(fitted: dx.CALC, samples: Array, labelled: Any, rng: np.random.Generator) -> Array:
     if fitted.refine != "unlabelled":
         return fitted.refined_words(labelled, rng)
-    weights = {"lam": fitted.lam, "alpha": fitted.alpha, "beta": fitted.beta}
+    weights: dict[str, Any] = {"lam": fitted.lam, "alpha": fitted.alpha, "beta": fitted.beta}
     return refine_unlabelled(samples, fitted.codebook.rows, k=fitted.k, **weights).atoms
 
 

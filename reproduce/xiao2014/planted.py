@@ -51,7 +51,7 @@ def arrangement(label: int, rng: np.random.Generator) -> Array:
 def planted_images(per_class: int, seed: int) -> tuple[list[Array], Array]:
     """Grey images of 288 x 384 pixels with a little noise, and their labels, which alternate."""
     rng, labels = np.random.default_rng(seed), np.arange(2 * per_class) % 2
-    mosaics = (np.block([list(row) for row in tiles()[arrangement(label, rng)]]) for label in labels)
+    mosaics = (np.block([list(row) for row in tiles()[arrangement(label, rng)]]) for label in labels.tolist())
     return [np.clip(each + rng.normal(0, 0.01, each.shape), 0, 1) for each in mosaics], np.array(CLASSES)[labels]
 
 
