@@ -59,6 +59,7 @@ def compute(tier: Tier) -> Result:
 
 def draw(figure: Figure, result: Result) -> None:
     grid = figure.subplots(1, 5, width_ratios=[1, 1, 1.4, 1.4, 1.4])
+    every_code = np.array(list(result.pictures["codes"].values()))
     for axes, letter, (pixels, centre) in zip(grid, "AB", result.pictures["patches"], strict=False):
         charts.show(axes, pixels, f"patch {letter}").add_patch(
             Rectangle(centre[::-1] - 8, 16, 16, fill=False, edgecolor=charts.COLOURS[1], linewidth=2)
@@ -69,7 +70,7 @@ def draw(figure: Figure, result: Result) -> None:
             axes.bar(np.arange(len(words)) + shift, code[words], 0.4, label=letter, color=colour)
         axes.set(title=f"their codes by {name}", xlabel="word", ylabel="code", xticks=range(len(words)))
         axes.set_xticklabels(words, fontsize=7, rotation=90)
-        axes.set_ylim(-0.2, 1)
+        axes.set_ylim(every_code.min() - 0.05, every_code.max() + 0.05)
         axes.legend()
     distances = result.table.groupby(["classes", "method"], sort=False).distance
     bars = {"yerr": distances.sem().unstack(), "color": charts.COLOURS[4:], "capsize": 3, "rot": 0}
