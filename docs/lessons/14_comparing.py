@@ -148,4 +148,4 @@ print(f"and {np.mean(repeated):+.2f} on new runs.")
 # 4. Does the gain go when the mechanism is switched off, as with the control of lesson 6?
 #
 # Even then, your interval speaks only of this data set. Other images of the same kinds would give a slightly different
-# gain, so the manual's replication report also gives a second, wider interval.
+# gain. The manual's page on comparing methods explains a second, wider interval that allows for this.
