@@ -138,7 +138,7 @@ def build_classifiers(
     return built
 
 
-def open_model(path: Path, settings: Sequence[str] | None, cache: Path | None, no_cache: bool) -> "Model":
+def open_model(path: Path, settings: Sequence[str] | None, cache: str | None, no_cache: bool) -> "Model":
     """A saved model, set to read images as --set says. It uses a cache only if it is given one."""
     from dataclasses import replace
 

@@ -61,9 +61,10 @@ def cases() -> dict[str, dict[str, Any]]:
 def write_cases(folder: Path) -> list[Path]:
     written = []
     for name, arrays in cases().items():
+        marked: dict[str, Any] = arrays | {OURS: 1}
         with atomic_file(npz := folder / f"{name}.npz") as file:
-            np.savez(file, **arrays, **{OURS: 1})
+            np.savez(file, **marked)
         with atomic_file(mat := folder / f"{name}.mat") as file:
-            savemat(file, arrays | {OURS: 1})
+            savemat(file, marked)
         written += [npz, mat]
     return written
