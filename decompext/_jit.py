@@ -7,7 +7,9 @@ Inner loops run from 0 over slices: an index that might be negative keeps a loop
 import contextlib
 import math
 import warnings
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,6 +24,11 @@ class _ForgivingCache(FunctionCache):
     """Numba's store of machine code. Compiling again is always possible, so no fault of the store ends a run."""
 
     warned = False
+    # The vector operations are pasted into kernels of other files, so an edit to them must outdate those kernels too.
+    vector_operations = zlib.crc32(Path(__file__).with_name("_simd.py").read_bytes())
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return *super()._index_key(sig, codegen), self.vector_operations
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

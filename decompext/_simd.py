@@ -11,8 +11,6 @@ an inner loop runs. With these functions a kernel says so outright:
 A vector behaves as a small numpy array does, under + - * / abs < > and ==. Each function's Python body is its
 definition, and is what runs when the JIT is off. Compiled, it becomes LLVM's own vector instructions, which suit any
 processor. The number of lanes must be a constant power of two, and indices must not be negative.
-
-Numba's cache does not notice edits to this file: after one, delete the __pycache__ folders.
 """
 
 import operator

@@ -101,6 +101,10 @@ def test_a_damaged_cache_of_compiled_code_gets_one_warning_and_mends_itself(tmp_
     again = _jit.kernel(twice)
     assert len(caught) == 1 and again(3) == 6 and again.stats.cache_hits
 
+    monkeypatch.setattr(_jit._ForgivingCache, "vector_operations", "edited")
+    outdated = _jit.kernel(twice)
+    assert outdated(4) == 8 and not outdated.stats.cache_hits
+
 
 @pytest.mark.parametrize(
     ("membership", "files"),
