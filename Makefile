@@ -9,7 +9,7 @@ demo: $(VENV)/.has-core
 
 # Compiled code does not check its indices, so the kernels' tests run again with the checks on.
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=$(VENV)/checked-kernels $(BIN)/python -m pytest -q -n 2 tests/kernels
 
 # The explorer's tests drive a real browser: Chromium, which must be on the PATH.
