@@ -14,6 +14,7 @@ NOTE = """\
 These verdicts are on our reconstruction of CALC, and the authors' own formulas may differ. [Context](context.md) says
 how it was chosen. Read each gain over LLC beside the gain over the control, which is CALC without context.
 Figs. 5, 6 and 8 and Table 2 hold results for `llc-ridge`, which uses no context, and have not been run with `calc`.
+Fig. 4's clutter comes from only three background images, so its verdicts are weak evidence.
 Our LLC peaks at 1,024 words and then loses accuracy (Fig. 8), while `llc-ridge` does not,
 [thanks to its ten neighbours and its penalty](results.md#why-llc-falls-with-a-large-codebook).
 LLC's published figure in Table 2 used descriptors at three scales, where CALC's protocol has one; even so, Xiao et al.

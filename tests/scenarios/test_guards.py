@@ -36,7 +36,7 @@ WRITERS = {
 # These read no file of the user's, or write only to standard output and their own store. Their options that name a
 # path are listed, so that giving one of them a new output fails the test below until it is covered above.
 OTHERS = {
-    "predict": {"model", "cache"},
+    "predict": {"model"},
     "info": {"model"},
     "demo": {"out"},
     "explore": {"image"},
