@@ -54,7 +54,10 @@ def ablation() -> str:
     columns = [["variant"]]
     for benchmark, runs in pd.read_csv(_SEARCHES / "fusion" / "ablation.csv").groupby("benchmark", sort=False):
         summary = compare(runs, "score", (runs.n_test / runs.n_train).mean(), "fusion")
-        changes = [f"{row.difference:+.1f} [{row.low:+.1f}, {row.high:+.1f}]" for row in summary[1:].itertuples()]
+        changes = [
+            f"{row.difference:+.1f} " + ("in every fold" if pd.isna(row.low) else f"[{row.low:+.1f}, {row.high:+.1f}]")
+            for row in summary[1:].itertuples()
+        ]
         columns[0][1:] = summary.index
         columns.append([_NAMES[benchmark], f"{summary['mean'].iloc[0]:.1f}", *changes])
     return markdown(list(zip(*columns, strict=True)))
