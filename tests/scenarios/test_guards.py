@@ -41,7 +41,7 @@ OTHERS = {
     "demo": {"out"},
     "explore": {"image"},
     "lessons": {"out"},
-    "cache": {"folder"},
+    "cache": set(),
     "datasets": set(),
     "presets": set(),
 }
