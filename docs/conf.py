@@ -25,6 +25,7 @@ nb_custom_formats = {".py": "conf.read_lesson"}
 nb_execution_timeout, nb_execution_raise_on_error = 120, True
 autodoc_typehints = "none"
 napoleon_use_ivar = True
+napoleon_use_param = False  # or a word in a type, such as "length", would link to any attribute of that name
 default_role = "literal"
 
 
@@ -44,6 +45,12 @@ def _link_to_copies(app: Any, page: str, source: list[str]) -> None:
     source[0] = re.sub(r"\]\((\.\./[\w/]+\.py)[^)]*\)", r"](path:\1)", source[0])
 
 
+def _skip_routing(app: Any, what: str, name: str, *rest: Any) -> bool | None:
+    """scikit-learn adds methods to every estimator whose docstrings link into its own manual."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
+
+
 def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", _skip_routing)
     app.add_html_math_renderer("mathml", (_render, None), (_render, None))
     app.connect("source-read", _link_to_copies)

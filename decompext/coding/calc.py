@@ -77,7 +77,7 @@ class CALC(Encoder, Learner):
     closeness : {"exponential", "linear", "relative"}
         g is exp(R / sigma_c), or 1 + R / sigma_c, or the first divided by its largest value among the k words.
     mixed : bool
-        Whether the penalty is lam |(alpha d + beta / g) * c|^2, with the distances added before squaring.
+        Whether the penalty is ``lam |(alpha d + beta / g) * c|^2``, with the distances added before squaring.
     leave_out : bool
         Whether a training image is coded against templates that leave out its own counts, as a new image is.
     control : bool

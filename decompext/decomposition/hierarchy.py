@@ -129,7 +129,7 @@ def decompose(
     Returns
     -------
     Decomposition
-        The structures and textures, each of shape (n_scales, *image.shape), and the record of the solves.
+        The structures and textures, each of shape ``(n_scales, *image.shape)``, and the record of the solves.
 
     Examples
     --------
