@@ -56,6 +56,7 @@ def run(
     everything: Annotated[bool, typer.Option("--all", help="Every item.")] = False,
     tier: Tier = TierName.reduced,
     part: Annotated[list[str] | None, typer.Option(help="Only this part of an item.")] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Only this one of the protocol's seeds.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare with the committed numbers, at their tier.")] = False,
     add: Annotated[Path | None, typer.Option(metavar="FILE", help="Run this file's METHODS beside the item's.")] = None,
     out: Out = None,
@@ -89,14 +90,14 @@ def run(
             parts = [name for name in item.parts if not part or name in part]
             say(f"{item.id}: {item.title}")
             if add:
-                print(add_methods(item, parts, add, lab, out))
+                print(add_methods(item, parts, add, lab, out, seed or ()))
                 continue
             if check:
-                problems = check_item(item, parts, lab, out, Path(scratch))
+                problems = check_item(item, parts, lab, out, Path(scratch), seed or ())
                 print(f"{item.id}: {'NOT CONFIRMED' if problems else 'agrees with the committed numbers'}")
                 failed |= bool(problems)
             else:
-                problems = run_item(item, parts, lab, out)
+                problems = run_item(item, parts, lab, out, seed or ())
                 failed |= not everything and any("was not run" in line for line in problems)
             for line in problems:
                 say(f"  {line}")

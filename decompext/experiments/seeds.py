@@ -40,10 +40,16 @@ def _set_aside(labels: Array, groups: Array, per_class: int, testable: Array, rn
     return np.sort(order[pd.Series(order).groupby(labels[order]).cumcount() < per_class])
 
 
-def draw_seed(labels: Array, cv: Any, groups: Array | None, seed: int) -> Draw:
+def aside_per_class(n_classes: int, affordable: int) -> int:
+    """How many images of each class a seed sets aside, if it can spare `affordable` of them."""
+    return max(1, min(affordable, math.ceil(_ENOUGH_ASIDE / n_classes)))
+
+
+def draw_seed(labels: Array, cv: Any, groups: Array | None, seed: int, n_aside: int | None = None) -> Draw:
     """`cv` is a number of folds, a `PerClass` or a scikit-learn splitter. It divides the images that are not set aside.
 
-    A group that gives a set-aside image is never tested on.
+    A group that gives a set-aside image is never tested on. Draws with the same seed and `n_aside` set the same
+    images aside, so that several training sizes can share their dictionaries.
     """
     rng, sizes = np.random.default_rng([seed, 1]), pd.Series(labels).value_counts()
     units = np.arange(len(labels)) if groups is None else pd.factorize(groups)[0]
@@ -53,7 +59,7 @@ def draw_seed(labels: Array, cv: Any, groups: Array | None, seed: int) -> Draw:
             raise ValueError("seeds set a training image of each class aside, so train on at least 2 a class")
         testable = testable if cv.never_test is None else ~np.asarray(cv.never_test, bool)
         affordable = cv.train_per_class // 2
-    n_aside = max(1, min(affordable, math.ceil(_ENOUGH_ASIDE / len(sizes))))
+    n_aside = n_aside or aside_per_class(len(sizes), affordable)
     aside = _set_aside(labels, units, n_aside, testable, rng)
     barred = np.isin(units, units[aside])
 

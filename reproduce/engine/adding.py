@@ -62,7 +62,7 @@ def _comparison(rows: pd.DataFrame, own: list[str], baseline: str) -> list[list[
     return cells
 
 
-def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path) -> str:
+def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, seeds: Any) -> str:
     """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table.
 
     Toy results are never committed, so at the smoke tier the paper's own methods are run too.

@@ -15,7 +15,7 @@ _ILLUSTRATION = 40
 
 
 def study_cost(study: Study, tier: Tier) -> tuple[float, float]:
-    """CPU-seconds and bytes of disk, with nothing in the cache."""
+    """CPU-seconds for all the seeds, and bytes of disk for one, with nothing in the cache."""
     benchmark, protocol = BENCHMARKS[study.benchmark], study.protocol(tier)
     n = min(
         benchmark.n_images, (protocol.pool or benchmark.n_images) * (2 if benchmark.multilabel else benchmark.n_classes)
@@ -31,7 +31,7 @@ def study_cost(study: Study, tier: Tier) -> tuple[float, float]:
         seconds += passes * n * (coding + n * length / _OPERATIONS)
         disk += 4 * n * (2 * length + n)
     decomposed = any(channel.scale for channel in shared.values())
-    return seconds + decomposed * n * _DECOMPOSING, disk + decomposed * n * _LAYER_BYTES
+    return study.seeds * seconds + decomposed * n * _DECOMPOSING, disk + decomposed * n * _LAYER_BYTES
 
 
 def estimate(item: Item, tier: Tier) -> str:

@@ -1,15 +1,18 @@
-"""Runs a study on the package's experiment engine, and gives its scores as a table."""
+"""Runs a study on the package's experiment engine."""
 
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from decompext._validation import Array
 from decompext.experiments.engine import run_experiment
 
-from .pools import SEED, draw_pool
+from .pools import SEED, Pool, draw_pool, images_aside, seed_pool
+from .predictions import Key, Predictions
 from .studies import Protocol, Study, Tier
 
 
@@ -22,17 +25,26 @@ class Lab:
     n_jobs: int | None = -1
     scheduler: Any = None
 
-    def run(self, study: Study, protocol: Protocol | None = None) -> pd.DataFrame:
-        """A row for each method, training size and trial, and for each class if the study asks."""
-        pool, rows = draw_pool(study.benchmark, protocol or study.protocol(self.tier), self.tier), []
+    def run_seed(self, study: Study, seed: int) -> Predictions:
+        """One seed of the study, which is a piece of work that stands alone."""
+        n_aside = images_aside(study.benchmark, study.whole_protocol(self.tier).sizes[0])
+        pool = seed_pool(study.benchmark, study.protocol(self.tier), self.tier, seed, n_aside)
+        return self._predict(study, pool, seed)
+
+    def run(self, study: Study, protocol: Protocol) -> pd.DataFrame:
+        """The scores of the one fixed draw that our own studies use, with a row for each method and split."""
+        scores = self._predict(study, draw_pool(study.benchmark, protocol, self.tier), SEED).scores()
+        return scores.drop(columns="seed").assign(benchmark=study.benchmark)
+
+    def _predict(self, study: Study, pool: Pool, seed: int) -> Predictions:
         methods = {name: method.classifier(self.tier) for name, method in study.methods.items()}
-        options = {"seed": SEED, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}
-        outcomes = run_experiment(methods, pool.images, pool.targets, pool.splits, pool.aside, **options)
-        for name, (size, trial), outcome in outcomes:
-            scores = outcome.class_scores(pool.targets, pool.multilabel)
-            logging.getLogger("decompext").info("%s, %d a class, trial %d: %.2f", name, size, trial, scores.mean())
-            row = {"benchmark": study.benchmark, "method": name, "train_per_class": size, "trial": trial}
-            row |= {"n_train": len(pool.splits[size, trial][0]), "n_test": len(outcome.test)}
-            scored = {"label": pool.classes, "score": scores} if study.by_class else {"score": [scores.mean()]}
-            rows.append(pd.DataFrame(row | scored))
-        return pd.concat(rows, ignore_index=True)
+        answers: dict[str, dict[Key, Array]] = {}
+        options = {"seed": seed, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}
+        for name, split, outcome in run_experiment(
+            methods, pool.images, pool.targets, pool.splits, pool.aside, **options
+        ):
+            logging.getLogger("decompext").info("Seed %d: %s, %d a class, split %d", seed, name, *split)
+            answer = outcome.scores.astype(np.float32) if pool.multilabel else outcome.predicted
+            answers.setdefault(name, {})[Key(seed, *split)] = answer
+        splits = {Key(seed, *name): split for name, split in pool.splits.items()}
+        return Predictions(pool.classes.astype(str), pool.targets, splits, answers)

@@ -16,9 +16,11 @@ from .. import ROOT
 from ..pages.blocks import markdown
 from . import charts
 from .catalogue import Item, Result
+from .pieces import read_pieces
 
 FIGURES = ROOT / "figures"
 SMOKE = "SMOKE TEST on toy images: these numbers mean nothing"
+_COLUMNS = ["part", "tier", "method", "train_per_class", "seed", "trial", "label", "score"]
 
 
 def path_of(item: Item, out: Path, suffix: str) -> Path:
@@ -26,7 +28,7 @@ def path_of(item: Item, out: Path, suffix: str) -> Path:
 
 
 def read_records(item: Item, out: Path) -> dict[str, Any]:
-    """For each part that has been run: its tier, commit, versions, seed, data, settings and time."""
+    """For each part that has been run: its tier, and how it was made or where its seeds' own records are."""
     path = path_of(item, out, "json")
     return json.loads(path.read_text(encoding="utf-8"))["parts"] if path.exists() else {}
 
@@ -34,18 +36,28 @@ def read_records(item: Item, out: Path) -> dict[str, Any]:
 def read_table(item: Item, out: Path) -> pd.DataFrame:
     if read_records(item, out):
         return pd.read_csv(path_of(item, out, "csv"))
-    return pd.DataFrame(columns=["part", "tier", "method", "train_per_class", "trial", "label", "score"])
+    return pd.DataFrame(columns=_COLUMNS)
 
 
 def command_for(item: Item, part: str) -> str:
-    return f"python -m reproduce run {item.id} --tier paper" + f" --part {part}" * (len(item.parts) > 1)
+    tier = item.studies[part].tier if item.studies else "paper"
+    return f"python -m reproduce run {item.id} --tier {tier}" + f" --part {part}" * (len(item.parts) > 1)
+
+
+def _state(item: Item, part: str, records: dict[str, Any]) -> str:
+    if (record := records.get(part)) is None:
+        return "not run"
+    if not item.studies or record["tier"] == "smoke":
+        return str(record["tier"])
+    finished, planned = len(record["seeds"]), item.studies[part].seeds
+    return f"{record['tier']}, {finished}" + f" of {planned}" * (finished < planned) + " seeds"
 
 
 def status(item: Item, records: dict[str, Any]) -> str:
-    states = {part: records[part]["tier"] if part in records else "not run" for part in item.parts}
+    states = {part: _state(item, part, records) for part in item.parts}
     if len(set(states.values())) == 1:
         return states[item.parts[0]]
-    return ", ".join(f"{part}: {state}" for part, state in states.items())
+    return "; ".join(f"{part}: {state}" for part, state in states.items())
 
 
 def notes(item: Item, records: dict[str, Any]) -> list[str]:
@@ -53,6 +65,18 @@ def notes(item: Item, records: dict[str, Any]) -> list[str]:
     tiers = {record["tier"] for record in records.values()}
     lines = [f"Tier: {status(item, records)}"] * bool(records) + [SMOKE] * ("smoke" in tiers)
     return lines + [f"Not run: {command_for(item, part)}" for part in item.parts if part not in records]
+
+
+def gather(item: Item, out: Path) -> None:
+    """Write the item's .csv and .json from its studies' predictions. An item with no studies keeps what it has."""
+    if not item.studies and path_of(item, out, "json").exists():
+        return
+    tables, records = [], {}
+    for part, study in item.studies.items():
+        if pieces := read_pieces(study, out):
+            tables.append(pieces.predictions.scores(study.by_class).assign(part=part, tier=pieces.tier))
+            records[part] = {"tier": pieces.tier, "seeds": list(pieces.records), "predictions": study.id}
+    write_numbers(item, out, pd.concat(tables) if tables else pd.DataFrame(columns=_COLUMNS), records)
 
 
 def write_numbers(item: Item, out: Path, table: pd.DataFrame, records: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ are learned from them alone, so one set of signatures serves every trial and tra
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,12 @@ import pandas as pd
 
 import decompext as dx
 from decompext._validation import Array
+from decompext.data.benchmarks import BENCHMARKS
 from decompext.data.splits import Split, per_class_splits
+from decompext.experiments.seeds import PerClass, aside_per_class, draw_seed
+from decompext.experiments.splitting import without_copies
 from decompext.learning.labels import as_targets
+from decompext.store.cache import digest
 
 from .studies import Protocol, Tier
 
@@ -31,11 +36,51 @@ class Pool:
     splits: dict[tuple[int, int], Split]  # by training size and trial
 
 
-def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
+def _table(benchmark: str, tier: Tier) -> pd.DataFrame:
     """Raises FileNotFoundError or ValueError, with how to get it, if the benchmark is missing or incomplete."""
-    table = _smoke_table(benchmark == "voc2007") if tier == "smoke" else dx.load_benchmark(benchmark)
+    return _smoke_table(benchmark == "voc2007") if tier == "smoke" else dx.load_benchmark(benchmark)
+
+
+def seed_pool(benchmark: str, protocol: Protocol, tier: Tier, seed: int, n_aside: int) -> Pool:
+    """What one seed draws, as in `evaluate --seeds`. The pool lists all of the benchmark's images, in its own order.
+
+    A split depends on neither the methods nor the number of trials, so that studies can share splits.
+    """
+    table = _table(benchmark, tier)
     if "label" not in table:
-        return _fixed_pool(table, protocol)
+        return _fixed_pool(table, protocol, seed)
+    table["development"] = table.get("development", False)
+    used = _taking_part(table, protocol.pool, n_aside, seed)
+    labels, never_test = table.label.to_numpy()[used], table.development.to_numpy()[used]
+    contents, splits = np.array([_content(image) for image in table.path]), {}
+    for size in protocol.sizes:
+        per_class = PerClass(size, protocol.test_per_class, protocol.trials, never_test)
+        aside, drawn = draw_seed(labels, per_class, None, seed, n_aside)
+        for trial, (train, test) in enumerate(drawn, 1):
+            splits[size, trial] = without_copies((used[train], used[test]), contents)
+    return Pool(list(table.path), *as_targets(table.label), False, used[aside], splits)
+
+
+def images_aside(benchmark: str, smallest_size: int) -> int:
+    """How many images of each class a seed sets aside."""
+    return aside_per_class(BENCHMARKS[benchmark].n_classes, smallest_size // 2)
+
+
+def _content(image: Any) -> str:
+    return digest(image if isinstance(image, np.ndarray) else np.frombuffer(Path(image).read_bytes(), np.uint8))
+
+
+def _taking_part(table: pd.DataFrame, per_class: int | None, n_aside: int, seed: int) -> Array:
+    """Of each class, development images to set aside, and then as many as possible that may be tested on."""
+    table = table.reset_index(drop=True).sample(frac=1, random_state=seed)
+    spare = table.development & (table.groupby(["label", "development"]).cumcount() >= n_aside)
+    table = table.assign(turn=np.where(table.development, 2 * spare, 1)).sort_values("turn", kind="stable")
+    return np.sort(table.index[table.groupby("label").cumcount() < (per_class or len(table))])
+
+
+def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
+    """One fixed draw, for the illustrations and for our own studies, which give no verdict on a gain."""
+    table = _table(benchmark, tier)
     n_aside = 10 if benchmark == "scene15" and tier != "smoke" else 2
     table = table.sample(frac=1, random_state=SEED)
     table["development"] = table.get("development", False)
@@ -58,9 +103,9 @@ def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
     return Pool(list(table.path), *as_targets(table.label), False, aside, splits)
 
 
-def _fixed_pool(table: pd.DataFrame, protocol: Protocol) -> Pool:
+def _fixed_pool(table: pd.DataFrame, protocol: Protocol, seed: int) -> Pool:
     classes, targets = as_targets(table[list(table.attrs["classes"])])
-    order = np.random.default_rng(SEED).permutation(len(table))
+    order = np.random.default_rng(seed).permutation(len(table))
     train, test = (order[table["split"].to_numpy()[order] == side] for side in ("train", "test"))
     aside = np.unique(np.concatenate([train[column == 1][:2] for column in targets[train].T]))
     split = np.union1d(aside, train[: protocol.pool]), np.sort(test[: protocol.pool])

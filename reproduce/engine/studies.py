@@ -20,7 +20,7 @@ class Protocol(NamedTuple):
 
     sizes: tuple[int, ...]  # training images a class
     test_per_class: int | None  # None: all the rest
-    trials: int
+    trials: int  # splits that one seed draws, at each size
     pool: int | None = None  # images a class that take part at all; for VOC, images a side
 
 
@@ -60,17 +60,36 @@ def presets(*names: str, **changes: Any) -> dict[str, Method]:
 
 @dataclass(frozen=True)
 class Study:
-    """Methods that are compared on the same splits."""
+    """Methods that are compared on the same splits. Several items may show one study."""
 
     paper: str
     benchmark: str
     methods: Mapping[str, Method]
+    name: str = ""  # with the paper and the benchmark, it names the folder of the predictions
+    seeds: int = 4  # each draws its own set-aside images, dictionaries and splits
+    tier: Tier = "paper"  # the tier that we committed to running
+    trials: int | None = None  # in place of the protocol's own number of splits
     curve: bool = False  # every training size, not only the largest
-    by_class: bool = False
+    by_class: bool = False  # whether the item's CSV has a row for each class
     reduced: Protocol | None = None  # in place of the benchmark's usual reduced tier
+    beside: "Study | None" = None  # one with the same splits, whose methods these are compared with
 
-    def protocol(self, tier: Tier) -> Protocol:
+    @property
+    def id(self) -> str:
+        return f"{self.paper}/predictions/{self.benchmark}-{self.name}"
+
+    def seeds_at(self, tier: Tier) -> range:
+        """Seed 0 is left out: the pilot and the searches for settings used it."""
+        return range(1, 2 if tier == "smoke" else self.seeds + 1)
+
+    def whole_protocol(self, tier: Tier) -> Protocol:
+        """With every training size, whether or not this study uses them all."""
         published = Paper(self.paper).module("protocol").PROTOCOLS[self.benchmark]
         reduced = self.reduced or REDUCED.get(self.benchmark, published)
-        chosen = {"smoke": SMOKE, "reduced": reduced, "paper": published}[tier]
+        return {"smoke": SMOKE, "reduced": reduced, "paper": published}[tier]
+
+    def protocol(self, tier: Tier) -> Protocol:
+        chosen = self.whole_protocol(tier)
+        if self.trials and tier != "smoke":
+            chosen = chosen._replace(trials=self.trials)
         return chosen if self.curve else chosen._replace(sizes=chosen.sizes[-1:])

@@ -1,97 +1,136 @@
-"""How a claim is judged. docs/replication.md states these rules in words."""
+"""How a claim is judged. docs/protocol.md states these rules in words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from decompext.learning.metrics import corrected_difference
+from decompext._validation import Array
+from decompext.experiments import intervals
+from decompext.learning.metrics import Difference
 
-HOLDS, DIRECTION, FAILS, INCONCLUSIVE, NOT_RUN = (
-    "holds",
-    "holds in direction only",
-    "does not hold",
-    "inconclusive",
-    "not run",
-)
-SMALLEST_GAIN = 0.5  # what a gain that comes with no figure is taken to claim, in points
-NEAR = 2.0  # how far below a published accuracy an interval may reach and still confirm it
+from .predictions import NO_INTERVAL, Key, Predictions
+
+HOLDS, FAILS, UNDECIDED, NOT_RUN = "holds", "does not hold", "undecided", "not run"
+FEWEST_SEEDS = 4
 
 
 class Finding(NamedTuple):
-    ours: str = ""
-    verdict: str = NOT_RUN
+    verdict: str = NOT_RUN  # the direction of a gain, the size of an accuracy, or whether a fact holds
+    ours: Difference = NO_INTERVAL  # on this benchmark
+    on_new_images: Difference = NO_INTERVAL
+    direction: str = ""
+    size: str = ""  # against the published figure, if there is one
+    seeds: int = 0
+    where: str = ""  # the training size that was judged or, for a fact, what was measured
 
 
-def gain_verdict(low: float, high: float, claimed: float) -> str:
-    if low > 0:
-        return HOLDS if high >= claimed else DIRECTION
-    return FAILS if high < claimed else INCONCLUSIVE
+def _seeds(keys: list[Key]) -> int:
+    return len({key.seed for key in keys})
 
 
-def level_verdict(low: float, high: float, claimed: float) -> str:
-    if high < claimed:
-        return FAILS
-    return HOLDS if low >= claimed - NEAR else INCONCLUSIVE
+def _sizes(keys: list[Key]) -> list[int]:
+    return sorted({key.size for key in keys})
 
 
-def _by_trial(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.groupby(["trial", "method"]).score.mean().unstack()
+def _at(keys: list[Key], size: int) -> list[Key]:
+    return [key for key in keys if key.size == size]
 
 
-def _interval(values: pd.Series, rows: pd.DataFrame, sign: str = "") -> tuple[str, float, float]:
-    mean, low, high, _ = corrected_difference(values.to_numpy(), (rows.n_test / rows.n_train).mean())
-    return (
-        f"{mean:{sign}.2f}" + (" (one trial)" if np.isnan(low) else f" [{low:{sign}.2f}, {high:{sign}.2f}]"),
-        low,
-        high,
-    )
+def _where(size: int) -> str:
+    return f"{size} a class" if size else ""  # a benchmark that comes with its split has no size
 
 
 @dataclass(frozen=True)
 class Gain:
-    """One method over another on the same splits: at one training size, by default the largest, or over all."""
+    """One method over another on the same splits, at one training size: by default, the largest that was run."""
 
     better: str
     worse: str
     published: float | None = None
     size: int | None = None
-    every_size: bool = False
-    allowance: float = 0  # for a claim only to be about as good: how far behind it may be
+    among: Callable[[Predictions], Array] | None = None  # gives the only classes that count
 
-    def __call__(self, rows: pd.DataFrame) -> Finding:
-        if not self.every_size:
-            rows = rows[rows.train_per_class == (self.size or rows.train_per_class.max())]
-        scores = _by_trial(rows).reindex(columns=[self.better, self.worse]).dropna()
-        if scores.empty:
-            return Finding()
-        text, low, high = _interval(scores[self.better] - scores[self.worse], rows, "+")
-        sizes = " to ".join(map(str, sorted({rows.train_per_class.min(), rows.train_per_class.max()})))
-        verdict = gain_verdict(low + self.allowance, high + self.allowance, self.published or SMALLEST_GAIN)
-        return Finding(text + f" at {sizes} a class" * (sizes != "0"), verdict)
+    def __call__(self, predictions: Predictions) -> Finding:
+        keys = predictions.shared_splits(self.better, self.worse)
+        keys = keys if self.size is None else _at(keys, self.size)
+        if _seeds(keys) < FEWEST_SEEDS:
+            return Finding(seeds=_seeds(keys))
+        return self.judge(predictions, keys)
+
+    def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        size = _sizes(keys)[-1]
+        return self.on(predictions, _at(keys, size))._replace(where=_where(size))
+
+    def on(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        ours, on_new = predictions.gain(self.better, self.worse, keys, self.among and self.among(predictions))
+        direction = intervals.direction(ours.low, ours.high)
+        size = "" if self.published is None else intervals.size(ours.low, ours.high, self.published)
+        return Finding(direction, ours, on_new, direction, size, _seeds(keys))
+
+    def by_size(self, predictions: Predictions, keys: list[Key]) -> dict[int, Finding]:
+        return {size: self.on(predictions, _at(keys, size)) for size in _sizes(keys)}
+
+
+class ConsistentGain(Gain):
+    """A gain at every training size. It is as strong as its weakest size, which is the one that the finding gives."""
+
+    def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        worst_first = ("reversed", "negligible", UNDECIDED, "confirmed")
+        by_size = self.by_size(predictions, keys)
+        size = min(by_size, key=lambda size: (worst_first.index(by_size[size].direction), by_size[size].ours.low))
+        return by_size[size]._replace(where=f"{size} a class, the weakest size")
+
+
+class LargestGain(Gain):
+    """The gain at the training size where it is largest. Choosing that size flatters it a little, as in the paper."""
+
+    def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        by_size = self.by_size(predictions, keys)
+        size = max(by_size, key=lambda size: by_size[size].ours.mean)
+        return by_size[size]._replace(where=f"{size} a class, where it is largest")
+
+
+class MeanGain(Gain):
+    """The gain as a mean over all the training sizes."""
+
+    def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        return self.on(predictions, keys)._replace(where=f"{_sizes(keys)[0]} to {_sizes(keys)[-1]} a class")
+
+
+class Similar(Gain):
+    """A claim that two methods do about as well as each other, so that only the size of their difference is judged."""
+
+    def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
+        found = super().judge(predictions, keys)
+        size = intervals.size(found.ours.low, found.ours.high, 0)
+        return found._replace(verdict=size, size=size, direction="")
 
 
 @dataclass(frozen=True)
 class Level:
-    """An accuracy, which is judged only at the published training size."""
+    """An accuracy, at the published training size. With `over`, it is the lead over someone else's published one."""
 
     method: str
     published: float
     size: int
+    over: float | None = None
 
-    def __call__(self, rows: pd.DataFrame) -> Finding:
-        rows = rows[(rows.method == self.method) & (rows.train_per_class == self.size)]
-        if rows.empty:
-            return Finding()
-        text, low, high = _interval(_by_trial(rows)[self.method], rows)
-        return Finding(text, level_verdict(low, high, self.published))
+    def __call__(self, predictions: Predictions) -> Finding:
+        keys = _at(predictions.shared_splits(self.method), self.size)
+        if _seeds(keys) < FEWEST_SEEDS:
+            return Finding(seeds=_seeds(keys))
+        mean, low, high = np.array(predictions.by_seeds(keys, {self.method: 1})[:3]) - (self.over or 0)
+        size, direction = intervals.size(low, high, self.published), intervals.direction(low, high) if self.over else ""
+        ours = Difference(mean, low, high, np.nan)
+        return Finding(direction or size, ours, NO_INTERVAL, direction, size, _seeds(keys), _where(self.size))
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A claim that one number decides."""
+    """A claim that one number in an item's table decides."""
 
     measure: Callable[[pd.DataFrame], float]
     words: str  # with a place for the number
@@ -100,20 +139,32 @@ class Fact:
 
     def __call__(self, rows: pd.DataFrame) -> Finding:
         value = self.measure(rows)
-        return Finding(self.words.format(value), HOLDS if self.holds(value) else FAILS)
+        verdict = HOLDS if self.holds(value) else FAILS
+        return Finding(verdict, NO_INTERVAL._replace(mean=value), where=self.words.format(value))
 
 
 class Claim(NamedTuple):
     """A sentence of a paper, and the part of an item whose results test it."""
 
     text: str
-    test: Callable[[pd.DataFrame], Finding]
+    test: Callable[[Any], Finding]  # takes the predictions of the part's study or, if it has none, the item's table
     item: str
     part: str
 
 
-def claims_on(item: str, part: str, tests: dict[str, Callable[[pd.DataFrame], Finding]]) -> list[Claim]:
+def claims_on(item: str, part: str, tests: dict[str, Any]) -> list[Claim]:
     return [Claim(text, test, item, part) for text, test in tests.items()]
+
+
+def with_holm(findings: list[Finding]) -> list[Finding]:
+    """The headline claims together. A gain or a loss stands only if it survives Holm's correction."""
+    adjusted = intervals.holm(np.nan_to_num([found.ours.p_value for found in findings], nan=1.0))
+    return [
+        found._replace(verdict=UNDECIDED, direction=UNDECIDED)
+        if found.direction in ("confirmed", "reversed") and p_value >= 0.05
+        else found
+        for found, p_value in zip(findings, adjusted, strict=True)
+    ]
 
 
 def ratio_of_means(key: str, column: str, top: str, bottom: str) -> Callable[[pd.DataFrame], float]:

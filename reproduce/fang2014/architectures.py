@@ -1,6 +1,7 @@
 """The comparisons that Fang repeats on each benchmark."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from decompext._validation import Array
 
 from ..engine import charts
-from ..engine.studies import Method, Study, presets
+from ..engine.studies import Method, Protocol, Study, presets
 from .protocol import PUBLISHED
 
 
@@ -24,44 +25,51 @@ blur_hierarchy.cache_key = "1"  # type: ignore[attr-defined]
 
 HAND_CRAFTED = presets("arch1", "arch2", "arch3", "arch4", "arch5")
 LEARNED = presets("arch1-learned", "arch3-learned", "arch5-learned")
-# Not in the paper: is the gain from decomposing, or from having twelve dictionaries?
-CONTROLS = presets("arch2", "arch4") | {
-    "arch2, 12 dictionaries": Method("arch2", copies=6),
-    "arch4, Gaussian blur": Method("arch4", decomposer=blur_hierarchy),
-}
+# Not in the paper: is the gain from decomposing, or from having twelve dictionaries? And must it be TV-L1?
+MANY_DICTIONARIES, BLUR = "arch2, 12 dictionaries", "arch4, Gaussian blur"
+CONTROLS = {MANY_DICTIONARIES: Method("arch2", copies=6), BLUR: Method("arch4", decomposer=blur_hierarchy)}
+# An image costs four times as much with learned features, so their reduced tier has fewer images than is usual.
+_FEWER_IMAGES = {"scene15": Protocol((20, 40), None, 10, 60), "caltech101": Protocol((5, 10), None, 10, 16)}
 
 
-def studies(benchmark: str, *, curve: bool) -> dict[str, Study]:
+def studies(benchmark: str, seeds: int = 4) -> dict[str, Study]:
+    """A benchmark's figure and its table show the same two studies."""
+    study = partial(Study, "fang2014", benchmark, curve=True)
     return {
-        "hand-crafted": Study("fang2014", benchmark, HAND_CRAFTED, curve),
-        "learned": Study("fang2014", benchmark, LEARNED, curve),
+        "hand-crafted": study(HAND_CRAFTED, "hand-crafted", seeds),
+        "learned": study(LEARNED, "learned", tier="reduced", reduced=_FEWER_IMAGES.get(benchmark)),
     }
 
 
-def three_panels(figure: Figure, table: pd.DataFrame) -> None:
-    """Above, the accuracies. Below, what decomposing gains over the same descriptors on the plain image."""
-    panels = {
-        "(a) SIFT": ("arch1", "arch2", "arch4"),
-        "(b) SIFT and LBP": ("arch1", "arch3", "arch5"),
-        "(c) learned features": tuple(LEARNED),
-    }
-    ran = {title: methods for title, methods in panels.items() if table.method.isin(methods[1:]).any()}
+def paired_panels(figure: Figure, table: pd.DataFrame, panels: Mapping[str, tuple[Sequence[str], str]]) -> None:
+    """For each title, some methods' accuracies, and below them the gains over a baseline of those listed after it."""
+    ran = {title: panel for title, panel in panels.items() if table.method.eq(panel[1]).any()}
     grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
-    for (above, below), (title, (_, whole, decomposed)) in zip(grid.T, ran.items(), strict=True):
-        rows = table[table.method.isin(panels[title])]
+    for (above, below), (title, (methods, baseline)) in zip(grid.T, ran.items(), strict=True):
+        rows = table[table.method.isin(methods)]
         charts.curves(above, rows, title)
-        charts.paired_gains(below, rows, [decomposed], whole)
+        charts.paired_gains(below, rows, methods[methods.index(baseline) + 1 :], baseline)
         above.label_outer()
         below.label_outer()
 
 
-def comparison(table: pd.DataFrame, listed: Mapping[str, Study]) -> list[list[str]]:
-    """Ours beside the published figures that survive."""
+def three_panels(figure: Figure, table: pd.DataFrame) -> None:
+    """The gains are those of decomposing, over the same descriptors on the plain image."""
+    panels = {
+        "(a) SIFT": (("arch1", "arch2", "arch4"), "arch2"),
+        "(b) SIFT and LBP": (("arch1", "arch3", "arch5"), "arch3"),
+        "(c) learned features": (tuple(LEARNED), "arch3-learned"),
+    }
+    paired_panels(figure, table, panels)
+
+
+def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 1) -> list[list[str]]:
+    """Ours at the largest training sizes, beside the published figures that survive."""
     cells = [["method", "training images a class", "ours (%)", "tier", "published (%)"]]
     for part, study in listed.items():
         for name in study.methods:
             rows = table[(table.part == part) & (table.method == name)]
-            for size in sorted(set(rows.train_per_class)) or study.protocol("paper").sizes:
+            for size in sorted(set(rows.train_per_class))[-n_sizes:]:
                 own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
                 label = f"control: {name}" if part == "controls" else charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..engine.verdicts import Fact, Gain, Level, claims_on, ratio_of_means
+from ..engine.verdicts import ConsistentGain, Fact, Gain, LargestGain, Level, claims_on, ratio_of_means
+from .architectures import BLUR, MANY_DICTIONARIES
 
 
 def _spread_over_contrast(rows: pd.DataFrame) -> float:
@@ -23,20 +24,30 @@ def _adaptive_over_fixed(start: str) -> Fact:
     return Fact(ratio, "{:.2f} times the excess energy, over 1,000 iterations", lambda value: value < 0.9)
 
 
-_LEARNED = {
-    f"Learned features: arch5 beats arch{n}": Gain("arch5-learned", f"arch{n}-learned", every_size=True) for n in (1, 3)
-}
+def _learned(where: str) -> dict[str, Gain]:
+    return {
+        f"{where}, learned features: the layers (arch5) always beat {rival} on the image (arch{n})": ConsistentGain(
+            "arch5-learned", f"arch{n}-learned"
+        )
+        for n, rival in ((1, "large patches"), (3, "both patch sizes"))
+    }
+
+
+_SIFT = "SIFT on the layers (arch4) beats two SIFTs on the image (arch2)"
+_LBP = "SIFT and LBP on the layers (arch5) beat them on the image (arch3)"
+_BLUR = "TV-L1's layers (arch4) beat a Gaussian blur's"
 
 CLAIMS = [
     *claims_on(
         "fang2014/table2",
         "hand-crafted",
         {
-            "15-Scenes: SIFT on the layers (arch4) beats SIFT on the image (arch2)": Gain("arch4", "arch2", 2.20),
-            "15-Scenes: arch4 beats arch1": Gain("arch4", "arch1", 3.27),
-            "15-Scenes: arch2 beats arch1": Gain("arch2", "arch1", 1.26),
-            "15-Scenes: arch5 beats arch1": Gain("arch5", "arch1", 8.87),
-            "15-Scenes: arch5 beats arch3": Gain("arch5", "arch3", 3.32),
+            f"15-Scenes: {_SIFT}": Gain("arch4", "arch2", 2.20),
+            "15-Scenes: SIFT on the layers (arch4) beats one SIFT on the image (arch1)": Gain("arch4", "arch1", 3.27),
+            "15-Scenes: two SIFTs (arch2) always beat one (arch1)": ConsistentGain("arch2", "arch1"),
+            "15-Scenes: the largest gain of two SIFTs over one": LargestGain("arch2", "arch1", 1.26),
+            "15-Scenes: SIFT and LBP on the layers (arch5) beat one SIFT (arch1)": Gain("arch5", "arch1", 8.87),
+            f"15-Scenes: {_LBP}": Gain("arch5", "arch3", 3.32),
             "15-Scenes: the best accuracy (taken to be arch5's)": Level("arch5", 88.07, 100),
         },
     ),
@@ -44,36 +55,47 @@ CLAIMS = [
         "fang2014/table2",
         "controls",
         {
-            "Control: arch4 beats arch2 with as many dictionaries": Gain("arch4", "arch2, 12 dictionaries"),
-            "Control: TV-L1 beats a Gaussian blur": Gain("arch4", "arch4, Gaussian blur"),
+            "Control, 15-Scenes: the layers (arch4) beat 12 dictionaries on the image": Gain(
+                "arch4", MANY_DICTIONARIES
+            ),
+            f"Control, 15-Scenes: {_BLUR}": Gain("arch4", BLUR),
         },
     ),
-    *claims_on("fang2014/fig13", "learned", {f"15-Scenes. {text}": test for text, test in _LEARNED.items()}),
+    *claims_on("fang2014/fig13", "learned", _learned("15-Scenes")),
     *claims_on(
         "fang2014/fig14",
         "hand-crafted",
         {
-            "Caltech-101: arch4 beats arch2": Gain("arch4", "arch2", every_size=True),
-            "Caltech-101: arch5 beats arch3": Gain("arch5", "arch3", every_size=True),
+            f"Caltech-101: {_SIFT} at every size": ConsistentGain("arch4", "arch2"),
+            f"Caltech-101: {_LBP} at every size": ConsistentGain("arch5", "arch3"),
             "Caltech-101: the best accuracy (taken to be arch5's)": Level("arch5", 78.96, 30),
-            "Caltech-101: almost 6 points over plain sparse coding (arch1)": Gain("arch5", "arch1", 5.76),
+            "Caltech-101: that is almost 6 points over ScSPM's published 73.2": Level("arch5", 5.76, 30, over=73.2),
         },
     ),
-    *claims_on("fang2014/fig14", "learned", {f"Caltech-101. {text}": test for text, test in _LEARNED.items()}),
+    *claims_on("fang2014/fig14", "learned", _learned("Caltech-101")),
+    *claims_on(
+        "fang2014/materials",
+        "kth-tips",
+        {
+            f"Not in the paper, KTH-TIPS: {_SIFT}": Gain("arch4", "arch2", size=20),
+            f"Not in the paper, KTH-TIPS: {_LBP}": Gain("arch5", "arch3", size=20),
+            f"Control, KTH-TIPS: {_BLUR}": Gain("arch4", BLUR, size=20),
+        },
+    ),
     *claims_on(
         "fang2014/table4",
         "hand-crafted",
         {
-            "Caltech-256: arch4 beats arch2": Gain("arch4", "arch2", 4.5, 15),
-            "Caltech-256: arch5 beats arch3": Gain("arch5", "arch3", 4, 15),
+            f"Caltech-256: {_SIFT}": Gain("arch4", "arch2", 4.5, 15),
+            f"Caltech-256: {_LBP}": Gain("arch5", "arch3", 4, 15),
         },
     ),
     *claims_on(
         "fang2014/table4",
         "learned",
         {
-            "Caltech-256, learned: arch5 beats arch1": Gain("arch5-learned", "arch1-learned", 5.9, 15),
-            "Caltech-256, learned: arch5 beats arch3": Gain("arch5-learned", "arch3-learned", 4.1, 15),
+            "Caltech-256, learned features: arch5 beats arch1": Gain("arch5-learned", "arch1-learned", 5.9, 15),
+            "Caltech-256, learned features: arch5 beats arch3": Gain("arch5-learned", "arch3-learned", 4.1, 15),
             "Caltech-256: the best accuracy at 15 a class": Level("arch5-learned", 38.74, 15),
             "Caltech-256: the best accuracy at 30 a class": Level("arch5-learned", 46.84, 30),
         },
@@ -126,15 +148,6 @@ CLAIMS = [
         {
             "Adaptive steps converge faster than a naive fixed step": _adaptive_over_fixed("naive"),
             "Control: and faster than a tuned fixed step": _adaptive_over_fixed("tuned"),
-        },
-    ),
-    *claims_on(
-        "fang2014/table1",
-        "all",
-        {
-            "Seconds to decompose a 300x300 image": Fact(
-                lambda rows: rows.seconds.iloc[0], "{:.2f}", lambda value: value <= 2.44, 2.44
-            )
         },
     ),
 ]

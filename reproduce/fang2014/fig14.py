@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from ..engine.catalogue import Result
 from .architectures import studies, three_panels
 
-STUDIES = studies("caltech101", curve=True)
+STUDIES = studies("caltech101")
 SIZE = (12, 6.2)
 
 

@@ -8,7 +8,7 @@ from ..engine import charts
 from ..engine.catalogue import Result
 from .architectures import studies
 
-STUDIES = studies("caltech256", curve=True)
+STUDIES = studies("caltech256")
 SIZE = (12, 3.8)
 
 

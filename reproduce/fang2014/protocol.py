@@ -2,11 +2,13 @@
 
 from ..engine.studies import Protocol
 
+# The sizes and the test images are those of the paper, which repeats each experiment 3 times.
 PROTOCOLS = {
-    "scene15": Protocol(sizes=(20, 40, 60, 80, 100), test_per_class=None, trials=3),
+    "scene15": Protocol(sizes=(20, 40, 60, 80, 100), test_per_class=None, trials=5),
     "caltech101": Protocol(sizes=(5, 10, 15, 20, 25, 30), test_per_class=None, trials=3),
     "caltech256": Protocol(sizes=(15, 30), test_per_class=25, trials=3),
     "voc2007": Protocol(sizes=(0,), test_per_class=None, trials=1),  # it comes with its split
+    "kth-tips": Protocol(sizes=(10, 20, 40), test_per_class=None, trials=10),  # ours: the paper has no materials
 }
 
 # In percent, by benchmark, method and training images a class. Our copy of the paper lacks its tables' bodies,

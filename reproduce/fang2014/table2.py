@@ -3,9 +3,12 @@
 import pandas as pd
 
 from ..engine.studies import Study
-from .architectures import CONTROLS, comparison, studies
+from . import fig13
+from .architectures import CONTROLS, comparison
 
-STUDIES = studies("scene15", curve=False) | {"controls": Study("fang2014", "scene15", CONTROLS)}
+STUDIES = fig13.STUDIES | {
+    "controls": Study("fang2014", "scene15", CONTROLS, "controls", beside=fig13.STUDIES["hand-crafted"])
+}
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from .architectures import comparison, studies
 
-STUDIES = studies("caltech101", curve=False)
+STUDIES = studies("caltech101")
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

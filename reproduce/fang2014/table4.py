@@ -5,10 +5,10 @@ import pandas as pd
 from ..engine.studies import Study, presets
 from .architectures import comparison, studies
 
-STUDIES = studies("caltech256", curve=True) | {
-    "fisher": Study("fang2014", "caltech256", presets("fisher", "fisher-decomposed"), curve=True)
+STUDIES = studies("caltech256") | {
+    "fisher": Study("fang2014", "caltech256", presets("fisher", "fisher-decomposed"), "fisher", curve=True)
 }
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:
-    return comparison(table, STUDIES)
+    return comparison(table, STUDIES, n_sizes=2)

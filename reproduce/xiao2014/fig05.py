@@ -7,8 +7,9 @@ from ..engine.catalogue import Result
 from ..engine.studies import Study, presets
 from .missing import note_missing_calc
 
+BENCHMARKS = ("caltech101", "caltech256")
 METHODS = presets("llc", "calc-control", "calc")
-STUDIES = {name: Study("xiao2014", name, METHODS, curve=True) for name in ("caltech101", "caltech256")}
+STUDIES = {name: Study("xiao2014", name, METHODS, "sizes", trials=1, curve=True) for name in BENCHMARKS}
 SIZE = (9.5, 4)
 
 

@@ -3,17 +3,28 @@
 Choosing classes by LLC's own errors flatters any other method, so the matched control matters most here.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from decompext._validation import Array
+
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.studies import Study, presets
+from ..engine.predictions import Predictions
+from .ladder import HEADLINE
 from .missing import note_missing_calc
 
-STUDIES = {"caltech101": Study("xiao2014", "caltech101", presets("llc", "calc-control", "calc"), by_class=True)}
+STUDIES = {"caltech101": replace(HEADLINE, by_class=True)}
 SIZE = (10, 4)
+
+
+def hardest_classes(predictions: Predictions) -> Array:
+    """Their positions, the hardest first."""
+    scores = [predictions.class_scores("llc", key) for key in predictions.answers["llc"]]
+    return np.argsort(np.mean(scores, axis=0), kind="stable")[:10]
 
 
 def hardest(table: pd.DataFrame) -> pd.DataFrame:

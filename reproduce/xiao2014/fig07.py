@@ -2,7 +2,7 @@
 
 The paper learns the words by Algorithm 2, so they change with beta. The first panel keeps one set of k-means words,
 so that only the coder changes, and has the control at each beta. With w = 1 and beta = 0, CALC is penalised LLC.
-The reduced tier trains on 6 images a class and tests on up to 8.
+The reduced tier trains on 6 images a class and tests on 10 or a few less.
 """
 
 from typing import Any
@@ -13,9 +13,9 @@ from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Method, Protocol, Study
 
-BETAS, RADII = (0.0, 0.5, 1.0), (4, 9, 17, 33)
+BETAS, RADII = (0.0, 0.25, 0.5, 1.0), (4, 9, 17, 33)
 LINES: dict[str, dict[str, Any]] = {"calc": {}, "calc-control": {"control": True}, "w = 1": {"weighting": "one"}}
-REDUCED = Protocol(sizes=(6,), test_per_class=8, trials=3, pool=30)
+REDUCED = Protocol(sizes=(6,), test_per_class=None, trials=4, pool=16)
 _FEWER_SAMPLES = {"n_samples": 30_000}  # for the words, of which Algorithm 2 learns a set for every point
 
 
@@ -40,7 +40,10 @@ _PANELS = {
     ),
     "radius": (_BY_RADIUS, "k-means words", "r (pixels)"),
 }
-STUDIES = {part: Study("xiao2014", "caltech101", panel[0], reduced=REDUCED) for part, panel in _PANELS.items()}
+STUDIES = {
+    part: Study("xiao2014", "caltech101", panel[0], part, tier="reduced", reduced=REDUCED)
+    for part, panel in _PANELS.items()
+}
 SIZE = (13, 4)
 
 

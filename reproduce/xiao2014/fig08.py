@@ -8,8 +8,10 @@ from ..engine.studies import Method, Study
 from .missing import note_missing_calc
 
 WORDS = (256, 512, 1024, 2048, 4096)
-METHODS = {f"{name} @ {n}": Method(name, {"n_atoms": n}) for name in ("llc", "calc-control", "calc") for n in WORDS}
-STUDIES = {name: Study("xiao2014", name, METHODS) for name in ("caltech101", "caltech256")}
+METHODS = {f"{name} @ {n}": Method(name, {"n_atoms": n}) for n in WORDS for name in ("llc", "calc-control", "calc")}
+STUDIES = {
+    name: Study("xiao2014", name, METHODS, "words", tier="reduced", trials=2) for name in ("caltech101", "caltech256")
+}
 SIZE = (9.5, 4)
 
 

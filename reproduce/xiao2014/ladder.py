@@ -1,7 +1,7 @@
 """From LLC to CALC on Caltech-101, one change at a time, with each change's gain on the same splits.
 
-All the rungs but Algorithm 2's share one set of 1,024 k-means words. The reduced tier trains on 15 images a class
-and tests on up to 10.
+All the rungs but Algorithm 2's share one set of 1,024 k-means words. LLC, CALC and its control, which decide the
+headline claim, have three splits a seed. The other rungs have the first of those splits.
 """
 
 import math
@@ -14,7 +14,7 @@ from decompext.learning.metrics import corrected_difference
 
 from ..engine import charts
 from ..engine.catalogue import Result
-from ..engine.studies import Method, Protocol, Study
+from ..engine.studies import Method, Study
 
 
 class Rung(NamedTuple):
@@ -33,11 +33,15 @@ RUNGS = {
     "calc, Algorithm 2": Rung("+ Algorithm 2's words", Method("calc", {"refine": True}), "calc"),
     "shuffled": Rung("calc, with shuffled templates", Method("calc", {"shuffled": True}), "calc"),
 }
+_MAIN = ("llc", "calc-control", "calc")
 # Methods that share their words run one after another, so that their images are located only once.
-_IN_ORDER = sorted(RUNGS, key=lambda name: "refine" in RUNGS[name].method.changes)
-_METHODS = {name: RUNGS[name].method for name in _IN_ORDER}
-REDUCED = Protocol(sizes=(15,), test_per_class=10, trials=3, pool=33)
-STUDIES = {"caltech101": Study("xiao2014", "caltech101", _METHODS, reduced=REDUCED)}
+_OTHERS = sorted(RUNGS.keys() - _MAIN, key=lambda name: ("refine" in RUNGS[name].method.changes, name))
+HEADLINE = Study("xiao2014", "caltech101", {name: RUNGS[name].method for name in _MAIN}, "context", seeds=8)
+_BETWEEN = {name: RUNGS[name].method for name in _OTHERS}
+STUDIES = {
+    "caltech101": HEADLINE,
+    "rungs": Study("xiao2014", "caltech101", _BETWEEN, "rungs", seeds=8, trials=1, beside=HEADLINE),
+}
 SIZE = (11, 4)
 
 

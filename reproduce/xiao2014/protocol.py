@@ -2,9 +2,11 @@
 
 from ..engine.studies import Protocol
 
-_CALTECH = Protocol(sizes=(5, 10, 15, 20, 25, 30), test_per_class=None, trials=10)
+# The sizes and the test images are the paper's. It takes 10 splits of one codebook, where we take a few for each seed:
+# CALC counts its templates from the training images, so every split must code every image again.
+_CALTECH = Protocol(sizes=(5, 10, 15, 20, 25, 30), test_per_class=None, trials=3)
 PROTOCOLS = {
-    "scene15": Protocol(sizes=(100,), test_per_class=None, trials=10),
+    "scene15": Protocol(sizes=(100,), test_per_class=None, trials=5),
     "caltech101": _CALTECH,
     "caltech256": _CALTECH,
 }
@@ -15,4 +17,11 @@ PUBLISHED = {
     ("caltech101", "llc", 30): 73.44,
     ("caltech101", "calc", 30): 74.9,
     ("caltech101", "calc, Algorithm 2", 30): 75.84,
+}
+
+NAMES = {
+    "llc": "LLC",
+    "lsvq": "Localised soft assignment",
+    "calc": "CALC",
+    "calc-control": "CALC without context",
 }

@@ -16,7 +16,10 @@ def methods(n_words: int) -> dict[str, Method]:
     return presets("lsvq", "llc", "calc-control", "calc", n_atoms=n_words) | refined
 
 
-STUDIES = {name: Study("xiao2014", name, methods(n_words)) for name, n_words in WORDS.items()}
+STUDIES = {
+    name: Study("xiao2014", name, methods(n_words), "coders", trials=None if name == "scene15" else 2)
+    for name, n_words in WORDS.items()
+}
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

@@ -1,0 +1,16 @@
+"""Not in the paper: the architectures on the ten materials of KTH-TIPS, with a Gaussian blur as a control."""
+
+from matplotlib.figure import Figure
+
+from ..engine.catalogue import Result
+from ..engine.studies import Study, presets
+from .architectures import BLUR, CONTROLS, paired_panels
+
+METHODS = presets("arch2", "arch3", "arch4", "arch5") | {BLUR: CONTROLS[BLUR]}
+STUDIES = {"kth-tips": Study("fang2014", "kth-tips", METHODS, "hand-crafted", seeds=8, curve=True)}
+SIZE = (9, 6.2)
+
+
+def draw(figure: Figure, result: Result) -> None:
+    panels = {"SIFT": (("arch2", "arch4", BLUR), "arch2"), "SIFT and LBP": (("arch3", "arch5"), "arch3")}
+    paired_panels(figure, result.table, panels)
