@@ -108,7 +108,7 @@ def run(
 
 @app.command(cls=StrictCommand)
 def report(out: Out = None) -> None:
-    """Redraw the charts and rewrite the generated pages, from the committed numbers."""
+    """Rebuild the verdicts, tables, charts and generated pages, from the committed predictions."""
     from .pages.report import write_report
 
     write_report(out)

@@ -1,6 +1,7 @@
 """A user's own methods, run on an item's committed splits and set beside its committed results."""
 
 import runpy
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,17 @@ from sklearn.base import clone
 
 import decompext as dx
 from decompext.cli.tables import latex_table, plain_table, write_csv, write_text
-from decompext.learning.metrics import corrected_difference
 from decompext.pipeline.base import plan_extractor
 from decompext.plotting.style import drawing
 
 from . import charts, outputs
 from .catalogue import Item
 from .lab import Lab
+from .pieces import read_pieces
+from .predictions import Predictions, joined
 from .runner import missing_data
-from .studies import Method, Tier
+from .studies import Method, Study, Tier
+from .summaries import interval_text, mean_interval, paired
 
 _SMOKE_ATOMS = 10
 
@@ -42,31 +45,29 @@ def read_methods(file: Path) -> tuple[dict[str, Method], str | None]:
     return {str(name): OwnMethod(method) for name, method in methods.items()}, defined.get("BASELINE")
 
 
-def _by_split(rows: pd.DataFrame) -> pd.DataFrame:
-    """One score for each method and split, where the rows may hold one for each class."""
-    return (
-        rows.groupby(["method", "train_per_class", "trial", "n_train", "n_test"], sort=False).score.mean().reset_index()
-    )
-
-
 def _comparison(rows: pd.DataFrame, own: list[str], baseline: str) -> list[list[str]]:
     rows = charts.at_largest_size(rows)
-    scores, ratio = rows.pivot(index="trial", columns="method", values="score"), (rows.n_test / rows.n_train).mean()
-    cells = [["method", f"score at {rows.train_per_class.max()} a class (%)", f"gain over {baseline}", "95% interval"]]
+    cells = [["method", f"score at {rows.train_per_class.max()} a class (%)", f"gain over {baseline}, 95% interval"]]
     for name in [baseline, *own]:
-        gain, low, high, _ = corrected_difference((scores[name] - scores[baseline]).to_numpy(), ratio)
-        compared = (
-            ["", ""] if name == baseline else [f"{gain:+.2f}", "none" if pd.isna(low) else f"[{low:+.2f}, {high:+.2f}]"]
-        )
-        cells.append([name, charts.score_cell(rows[rows.method == name]), *compared])
+        gain = "" if name == baseline else interval_text(mean_interval(paired(rows, name, baseline)))
+        cells.append([name, charts.score_cell(rows[rows.method == name]), gain])
     return cells
 
 
-def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, seeds: Any) -> str:
-    """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table.
+def _committed(study: Study, seeds: Sequence[int], lab: Lab) -> tuple[Lab, Predictions]:
+    """The lab at the tier of the committed predictions, and those predictions for the seeds that were asked for.
 
     Toy results are never committed, so at the smoke tier the paper's own methods are run too.
     """
+    if lab.tier == "smoke":
+        return lab, lab.run_seed(study, 1)
+    if (pieces := read_pieces(study, outputs.FIGURES, seeds)) is None or set(seeds) - pieces.records.keys():
+        raise ValueError("there are no committed results for that seed: `python -m reproduce list` shows what there is")
+    return replace(lab, tier=pieces.tier), pieces.predictions
+
+
+def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, seeds: Sequence[int] = ()) -> str:
+    """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table."""
     if not item.studies:
         raise ValueError(f"{item.id} does not compare methods on a benchmark, so none can be added to it")
     records, smoke = outputs.read_records(item, outputs.FIGURES), lab.tier == "smoke"
@@ -77,21 +78,25 @@ def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, s
         raise ValueError(f"{item.id} has a method called {taken[0]!r} already: give yours another name")
     if baseline is not None and baseline not in study.methods:
         raise ValueError(f"BASELINE must be one of {', '.join(study.methods)}; not {baseline!r}")
-    lab = lab if smoke else replace(lab, tier=records[part]["tier"])
+    lab, together = _committed(study, seeds, lab)
     if problem := missing_data(item, part, lab.tier):
         raise ValueError(f"{item.id} cannot be run: {problem}")
 
-    theirs = _by_split(lab.run(study) if smoke else outputs.read_table(item, outputs.FIGURES).query("part == @part"))
-    rows = pd.concat([theirs, _by_split(lab.run(replace(study, methods=methods)))], ignore_index=True)
-    baseline = baseline or str(charts.at_largest_size(theirs).groupby("method").score.mean().idxmax())
-    cells, remark = _comparison(rows, list(methods), baseline), f"Tier: {lab.tier}" + f". {outputs.SMOKE}" * smoke
+    baseline = baseline or str(charts.at_largest_size(together.scores()).groupby("method").score.mean().idxmax())
+    seeds = sorted({key.seed for key in together.splits})
+    for seed in seeds:
+        joined([together, lab.run_seed(replace(study, methods={}), seed)])  # other splits are refused before any work
+        together = joined([together, lab.run_seed(replace(study, methods=methods), seed)])
+    rows = together.scores()
+    cells = _comparison(rows, list(methods), baseline)
+    remark = f"Tier: {lab.tier}. " + (outputs.SMOKE if smoke else f"Seeds: {', '.join(map(str, seeds))}")
     write_csv(outputs.path_of(item, out, "csv"), rows.assign(part=part, tier=lab.tier))
     write_text(outputs.path_of(item, out, "tex"), f"% {item.title}\n% {remark}\n" + latex_table(cells))
     with drawing(outputs.path_of(item, out, "png"), 11, 4.8) as figure:
         left, right = figure.subplots(1, 2)
         figure.suptitle(item.title, fontsize=10)
-        figure.supxlabel(remark, fontsize=8, color="#444444")
+        figure.supxlabel(f"{charts.BARS}\n{remark}", fontsize=8, color="#444444")
         (charts.curves if rows.train_per_class.nunique() > 1 else charts.bars)(left, rows, part)
-        charts.paired_gains(right, rows, list(methods), baseline)
+        charts.paired_gains(right, rows, [(name, baseline) for name in methods])
         charts.also_as_pdf(figure, outputs.path_of(item, out, "pdf"))
     return f"{plain_table(cells, numbers=True)}\n{remark}"

@@ -5,7 +5,7 @@
 - `draw(figure, result)` and its `SIZE` in inches, or for a table `cells(table)`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from .papers import Paper, papers
-from .studies import Study
+from .studies import FEWEST_SEEDS, Study, Tier
 
 WHOLE = "all"  # the one part of an item that has no studies
 
@@ -35,6 +35,13 @@ class Result:
 
     table: pd.DataFrame
     pictures: Mapping[str, Any] = field(default_factory=dict)
+
+
+def over_seeds(compute: Callable[[Tier, int], Result], tier: Tier) -> Result:
+    """An illustration whose numbers depend on chance: the rows of each seed, and the pictures of the first."""
+    results = {seed: compute(tier, seed) for seed in range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)}
+    tables = [result.table.assign(seed=seed) for seed, result in results.items()]
+    return Result(pd.concat(tables, ignore_index=True), results[1].pictures)
 
 
 @dataclass(frozen=True)

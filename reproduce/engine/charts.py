@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,13 @@ from decompext._validation import Array
 from decompext.store.atomic import atomic_file
 
 from .papers import papers
+from .summaries import mean_interval, paired, seed_means
 
 # Okabe and Ito's colours; markers and dashes repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
 _MARKERS, _DASHES = "osD^vP*X", ("-", "--", "-.", ":")
-ACCURACY = "accuracy (%); bars: 1 s.d. over trials"
+ACCURACY, GAIN = "accuracy (%)", "gain (points)"
+BARS = "Bars are 95% intervals over the seeds. A gain is paired: both methods are tested on the same splits."
 
 
 def styles() -> Any:
@@ -30,44 +32,66 @@ def styles() -> Any:
 
 def real_name(method: str) -> str:
     """Such as "SIFT on the layers (arch4)". A method that no paper names keeps its own name."""
+    preset, comma, variant = method.partition(",")
     for paper in papers():
-        if name := paper.get("protocol", "NAMES", {}).get(method):
-            return f"{name} ({method})"
+        if name := paper.get("protocol", "NAMES", {}).get(preset):
+            return f"{name}{comma}{variant}" + f" ({preset})" * (name.lower() != preset)
     return method
 
 
-def not_run(axes: Axes, title: str = "") -> None:
-    axes.set(title=title, xticks=[], yticks=[])
-    axes.text(0.5, 0.5, "not run", ha="center", va="center", fontsize=14, color="#666666", transform=axes.transAxes)
+def means_and_reaches(rows: pd.DataFrame, x: str) -> pd.DataFrame:
+    """For each value in the column `x`, the mean score and how far its interval reaches to each side."""
+    found = {value: mean_interval(own) for value, own in rows.groupby(x, sort=x != "method")}
+    return pd.DataFrame({value: (each.mean, each.high - each.mean) for value, each in found.items()}, ["y", "yerr"]).T
 
 
 def curves(axes: Axes, rows: pd.DataFrame, title: str, x: str = "train_per_class", xlabel: str = "") -> None:
     """A line for each method."""
-    if rows.empty:
-        return not_run(axes, title)
     for (name, own), style in zip(rows.groupby("method", sort=False), styles(), strict=False):
-        scores = own.groupby(x).score
-        axes.errorbar(
-            scores.mean().index, scores.mean(), scores.std(), label=real_name(name), capsize=3, markersize=4, **style
-        )
+        line = means_and_reaches(own, x)
+        axes.errorbar(line.index, **line, label=real_name(name), capsize=3, markersize=4, **style)
     axes.set(title=title, xlabel=xlabel or "training images a class", ylabel=ACCURACY, xticks=rows[x].unique())
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
 
 
-def paired_gains(axes: Axes, rows: pd.DataFrame, methods: Sequence[str], baseline: str) -> None:
-    """Each method's gain over the baseline on the very same splits, which shows differences that the curves hide."""
-    scores = rows.pivot_table(index=["train_per_class", "trial"], columns="method", values="score")
+def paired_gains(
+    axes: Axes, rows: pd.DataFrame, pairs: Sequence[tuple[str, str]], x: str = "train_per_class", xlabel: str = ""
+) -> None:
+    """Each pair's first method over its second, which shows differences that the curves hide. A dot is one seed."""
     looks = dict(zip(rows.method.unique(), styles(), strict=False))  # as in `curves`
-    for name in methods:
-        gains = scores[name] - scores[baseline]
-        axes.plot(gains.index.get_level_values(0), gains, ".", color=looks[name]["color"], alpha=0.45)
-        axes.plot(gains.groupby("train_per_class").mean(), label=f"{name} - {baseline}", markersize=4, **looks[name])
+    one_method = len({better for better, _ in pairs}) < len(pairs)  # then its rivals tell the lines apart
+    for better, worse in pairs:
+        gains, look = paired(rows, better, worse), looks[worse if one_method else better]
+        for value, own in gains.groupby(x):
+            axes.plot(np.full(own.seed.nunique(), value), seed_means(own), ".", color=look["color"], alpha=0.3)
+        line = means_and_reaches(gains, x)
+        axes.errorbar(line.index, **line, label=f"{better} over {worse}", capsize=3, markersize=4, **look)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(xlabel="training images a class", ylabel="gain (points); dots: single splits")
-    axes.set_xticks(rows.train_per_class.unique())
+    axes.set(xlabel=xlabel or "training images a class", ylabel=f"{GAIN}; dots: seeds", xticks=rows[x].unique())
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
+
+
+class Panel(NamedTuple):
+    rows: pd.DataFrame
+    pairs: Sequence[tuple[str, str]]  # each method whose gain is drawn, with its rival
+    x: str = "train_per_class"
+    xlabel: str = ""
+
+
+def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False) -> None:
+    """For each title, the accuracies above the paired gains. A panel that was not run is left out."""
+    ran = {title: panel for title, panel in panels.items() if len(panel.rows)}
+    grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
+    for (above, below), (title, (rows, pairs, x, xlabel)) in zip(grid.T, ran.items(), strict=True):
+        if log:
+            below.set_xscale("log", base=2)
+            plain_numbers(below.xaxis)
+        curves(above, rows, title, x, xlabel)
+        paired_gains(below, rows, pairs, x, xlabel)
+        above.label_outer()
+        below.label_outer()
 
 
 def also_as_pdf(figure: Any, path: Path) -> None:
@@ -77,10 +101,8 @@ def also_as_pdf(figure: Any, path: Path) -> None:
 
 
 def bars(axes: Axes, rows: pd.DataFrame, title: str) -> None:
-    if rows.empty:
-        return not_run(axes, title)
-    scores = rows.groupby("method", sort=False).score
-    axes.bar(scores.mean().index, scores.mean(), yerr=scores.std(), color=COLOURS, capsize=3)
+    found = means_and_reaches(rows, "method")
+    axes.bar(found.index, found.y, yerr=found.yerr.fillna(0), color=COLOURS, capsize=3)
     axes.set(title=title, ylabel=ACCURACY)
     axes.tick_params("x", labelrotation=45)
 
@@ -155,15 +177,10 @@ def plain_numbers(axis: Axis) -> None:
     axis.set_minor_formatter("")
 
 
-def sweep(axes: Axes, rows: pd.DataFrame, title: str, xlabel: str, *, log: bool = False) -> None:
-    """For methods named "line @ value"."""
-    if rows.empty:
-        return not_run(axes, title)
-    named = rows.method.str.partition(" @ ")
-    if log:
-        axes.set_xscale("log", base=2)
-        plain_numbers(axes.xaxis)
-    curves(axes, rows.assign(method=named[0], value=named[2].astype(float)), title, "value", xlabel)
+def swept(rows: pd.DataFrame) -> pd.DataFrame:
+    """For methods named "line @ value": the line as the method, and the value in a column of its own."""
+    names = [name.partition(" @ ") for name in rows.method]
+    return rows.assign(method=[name[0] for name in names], value=[float(name[2]) for name in names])
 
 
 def zoom(

@@ -30,7 +30,9 @@ def path_of(item: Item, out: Path, suffix: str) -> Path:
 def read_records(item: Item, out: Path) -> dict[str, Any]:
     """For each part that has been run: its tier, and how it was made or where its seeds' own records are."""
     path = path_of(item, out, "json")
-    return json.loads(path.read_text(encoding="utf-8"))["parts"] if path.exists() else {}
+    records = json.loads(path.read_text(encoding="utf-8"))["parts"] if path.exists() else {}
+    # A study's scores count only if their predictions were kept.
+    return {part: record for part, record in records.items() if not item.studies or "predictions" in record}
 
 
 def read_table(item: Item, out: Path) -> pd.DataFrame:
@@ -68,15 +70,14 @@ def notes(item: Item, records: dict[str, Any]) -> list[str]:
 
 
 def gather(item: Item, out: Path) -> None:
-    """Write the item's .csv and .json from its studies' predictions. An item with no studies keeps what it has."""
-    if not item.studies and path_of(item, out, "json").exists():
-        return
+    """Write the item's .csv and .json from its studies' predictions, if there are any."""
     tables, records = [], {}
     for part, study in item.studies.items():
         if pieces := read_pieces(study, out):
             tables.append(pieces.predictions.scores(study.by_class).assign(part=part, tier=pieces.tier))
             records[part] = {"tier": pieces.tier, "seeds": list(pieces.records), "predictions": study.id}
-    write_numbers(item, out, pd.concat(tables) if tables else pd.DataFrame(columns=_COLUMNS), records)
+    if tables:
+        write_numbers(item, out, pd.concat(tables), records)
 
 
 def write_numbers(item: Item, out: Path, table: pd.DataFrame, records: dict[str, Any]) -> None:
@@ -86,24 +87,26 @@ def write_numbers(item: Item, out: Path, table: pd.DataFrame, records: dict[str,
 
 
 def draw(item: Item, out: Path, pictures: Any = None) -> None:
-    """From the files. An illustration is redrawn only when its pictures are given."""
+    """From the files. An illustration needs its pictures too, and what was not run is not drawn."""
     script, records, table = item.script, read_records(item, out), read_table(item, out)
     if getattr(script, "ILLUSTRATION", False) and not pictures:
         return
     remarks, cells = notes(item, records), script.cells(table) if hasattr(script, "cells") else None
+    if item.studies and records:
+        remarks.insert(0, "± is one standard deviation over all the splits." if cells else charts.BARS)
     if cells:
         write_text(path_of(item, out, "md"), "\n\n".join([item.title, markdown(cells), *remarks]) + "\n")
         comments = "".join(f"% {line}\n" for line in (item.title, *remarks))
         write_text(path_of(item, out, "tex"), comments + latex_table(cells))
-    width, height = (9.5, 0.24 * len(cells) + 0.3) if cells else script.SIZE
+    if not records:
+        return
+    width, height = (10.5, 0.24 * len(cells) + 0.3) if cells else script.SIZE
     with drawing(path_of(item, out, "png"), width, height + 0.5 + 0.15 * len(remarks)) as figure:
         figure.suptitle(textwrap.fill(item.title, int(12 * width)), fontsize=10)
         figure.supxlabel("\n".join(remarks), fontsize=8, color="#444444")
         if cells:
             charts.table(figure.add_subplot(), cells)
-        elif records:
+        else:
             script.draw(figure, Result(table, pictures or {}))
             if not pictures:
                 charts.also_as_pdf(figure, path_of(item, out, "pdf"))
-        else:
-            charts.not_run(figure.add_subplot())

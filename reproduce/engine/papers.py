@@ -6,7 +6,7 @@ It is found by being there, and holds:
 - a script for each figure and table, as catalogue.py describes;
 - `protocol.py`, if it has benchmark experiments: `PROTOCOLS`, the published protocol for each benchmark,
   `PUBLISHED`, its accuracies, and `NAMES`, what charts call its presets;
-- `claims.py`, if it makes claims: `CLAIMS`, the `HEADLINE` among them, and a `NOTE` to read before the verdicts;
+- `claims.py`, if it makes claims: `CLAIMS`, and the `HEADLINE` among them;
 - `equations.py`, if it has equations: `EQUATIONS`, each with its formula, code and evidence.
 """
 

@@ -1,6 +1,7 @@
 """A study's finished seeds on disk. Each is a piece: its predictions, and a .json that says how they were made."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,10 +29,11 @@ def write_piece(study: Study, out: Path, predictions: Predictions, record: dict[
     predictions.save(path)
 
 
-def read_pieces(study: Study, out: Path) -> Pieces | None:
+def read_pieces(study: Study, out: Path, only: Sequence[int] = ()) -> Pieces | None:
     """Only the protocol's own seeds are read, so no verdict can be changed by running more."""
     for tier in reversed(TIERS):
-        paths = {seed: path for seed in study.seeds_at(tier) if (path := _path(study, out, tier, seed)).exists()}
+        seeds = [seed for seed in study.seeds_at(tier) if not only or seed in only]
+        paths = {seed: path for seed in seeds if (path := _path(study, out, tier, seed)).exists()}
         if paths:
             records = {seed: json.loads(path.with_suffix(".json").read_bytes()) for seed, path in paths.items()}
             return Pieces(tier, records, joined(map(load_predictions, paths.values())))

@@ -79,7 +79,7 @@ def _taking_part(table: pd.DataFrame, per_class: int | None, n_aside: int, seed:
 
 
 def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
-    """One fixed draw, for the illustrations and for our own studies, which give no verdict on a gain."""
+    """One fixed draw, for our own studies of the presets, which give no verdict."""
     table = _table(benchmark, tier)
     n_aside = 10 if benchmark == "scene15" and tier != "smoke" else 2
     table = table.sample(frac=1, random_state=SEED)

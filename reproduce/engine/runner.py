@@ -78,7 +78,7 @@ def check_item(
     records = outputs.read_records(item, committed)
     problems = [] if records.keys() & parts else ["there are no committed numbers to compare with"]
     for part in records.keys() & parts:
-        finished = records[part].get("seeds", [])
+        finished = records[part].get("seeds", [])  # an item with no studies is computed whole
         if absent := sorted(set(seeds) - set(finished)):
             problems.append(f"{part} has no committed numbers for seed {absent[0]}")
             continue

@@ -12,6 +12,7 @@ from .papers import Paper
 
 Tier = Literal["smoke", "reduced", "paper"]
 TIERS: tuple[Tier, ...] = ("smoke", "reduced", "paper")
+FEWEST_SEEDS = 4  # that a verdict may rest on
 C = 10.0  # the SVMs' penalty in every experiment (Fang, Sec. V-B)
 
 
@@ -66,7 +67,7 @@ class Study:
     benchmark: str
     methods: Mapping[str, Method]
     name: str = ""  # with the paper and the benchmark, it names the folder of the predictions
-    seeds: int = 4  # each draws its own set-aside images, dictionaries and splits
+    seeds: int = FEWEST_SEEDS  # each draws its own set-aside images, dictionaries and splits
     tier: Tier = "paper"  # the tier that we committed to running
     trials: int | None = None  # in place of the protocol's own number of splits
     curve: bool = False  # every training size, not only the largest

@@ -12,9 +12,9 @@ from decompext.experiments import intervals
 from decompext.learning.metrics import Difference
 
 from .predictions import NO_INTERVAL, Key, Predictions
+from .studies import FEWEST_SEEDS
 
 HOLDS, FAILS, UNDECIDED, NOT_RUN = "holds", "does not hold", "undecided", "not run"
-FEWEST_SEEDS = 4
 
 
 class Finding(NamedTuple):
@@ -130,7 +130,7 @@ class Level:
 
 @dataclass(frozen=True)
 class Fact:
-    """A claim that one number in an item's table decides."""
+    """A claim that one number in an item's table decides. If the table has seeds, they must all agree."""
 
     measure: Callable[[pd.DataFrame], float]
     words: str  # with a place for the number
@@ -138,9 +138,13 @@ class Fact:
     published: float | None = None
 
     def __call__(self, rows: pd.DataFrame) -> Finding:
-        value = self.measure(rows)
-        verdict = HOLDS if self.holds(value) else FAILS
-        return Finding(verdict, NO_INTERVAL._replace(mean=value), where=self.words.format(value))
+        by_seed = [self.measure(own) for _, own in rows.groupby("seed")] if "seed" in rows else []
+        if 0 < len(by_seed) < FEWEST_SEEDS:
+            return Finding(seeds=len(by_seed))
+        values = by_seed or [self.measure(rows)]
+        held, mean = sum(bool(self.holds(value)) for value in values), float(np.mean(values))
+        verdict = HOLDS if held == len(values) else UNDECIDED if held else FAILS
+        return Finding(verdict, NO_INTERVAL._replace(mean=mean), seeds=len(by_seed), where=self.words.format(mean))
 
 
 class Claim(NamedTuple):

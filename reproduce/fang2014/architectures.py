@@ -41,26 +41,18 @@ def studies(benchmark: str, seeds: int = 4) -> dict[str, Study]:
     }
 
 
-def paired_panels(figure: Figure, table: pd.DataFrame, panels: Mapping[str, tuple[Sequence[str], str]]) -> None:
-    """For each title, some methods' accuracies, and below them the gains over a baseline of those listed after it."""
-    ran = {title: panel for title, panel in panels.items() if table.method.eq(panel[1]).any()}
-    grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
-    for (above, below), (title, (methods, baseline)) in zip(grid.T, ran.items(), strict=True):
-        rows = table[table.method.isin(methods)]
-        charts.curves(above, rows, title)
-        charts.paired_gains(below, rows, methods[methods.index(baseline) + 1 :], baseline)
-        above.label_outer()
-        below.label_outer()
+def panel(table: pd.DataFrame, methods: Sequence[str], *pairs: tuple[str, str]) -> charts.Panel:
+    return charts.Panel(table[table.method.isin(methods)], pairs)
 
 
 def three_panels(figure: Figure, table: pd.DataFrame) -> None:
     """The gains are those of decomposing, over the same descriptors on the plain image."""
     panels = {
-        "(a) SIFT": (("arch1", "arch2", "arch4"), "arch2"),
-        "(b) SIFT and LBP": (("arch1", "arch3", "arch5"), "arch3"),
-        "(c) learned features": (tuple(LEARNED), "arch3-learned"),
+        "(a) SIFT": panel(table, ("arch1", "arch2", "arch4"), ("arch4", "arch2")),
+        "(b) SIFT and LBP": panel(table, ("arch1", "arch3", "arch5"), ("arch5", "arch3")),
+        "(c) learned features": panel(table, tuple(LEARNED), ("arch5-learned", "arch3-learned")),
     }
-    paired_panels(figure, table, panels)
+    charts.paired_panels(figure, panels)
 
 
 def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 1) -> list[list[str]]:
@@ -71,7 +63,7 @@ def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 
             rows = table[(table.part == part) & (table.method == name)]
             for size in sorted(set(rows.train_per_class))[-n_sizes:]:
                 own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
-                label = f"control: {name}" if part == "controls" else charts.real_name(name)
+                label = "Control: " * (part == "controls") + charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])
     others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]
     return cells + [

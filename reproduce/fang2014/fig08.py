@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import decompext as dx
 
 from ..engine import charts
-from ..engine.catalogue import Result
+from ..engine.catalogue import Result, over_seeds
 from ..engine.photographs import CREDITS, decomposed
 from ..engine.studies import Tier
 
@@ -16,6 +16,10 @@ ILLUSTRATION, SIZE = True, (10.5, 3.7)
 
 
 def compute(tier: Tier) -> Result:
+    return over_seeds(one_seed, tier)
+
+
+def one_seed(tier: Tier, seed: int) -> Result:
     solved = [decomposed(name, tier) for name in CREDITS]
     sources = {
         "images": [image for image, _ in solved],
@@ -23,7 +27,7 @@ def compute(tier: Tier) -> Result:
         "textures": [layers.textures[SCALE - 1] for _, layers in solved],
     }
     stage_1, repeats = dx.LearnedPatches(n_atoms=16 if tier == "smoke" else N_ATOMS), 1 if tier == "smoke" else 4
-    pictures, rows, rng = {}, [], np.random.default_rng(0)
+    pictures, rows, rng = {}, [], np.random.default_rng(seed)
     for name, layers in sources.items():
         atoms = stage_1.fit(layers * repeats, random_state=rng).arrays["dictionary"]
         tiles = atoms.reshape(-1, PATCH_SIZE, PATCH_SIZE)

@@ -1,7 +1,5 @@
 """Fig. 15: the architectures on Caltech-256, with 15 and with 30 training images a class."""
 
-from itertools import product
-
 from matplotlib.figure import Figure
 
 from ..engine import charts
@@ -13,9 +11,7 @@ SIZE = (12, 3.8)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    table = result.table
-    panels = product(STUDIES, sorted(set(table.train_per_class)))
-    for axes, letter, (part, size) in zip(figure.subplots(1, 4), "abcd", panels, strict=True):
-        charts.bars(
-            axes, table[(table.part == part) & (table.train_per_class == size)], f"({letter}) {part}, {size} images"
-        )
+    panels = result.table.groupby(["part", "train_per_class"])
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, ((part, size), rows) in zip(grid, panels, strict=True):
+        charts.bars(axes, rows, f"{part} features, {size} images a class")

@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
+from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Study, presets
-from .architectures import BLUR, CONTROLS, paired_panels
+from .architectures import BLUR, CONTROLS, panel
 
 METHODS = presets("arch2", "arch3", "arch4", "arch5") | {BLUR: CONTROLS[BLUR]}
 STUDIES = {"kth-tips": Study("fang2014", "kth-tips", METHODS, "hand-crafted", seeds=8, curve=True)}
@@ -12,5 +13,8 @@ SIZE = (9, 6.2)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    panels = {"SIFT": (("arch2", "arch4", BLUR), "arch2"), "SIFT and LBP": (("arch3", "arch5"), "arch3")}
-    paired_panels(figure, result.table, panels)
+    panels = {
+        "SIFT": panel(result.table, ("arch2", "arch4", BLUR), ("arch4", "arch2"), (BLUR, "arch2")),
+        "SIFT and LBP": panel(result.table, ("arch3", "arch5"), ("arch5", "arch3")),
+    }
+    charts.paired_panels(figure, panels)

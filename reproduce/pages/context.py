@@ -8,6 +8,7 @@ from scipy.stats import norm
 from ..engine import outputs
 from ..engine.catalogue import Item
 from ..engine.charts import score_cell
+from ..engine.summaries import interval_text
 from ..xiao2014 import ladder, marks
 from .blocks import markdown
 
@@ -38,10 +39,9 @@ def readings_table() -> str:
 
 
 def ladder_table() -> str:
-    cells = [["rung", "accuracy (%)", "gain, with a 95% interval"]]
-    for row in ladder.gains(_figure("ladder")).itertuples():
-        gain = "" if pd.isna(row.gain) else f"{row.gain:+.2f} [{row.low:+.2f}, {row.high:+.2f}]"
-        cells.append([row.change, f"{row.accuracy:.2f} ± {row.std:.2f}", gain])
+    cells = [["rung", "accuracy (%)", "gain"]]
+    for change, (accuracy, gain) in ladder.gains(_figure("ladder")).items():
+        cells.append([change, interval_text(accuracy, ""), interval_text(gain)])
     return markdown(cells)
 
 

@@ -1,63 +1,27 @@
-"""The generated parts of the README and the docs, from committed numbers alone."""
+"""The generated parts of the README and the docs, from committed predictions and numbers alone."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import LogLocator
 
+from decompext.cli.tables import write_csv, write_text
 from decompext.plotting.style import drawing
 
 from .. import ROOT
 from ..engine import outputs
 from ..engine.catalogue import Item, item_ids
 from ..engine.charts import plain_numbers, styles
-from ..engine.papers import papers
+from ..engine.judging import claims_table
 from ..engine.photographs import CREDITS
-from ..engine.verdicts import NOT_RUN, Claim, Finding
 from ..studies import pretrained
-from . import context, results
+from . import claims, context, results
 from .blocks import fill, markdown
 from .equations import equation_sections
+from .forest import draw_forest
 from .intervals import coverage_table, measures_table
-
-
-def judge(claim: Claim, out: Path) -> tuple[Finding, str]:
-    """The finding and its tier."""
-    rows = outputs.read_table(Item(claim.item), out).query("part == @claim.part")
-    finding = claim.test(rows) if len(rows) else Finding()
-    return finding, "" if finding.verdict == NOT_RUN else rows.tier.iloc[0]
-
-
-def _published(claim: Claim) -> str:
-    figure = getattr(claim.test, "published", None)
-    return "" if figure is None else f"{figure:g}"
-
-
-def claim_table(listed: list[Claim], out: Path) -> str:
-    cells = [["Claim", "Published", "Ours", "Tier", "Verdict", "From"]]
-    for claim in listed:
-        finding, tier = judge(claim, out)
-        verdict = finding.verdict if finding.verdict == NOT_RUN else f"**{finding.verdict}**"
-        cells.append([claim.text, _published(claim), finding.ours, tier, verdict, claim.item])
-    return markdown(cells, 6)
-
-
-def claim_sections(out: Path) -> str:
-    blocks = []
-    for paper in papers():
-        if claims := paper.get("claims", "CLAIMS", []):
-            blocks += [f"## {paper.name}", paper.get("claims", "NOTE", ""), claim_table(claims, out)]
-    return "\n\n".join(filter(None, blocks))
-
-
-def headlines(out: Path) -> str:
-    cells = [["Paper", "Claim", "Published gain", "Ours, with a 95% interval", "Verdict"]]
-    for paper in papers():
-        if claim := paper.get("claims", "HEADLINE", None):
-            finding, published = judge(claim, out)[0], _published(claim) or "not stated"
-            cells.append([paper.name, claim.text, published, finding.ours, f"**{finding.verdict}**"])
-    return markdown(cells, 5)
 
 
 def gallery() -> str:
@@ -88,12 +52,13 @@ def draw_costs() -> None:
         figure.legend(loc="outside upper left", ncols=3, frameon=False)
 
 
-def generated() -> Iterator[tuple[Path, str, str]]:
-    """Each page, the name of a place in it, and what belongs there."""
-    docs, out = ROOT / "docs", outputs.FIGURES
-    yield ROOT / "README.md", "headlines", headlines(out)
+def generated(judged: pd.DataFrame) -> Iterator[tuple[Path, str, str]]:
+    """Each page, the name of a place in it, and what belongs there. `judged` is the table of claims."""
+    docs = ROOT / "docs"
+    yield ROOT / "README.md", "headlines", claims.headlines(judged)
     yield ROOT / "README.md", "accuracy", results.fusion_table(with_costs=False)
-    yield docs / "replication.md", "claims", claim_sections(out)
+    yield from ((docs / "replication.md", name, text) for name, text in claims.blocks(judged).items())
+    yield docs / "protocol.md", "studies", claims.studies_table()
     yield docs / "comparing.md", "coverage", coverage_table()
     yield docs / "report.md", "measures", measures_table()
     yield docs / "gallery.md", "gallery", gallery()
@@ -104,12 +69,17 @@ def generated() -> Iterator[tuple[Path, str, str]]:
 
 
 def write_report(out: Path | None) -> None:
-    """With another folder, its charts are redrawn and its verdicts go beside them."""
+    """Rebuild all that follows from the predictions. With another folder, the verdicts go beside its charts."""
+    out = out or outputs.FIGURES
     for item in map(Item, item_ids()):
-        outputs.draw(item, out or outputs.FIGURES)
-    if out is not None and out.resolve() != outputs.FIGURES.resolve():
-        (out / "replication.md").write_text(claim_sections(out) + "\n", encoding="utf-8")
+        outputs.gather(item, out)
+        outputs.draw(item, out)
+    judged = claims_table(out)
+    write_csv(out / "claims.csv", judged)
+    draw_forest(judged, out)
+    if out.resolve() != outputs.FIGURES.resolve():
+        write_text(out / "replication.md", "\n\n".join(claims.blocks(judged).values()) + "\n")
         return
     draw_costs()
-    for page, name, text in generated():
+    for page, name, text in generated(judged):
         fill(page, name, text)

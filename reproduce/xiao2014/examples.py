@@ -14,7 +14,7 @@ import decompext as dx
 from decompext._parallel import thread_map
 from decompext.experiments.located import LocatedImages, locate_image
 
-from ..engine.pools import draw_pool
+from ..engine.pools import seed_pool
 from ..engine.studies import SMOKE, Method, Protocol, Tier
 
 BENCHMARK = "caltech101"
@@ -22,13 +22,13 @@ PROTOCOL = Protocol(sizes=(30,), test_per_class=3, trials=1, pool=45)
 
 
 class Fitted:
-    """One split of the benchmark, with the `calc` preset's words. Templates are counted when they are asked for."""
+    """One seed's split, with the `calc` preset's words. Templates are counted when they are asked for."""
 
-    def __init__(self, tier: Tier) -> None:
-        self.pool = pool = draw_pool(BENCHMARK, SMOKE if tier == "smoke" else PROTOCOL, tier)
+    def __init__(self, tier: Tier, seed: int) -> None:
+        self.pool = pool = seed_pool(BENCHMARK, SMOKE if tier == "smoke" else PROTOCOL, tier, seed, n_aside=2)
         train, self.test = max(pool.splits.items())[1]
         aside = [pool.images[i] for i in pool.aside], pool.targets[pool.aside]
-        (channel,) = dx.SignatureExtractor(Method("calc").channels(tier)).fit(*aside).channels_
+        (channel,) = dx.SignatureExtractor(Method("calc").channels(tier), random_state=seed).fit(*aside).channels_
         assert isinstance(channel.encoder, dx.CALC)
         self.descriptor, self.preset, self.targets = channel.descriptor, channel.encoder, pool.targets[train]
         self.located = LocatedImages(thread_map(lambda i: locate_image(self.preset, self.describe(i)), train, -1))

@@ -14,7 +14,7 @@ from decompext._validation import Array
 from decompext.parts import dense
 
 from ..engine import charts
-from ..engine.catalogue import Result
+from ..engine.catalogue import Result, over_seeds
 from ..engine.photographs import photograph
 from ..engine.studies import Tier
 from . import examples
@@ -40,7 +40,11 @@ def distance(a: Array, b: Array) -> float:
 
 
 def compute(tier: Tier) -> Result:
-    caltech, rng, rows = examples.fitted(tier), np.random.default_rng(0), []
+    return over_seeds(one_seed, tier)
+
+
+def one_seed(tier: Tier, seed: int) -> Result:
+    caltech, rng, rows = examples.fitted(tier, seed), np.random.default_rng(seed), []
     coders = {"calc-control": caltech.calc(control=True), "calc": caltech.calc()}
     for label, own in pd.Series(caltech.test).groupby(caltech.labels[caltech.test]):
         if len(own) < 2:
@@ -72,9 +76,10 @@ def draw(figure: Figure, result: Result) -> None:
         axes.set_xticklabels(words, fontsize=7, rotation=90)
         axes.set_ylim(every_code.min() - 0.05, every_code.max() + 0.05)
         axes.legend()
-    distances = result.table.groupby(["classes", "method"], sort=False).distance
-    bars = {"yerr": distances.sem().unstack(), "color": charts.COLOURS[4:], "capsize": 3, "rot": 0}
+    by_seed = result.table.groupby(["classes", "method", "seed"], sort=False).distance.mean()
+    distances = by_seed.groupby(["classes", "method"], sort=False)
+    bars = {"yerr": distances.std().fillna(0).unstack(), "color": charts.COLOURS[4:], "capsize": 3, "rot": 0}
     distances.mean().unstack().plot.bar(ax=grid[4], **bars)
     grid[4].set(title="look-alikes in Caltech-101", xlabel="their images' classes")
-    grid[4].set(ylabel="distance between codes; bars: 1 s.e.", ylim=(0, 1.4 * distances.mean().max()))
+    grid[4].set(ylabel="distance between codes; bars: 1 s.d. over seeds", ylim=(0, 1.4 * distances.mean().max()))
     grid[4].legend(ncols=2, fontsize=8)

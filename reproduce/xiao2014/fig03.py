@@ -2,7 +2,7 @@
 
 They are counted as `calc` counts them, from 30 images a class. The weights of Eq. 15 are stretched to span [0, 1],
 since the paper says that some fall to near zero. The picture shows the 48 words with the lightest columns in these
-two classes; the marks (marks.py) are measured on all the words.
+two classes, for the first seed. The marks (marks.py) are measured on all the words, for every seed.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from decompext.pooling import power_normalise
 
-from ..engine.catalogue import Result
+from ..engine.catalogue import Result, over_seeds
 from ..engine.studies import Tier
 from . import examples, marks
 
@@ -21,13 +21,17 @@ SIZE = (8, 6.6)
 
 
 def compute(tier: Tier) -> Result:
-    caltech, rows = examples.fitted(tier), []
+    return over_seeds(one_seed, tier)
+
+
+def one_seed(tier: Tier, seed: int) -> Result:
+    caltech, rows = examples.fitted(tier, seed), []
     names = caltech.template_order[:2] if tier == "smoke" else CLASSES
     before, after = (
         [marks.template(calc, caltech.template_order.index(name)) for name in names]
         for calc in (caltech.calc(temperature=None), caltech.calc(temperature=TEMPERATURE, stretch=True))
     )
-    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[:SHOWN_WORDS]
+    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[: SHOWN_WORDS if seed == 1 else 1]
     for kind, pair in (("original", before), ("reweighted", after)):
         cosine = np.dot(*(power_normalise(each.toarray().ravel(), 1) for each in pair))
         for name, matrix, original in zip(names, pair, before, strict=True):
@@ -41,7 +45,9 @@ def compute(tier: Tier) -> Result:
 
 def draw(figure: Figure, result: Result) -> None:
     grid = figure.subplots(2, 2)
-    for axes, (key, rows) in zip(grid.flat, result.table.groupby(["label", "templates"]), strict=True):
+    for axes, (key, rows) in zip(
+        grid.flat, result.table.query("seed == 1").groupby(["label", "templates"]), strict=True
+    ):
         strengths = rows.pivot(index="word", columns="neighbour", values="strength")
         drawn = axes.imshow(strengths, cmap="cividis", norm=PowerNorm(0.5, 0, 1))
         axes.set(title=", ".join(key), xlabel="neighbour's word, lightest column first", ylabel="word")

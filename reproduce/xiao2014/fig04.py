@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import decompext as dx
 
 from ..engine import charts
-from ..engine.catalogue import Result
+from ..engine.catalogue import Result, over_seeds
 from ..engine.photographs import photograph
 from ..engine.studies import Tier
 from . import examples, marks
@@ -24,7 +24,11 @@ ILLUSTRATION, SIZE = True, (11, 7)
 
 
 def compute(tier: Tier) -> Result:
-    caltech, tables, pictures = examples.fitted(tier), [], {}
+    return over_seeds(one_seed, tier)
+
+
+def one_seed(tier: Tier, seed: int) -> Result:
+    caltech, tables, pictures = examples.fitted(tier, seed), [], {}
     calc, labels = caltech.calc(), caltech.labels[caltech.test]
     is_clutter = labels == (labels[0] if tier == "smoke" else marks.CLUTTER)
     first_of_each = pd.Series(caltech.test[~is_clutter]).groupby(labels[~is_clutter]).first()
@@ -48,7 +52,9 @@ def draw(figure: Figure, result: Result) -> None:
     for axes, (title, pixels) in zip(grid[:3].flat, result.pictures.items(), strict=True):
         charts.show(axes, pixels, title)
     grid[3, 0].axis("off")
-    grid[3, 0].text(0.5, 0.5, "Measured on Caltech-101;\nbars: 1 s.d. over its classes", ha="center", va="center")
+    grid[3, 0].text(
+        0.5, 0.5, "Measured on Caltech-101;\nbars: 1 s.d. over its classes and the seeds", ha="center", va="center"
+    )
     for axes, (name, rows) in zip(grid[3, 1:], result.table.groupby("weighting", sort=False), strict=True):
         w = rows[["w_on_the_object", "w_on_the_clutter"]]
         axes.bar(["object", "clutter"], w.mean(), yerr=w.std(), color=charts.COLOURS, capsize=3)

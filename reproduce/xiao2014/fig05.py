@@ -2,18 +2,19 @@
 
 from matplotlib.figure import Figure
 
+from decompext.data.benchmarks import BENCHMARKS
+
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Study, presets
-from .missing import note_missing_calc
 
-BENCHMARKS = ("caltech101", "caltech256")
+PARTS = ("caltech101", "caltech256")
 METHODS = presets("llc", "calc-control", "calc")
-STUDIES = {name: Study("xiao2014", name, METHODS, "sizes", trials=1, curve=True) for name in BENCHMARKS}
-SIZE = (9.5, 4)
+STUDIES = {name: Study("xiao2014", name, METHODS, "sizes", trials=1, curve=True) for name in PARTS}
+RIVALS = (("calc", "llc"), ("calc", "calc-control"))
+SIZE = (9, 6.2)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    for axes, part in zip(figure.subplots(1, 2), STUDIES, strict=True):
-        charts.curves(axes, rows := result.table[result.table.part == part], part)
-        note_missing_calc(axes, rows)
+    parts = result.table.groupby("part")
+    charts.paired_panels(figure, {BENCHMARKS[part].title: charts.Panel(rows, RIVALS) for part, rows in parts})

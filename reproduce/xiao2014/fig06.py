@@ -14,11 +14,13 @@ from decompext._validation import Array
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.predictions import Predictions
+from ..engine.summaries import paired
+from .fig05 import RIVALS
 from .ladder import HEADLINE
-from .missing import note_missing_calc
 
 STUDIES = {"caltech101": replace(HEADLINE, by_class=True)}
-SIZE = (10, 4)
+SIZE = (10, 4.4)
+_TOGETHER = "all ten together"
 
 
 def hardest_classes(predictions: Predictions) -> Array:
@@ -27,17 +29,24 @@ def hardest_classes(predictions: Predictions) -> Array:
     return np.argsort(np.mean(scores, axis=0), kind="stable")[:10]
 
 
-def hardest(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table.label.isin(table[table.method == "llc"].groupby("label").score.mean().nsmallest(10).index)]
-
-
 def draw(figure: Figure, result: Result) -> None:
-    axes = figure.add_subplot(xlabel="class", ylabel=charts.ACCURACY)
-    for number, (name, rows) in enumerate(hardest(result.table).groupby("method", sort=False)):
-        scores = rows.groupby("label").score
-        x = np.arange(len(scores)) + 0.27 * (number - 1)
-        axes.bar(x, scores.mean(), 0.27, yerr=scores.std(), label=name, color=charts.COLOURS[number], capsize=2)
-    axes.set_xticks(range(len(scores)), scores.mean().index, rotation=30, ha="right")
-    axes.set_ylim(bottom=0)
-    axes.legend()
-    note_missing_calc(axes, result.table)
+    table, (left, right) = result.table, figure.subplots(1, 2, sharey=True)
+    hardest = table[table.method == "llc"].groupby("label").score.mean().nsmallest(10).index
+    rows = table[table.label.isin(hardest)]
+    rows, places = pd.concat([rows, rows.assign(label=_TOGETHER)]), np.arange(len(hardest) + 1)
+    names, looks = [*hardest, _TOGETHER], dict(zip(rows.method.unique(), charts.styles(), strict=False))
+    for name, own in rows.groupby("method", sort=False):
+        look = looks[name] | {"linestyle": "", "label": charts.real_name(name)}
+        left.plot(own.groupby("label").score.mean()[names], places, **look)
+    for shift, (better, worse) in zip((-0.15, 0.15), RIVALS, strict=True):
+        gains = paired(table[table.label.isin(hardest)], better, worse)
+        found = charts.means_and_reaches(pd.concat([gains, gains.assign(label=_TOGETHER)]), "label").loc[names]
+        look = looks[worse] | {"linestyle": "", "label": f"over {charts.real_name(worse)}"}
+        right.errorbar(found.y, places + shift, xerr=found.yerr, markersize=4, **look)
+    right.axvline(0, color="black", linewidth=0.8)
+    left.set(xlabel=charts.ACCURACY, yticks=places, yticklabels=[name.replace("_", " ") for name in names])
+    right.set(xlabel=f"CALC's {charts.GAIN}")
+    left.invert_yaxis()
+    for axes in (left, right):
+        axes.grid(alpha=0.3)
+        axes.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)

@@ -44,10 +44,14 @@ STUDIES = {
     part: Study("xiao2014", "caltech101", panel[0], part, tier="reduced", reduced=REDUCED)
     for part, panel in _PANELS.items()
 }
-SIZE = (13, 4)
+SIZE = (13, 6.2)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    for axes, (part, (_, words, xlabel)) in zip(figure.subplots(1, 3, sharey=True), _PANELS.items(), strict=True):
-        rows = result.table[result.table.part == part]
-        charts.sweep(axes, rows, f"{words}, {rows.train_per_class.max()} training images a class", xlabel)
+    panels = {}
+    for letter, (part, (_, words, xlabel)) in zip("abc", _PANELS.items(), strict=True):
+        rows = charts.swept(result.table[result.table.part == part])
+        pairs = [("calc", rival) for rival in rows.method.unique() if rival != "calc"]
+        title = f"({letter}) {words}, {rows.train_per_class.max()} training images a class"
+        panels[title] = charts.Panel(rows, pairs, "value", xlabel)
+    charts.paired_panels(figure, panels)

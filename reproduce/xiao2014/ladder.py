@@ -4,17 +4,17 @@ All the rungs but Algorithm 2's share one set of 1,024 k-means words. LLC, CALC 
 headline claim, have three splits a seed. The other rungs have the first of those splits.
 """
 
-import math
 from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from decompext.learning.metrics import corrected_difference
+from decompext.learning.metrics import Difference
 
 from ..engine import charts
 from ..engine.catalogue import Result
 from ..engine.studies import Method, Study
+from ..engine.summaries import mean_interval, paired
 
 
 class Rung(NamedTuple):
@@ -45,26 +45,22 @@ STUDIES = {
 SIZE = (11, 4)
 
 
-def gains(table: pd.DataFrame) -> pd.DataFrame:
-    """Each rung's accuracy, and its gain over the rung below with a 95% interval."""
-    scores, ratio, rows = table.pivot(index="trial", columns="method", values="score"), table.n_test / table.n_train, []
-    for name, (change, _, below) in RUNGS.items():
-        gain = (
-            corrected_difference((scores[name] - scores[below]).to_numpy(), ratio.mean())[:3]
-            if below
-            else [math.nan] * 3
-        )
-        rows.append((change, scores[name].mean(), scores[name].std(), *gain))
-    return pd.DataFrame(rows, columns=["change", "accuracy", "std", "gain", "low", "high"])
+def gains(table: pd.DataFrame) -> dict[str, tuple[Difference, Difference]]:
+    """By each rung that was run: its accuracy, and its gain over the rung below on the splits that both have."""
+    return {
+        change: (mean_interval(table[table.method == name]), mean_interval(paired(table, name, below or "")))
+        for name, (change, _, below) in RUNGS.items()
+        if table.method.eq(name).any()
+    }
 
 
 def draw(figure: Figure, result: Result) -> None:
     rungs, (left, right) = gains(result.table), figure.subplots(1, 2, sharey=True)
-    left.errorbar(rungs.accuracy, rungs.change, xerr=rungs["std"], fmt="o", color=charts.COLOURS[0], capsize=3)
+    for axes, column, colour in zip((left, right), zip(*rungs.values(), strict=True), (0, 3), strict=True):
+        means, reaches = zip(*((each.mean, each.high - each.mean) for each in column), strict=True)
+        axes.errorbar(means, list(rungs), xerr=reaches, fmt="o", color=charts.COLOURS[colour], capsize=3)
+        axes.grid(alpha=0.3)
     left.set(xlabel=charts.ACCURACY, title=f"{result.table.train_per_class.max()} training images a class")
     left.invert_yaxis()
-    right.errorbar(rungs.gain, rungs.change, xerr=rungs.high - rungs.gain, fmt="s", color=charts.COLOURS[3], capsize=3)
     right.axvline(0, color="black", linewidth=0.8)
-    right.set(xlabel="gain in points; bars: 95% interval", title="over the row above; the last, over calc")
-    for axes in (left, right):
-        axes.grid(alpha=0.3)
+    right.set(xlabel=charts.GAIN, title="over the rung before; the last, over calc")

@@ -93,6 +93,6 @@ def draw(figure: Figure, result: Result) -> None:
         charts.show(axes, np.block([list(row) for row in tiles()[cell]]), f"one pyramid cell of the class '{name}'")
         # The tint is not in the images. It shows the reader which kind each tile is.
         axes.imshow(np.kron(cell, np.ones((TILE, TILE))), cmap="Paired", alpha=0.45, vmin=0, vmax=KINDS - 1)
-    charts.bars(grid[2], result.table, "chance is 50%")
+    charts.bars(grid[2], result.table.rename(columns={"trial": "seed"}), "chance is 50%; bars: 95% intervals")
     grid[2].axhline(50, color="black", linestyle="--", linewidth=0.8)
     grid[2].tick_params("x", labelrotation=0)

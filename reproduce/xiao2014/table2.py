@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from decompext.data.benchmarks import BENCHMARKS
+
 from ..engine import charts
 from ..engine.studies import Method, Study, presets
 from .protocol import PUBLISHED
@@ -23,12 +25,14 @@ STUDIES = {
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:
+    ran = dict(list(table.groupby("part", sort=False)))
     rows = [
         [
-            name,
-            *(charts.score_cell(table[(table.part == part) & (table.method == name)]) for part in STUDIES),
+            charts.real_name(name),
+            *(charts.score_cell(own[own.method == name]) for own in ran.values()),
             str(PUBLISHED.get(("caltech101", name, 30), "")),
         ]
-        for name in dict.fromkeys([*methods(0), *table.method])
+        for name in methods(0)
     ]
-    return [["method", *(f"{part}, {n} words" for part, n in WORDS.items()), "caltech101, published"], *rows]
+    heads = [f"{BENCHMARKS[part].title}, {WORDS[part]:,} words" for part in ran]
+    return [["method", *heads, "Caltech-101, published"], *rows]

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,17 @@ from scipy.io import loadmat, savemat
 
 import decompext as dx
 from decompext.cli import run_program
+from decompext.cli.tables import write_csv
 from decompext.coding import calc_steps
 from reproduce import ROOT
 from reproduce.__main__ import app
-from reproduce.engine import adding, pools, ports, verdicts
-from reproduce.engine.catalogue import item_ids
+from reproduce.engine import adding, ports
+from reproduce.engine.catalogue import Item, item_ids
+from reproduce.engine.judging import claims_table
 from reproduce.engine.lab import Lab
 from reproduce.engine.outputs import FIGURES
-from reproduce.engine.studies import Protocol, Study, presets
+from reproduce.engine.pieces import read_pieces
+from reproduce.engine.studies import Study, presets
 from reproduce.pages import performance as page
 from reproduce.pages import report
 from reproduce.pages.blocks import filled
@@ -42,17 +46,22 @@ def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
     for name in item_ids():
         described = json.loads((tmp_path / f"{name}.json").read_text())
         assert described["status"] == "smoke" and set(pd.read_csv(tmp_path / f"{name}.csv").tier) == {"smoke"}
-        assert all(
-            {"commit", "versions", "seed", "data", "settings", "seconds"} < set(each)
-            for each in described["parts"].values()
-        )
+        for record in described["parts"].values():
+            if "predictions" in record:
+                record = json.loads((tmp_path / record["predictions"] / "smoke-seed1.json").read_text())
+            assert {"commit", "versions", "processor", "seed", "data", "settings", "seconds"} < set(record)
         assert (tmp_path / f"{name}.png").stat().st_size > 5000
         assert "table" not in name or all(
             "SMOKE" in (tmp_path / f"{name}.{kind}").read_text() for kind in ("md", "tex")
         )
-    (tmp_path / "fang2014/fig13.png").unlink()
+    made = {path: path.read_bytes() for path in tmp_path.glob("fang2014/fig13.*")}
+    for path in made:
+        path.unlink()
     assert reproduce("report", "--out", tmp_path)[0] == 0
-    assert (tmp_path / "fang2014/fig13.png").exists() and "| smoke |" in (tmp_path / "replication.md").read_text()
+    assert len(made) == 4 and all(path.read_bytes() == content for path, content in made.items())
+    claims = pd.read_csv(tmp_path / "claims.csv")
+    assert set(claims.verdict[claims.seeds.notna()]) == {"not run"}  # one seed decides nothing
+    assert "| smoke; " in (tmp_path / "replication.md").read_text()
 
 
 def test_smoke_stays_out_of_figures_and_a_lower_tier_replaces_nothing(reproduce, tmp_path):
@@ -64,6 +73,19 @@ def test_smoke_stays_out_of_figures_and_a_lower_tier_replaces_nothing(reproduce,
         in reproduce("run", "fang2014/fig11", "--tier", "smoke", "--out", tmp_path)[2]
     )
     assert (tmp_path / "fang2014/fig11.json").read_text() == before
+
+
+def test_a_seed_beyond_the_protocol_is_refused(reproduce, tmp_path):
+    code, _, messages = reproduce("run", "xiao2014/fig06", "--tier", "smoke", "--seed", 2, "--out", tmp_path)
+    assert code == 1 and "no seed 2" in messages and not list(tmp_path.rglob("*.npz"))
+
+
+def test_check_recomputes_a_seed_and_notices_other_predictions(reproduce, tmp_path):
+    reproduce("run", "xiao2014/fig06", "--tier", "smoke", "--out", tmp_path)
+    assert reproduce("run", "xiao2014/fig06", "--check", "--seed", 1, "--out", tmp_path)[0] == 0
+    table = pd.read_csv(path := tmp_path / "xiao2014/fig06.csv")
+    table.assign(score=table.score - 2).to_csv(path, index=False)
+    assert "score" in reproduce("run", "xiao2014/fig06", "--check", "--out", tmp_path)[2]
 
 
 def test_missing_data_is_named_and_the_other_items_still_run(reproduce, tmp_path):
@@ -86,25 +108,15 @@ def test_check_agrees_with_the_committed_numbers_and_notices_a_change(reproduce,
     assert code == 1 and "share_kept" in messages
 
 
-def test_the_readme_and_the_docs_hold_the_committed_numbers():
+def test_the_readme_and_the_docs_hold_the_committed_numbers(tmp_path):
+    write_csv(tmp_path / "claims.csv", judged := claims_table(FIGURES))
+    pd.testing.assert_frame_equal(*(pd.read_csv(folder / "claims.csv") for folder in (tmp_path, FIGURES)), rtol=1e-4)
     performance = ROOT / "docs/performance.md"
     timed = [(performance, "races", page.race_table()), (performance, "measures", page.measure_table())]
-    for path, name, text in [*report.generated(), *timed]:
+    for path, name, text in [*report.generated(judged), *timed]:
         written = path.read_text(encoding="utf-8")
         assert filled(written, name, text) == written, f"{path.name} is stale: python -m reproduce report"
-    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 15e6
-
-
-def test_set_aside_images_train_in_every_split_and_development_images_are_never_tested(monkeypatch):
-    table = pd.DataFrame({"label": np.repeat(list("abc"), (14, 30, 19))})
-    table = table.assign(path=table.index, development=table.groupby("label").cumcount() % 4 == 1)
-    monkeypatch.setattr(dx, "load_benchmark", lambda name: table, raising=False)
-    pool = pools.draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18), "reduced")
-    assert len(pool.aside) == 6 and len(pool.images) == 14 + 18 + 18 and len(pool.splits) == 6
-    for (size, _), (train, test) in pool.splits.items():
-        assert set(pool.aside) <= set(train) and not set(train) & set(test)
-        assert pool.targets[train].sum(axis=0).tolist() == [size] * 3
-        assert not table.development[[pool.images[i] for i in test]].any()
+    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 25e6
 
 
 def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_redoes_nothing(tmp_path, monkeypatch):
@@ -116,23 +128,9 @@ def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_r
 
     monkeypatch.setattr(calc_steps, "count_by_class", counting)
     study = Study("xiao2014", "caltech101", presets("calc"), curve=True)
-    first, second = (Lab("smoke", tmp_path).run(study) for _ in range(2))
-    assert counted == [6, 9, 9, 12, 12]
+    first, second = (Lab("smoke", tmp_path).run_seed(study, 1).scores() for _ in range(2))
+    assert counted == [3, 9, 9, 12, 12]
     pd.testing.assert_frame_equal(first, second)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "verdict"),
-    [
-        (0.1, 2.5, "holds"),
-        (0.1, 1.9, "holds in direction only"),
-        (-1, 1.9, "does not hold"),
-        (-1, 2.5, "inconclusive"),
-        (np.nan, np.nan, "inconclusive"),
-    ],
-)
-def test_the_rule_for_a_published_gain_of_two(low, high, verdict):
-    assert verdicts.gain_verdict(low, high, 2) == verdict
 
 
 def test_the_files_for_ports_pass_the_public_checks(reproduce, tmp_path):
@@ -168,7 +166,7 @@ def test_a_ports_outputs_are_judged_as_matlab_saves_them(reproduce, tmp_path):
 
 def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce, tmp_path, monkeypatch):
     (mine := tmp_path / "mine.py").write_text(
-        re.search(r"```python\n(.*?)```", (ROOT / "docs/replication.md").read_text(), re.DOTALL)[1]
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/regenerating.md").read_text(), re.DOTALL)[1]
     )
     code, out, _ = reproduce("run", "fang2014/fig13", "--add", mine, "--tier", "smoke", "--out", tmp_path)
     table = pd.read_csv(tmp_path / "fang2014/fig13.csv").pivot(index=["train_per_class", "trial"], columns="method")
@@ -176,17 +174,19 @@ def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce,
     assert code == 0 and f"{gain:+.2f}" in out and "SMOKE" in out and (tmp_path / "fang2014/fig13.pdf").exists()
     assert "\nsoft assignment & " in (tmp_path / "fang2014/fig13.tex").read_text()
 
-    ran = []
+    ran, committed = [], read_pieces(Item("fang2014/fig13").studies["hand-crafted"], FIGURES, [2]).predictions
     monkeypatch.setattr(adding, "missing_data", lambda *_: None)
-    committed = pd.read_csv(FIGURES / "fang2014/fig13.csv").query("method == 'arch2'")
 
-    def one_point_better(lab, study):
-        ran.append((lab.tier, list(study.methods)))
-        return pd.concat(committed.assign(method=name, score=committed.score + 1) for name in study.methods)
+    def as_arch4(lab, study, seed):
+        ran.append((lab.tier, seed, list(study.methods)))
+        return replace(committed, answers=dict.fromkeys(study.methods, committed.answers["arch4"]))
 
-    monkeypatch.setattr(Lab, "run", one_point_better)
-    assert "+1.00" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", tmp_path)[1]
-    assert ran == [(committed.tier.iloc[0], ["median layers", "soft assignment"])]
+    monkeypatch.setattr(Lab, "run_seed", as_arch4)
+    scores = committed.scores().query("train_per_class == 100").groupby("method").score.mean()
+    out = reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 2, "--out", tmp_path)[1]
+    assert f"{scores.arch4 - scores.arch2:+.2f}" in out
+    assert ran == [("paper", 2, []), ("paper", 2, ["median layers", "soft assignment"])]
+    assert "no committed results for that seed" in reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 9)[2]
     assert "never into figures" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", FIGURES)[2]
     assert "does not compare methods" in reproduce("run", "fang2014/fig03", "--add", mine, "--out", tmp_path)[2]
 
@@ -199,7 +199,8 @@ def test_a_paper_is_found_by_being_there(reproduce, tmp_path, monkeypatch):
     monkeypatch.setattr("reproduce.__path__", [str(ROOT / "reproduce"), str(tmp_path)])
     assert "Table 1: squares." in reproduce("list")[1]
     assert reproduce("run", "smith2020/table1", "--out", tmp_path / "out")[0] == 0
-    assert "| Nine is a square |  | 9 | paper | **holds** |" in report.claim_sections(tmp_path / "out")
+    found = claims_table(tmp_path / "out").set_index("claim").loc["Nine is a square"]
+    assert (found.paper, found.estimate, found.tier, found.verdict) == ("smith2020", 9, "paper", "holds")
 
 
 SMITHS_TABLE = """'Table 1: squares.'

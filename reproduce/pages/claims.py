@@ -1,0 +1,108 @@
+"""The verdicts and the protocol, as tables for the README and the docs."""
+
+from typing import Any
+
+import pandas as pd
+
+from decompext.data.benchmarks import BENCHMARKS
+from decompext.learning.metrics import Difference
+
+from ..engine.catalogue import Item, item_ids
+from ..engine.papers import Paper
+from ..engine.studies import Study
+from ..engine.summaries import interval_text
+from ..engine.verdicts import NOT_RUN, UNDECIDED
+from .blocks import markdown
+
+UNOBTAINABLE = ("caltech256", "voc2007")
+
+
+def _published(claim: Any) -> str:
+    return "" if pd.isna(claim.published) else f"{claim.published:g}"
+
+
+def _ours(claim: Any) -> str:
+    is_accuracy = claim.estimate > 30 and not claim.direction
+    return interval_text(Difference(claim.estimate, claim.low, claim.high, 0), "" if is_accuracy else "+")
+
+
+def _evidence(claim: Any) -> str:
+    if pd.isna(claim.seeds):
+        return f"{claim.tier}; no chance in it"
+    return (
+        f"{claim.tier}, {claim.seeds}"
+        + f" of {claim.planned_seeds}" * int(claim.seeds < claim.planned_seeds)
+        + " seeds"
+    )
+
+
+def _verdict(claim: Any) -> str:
+    size = {"matches": "size matches", UNDECIDED: "size undecided"}.get(claim.size, claim.size)
+    return f"**{claim.verdict}**" + f"; {size}" * bool(claim.direction and claim.size)
+
+
+def measured(claims: pd.DataFrame) -> str:
+    """The claims about accuracy that have a verdict."""
+    cells = [["Claim", "Published", "Ours", "Verdict", "Tier"]]
+    for claim in claims.dropna(subset="low").itertuples():
+        where = f" ({claim.where})" * bool(claim.where)
+        cells.append([claim.claim + where, _published(claim), _ours(claim), _verdict(claim), _evidence(claim)])
+    return markdown(cells, 5)
+
+
+def illustrated(claims: pd.DataFrame) -> str:
+    """The claims that one number decides."""
+    cells = [["Claim", "Ours", "Verdict", "Tier"]]
+    for claim in claims[claims.low.isna() & (claims.verdict != NOT_RUN)].itertuples():
+        cells.append([f"{claim.claim} ({claim.item})", claim.where, _verdict(claim), _evidence(claim)])
+    return markdown(cells, 4)
+
+
+def not_run(claims: pd.DataFrame) -> str:
+    """One line for each data set."""
+    lines = []
+    for data, own in claims[claims.verdict == NOT_RUN].groupby("data", sort=False):
+        why = "We could not get the images" if data in UNOBTAINABLE else "Fewer than 4 seeds have been run"
+        title, items = BENCHMARKS[data].title if data else "Illustrations", ", ".join(own.item.unique())
+        lines.append(f"- **{title}**, {len(own)} claim{'s' * (len(own) > 1)} ({items}). {why}.")
+    return "\n".join(lines)
+
+
+def tally(claims: pd.DataFrame) -> str:
+    verdicts = claims.dropna(subset="low").verdict
+    decided, total = (verdicts != UNDECIDED).sum(), len(verdicts)
+    return f"Of the {total} claims that have an interval, {decided} are decided ({decided / max(total, 1):.0%})."
+
+
+def headlines(claims: pd.DataFrame, on_new_images: bool = False) -> str:
+    cells = [["Paper", "Claim", "Published gain", "Ours, with a 95% interval", "Verdict", "Tier", "On new images"]]
+    for claim in claims[claims.headline].itertuples():
+        row = [Paper(claim.paper).name, claim.claim, _published(claim) or "not stated", _ours(claim), _verdict(claim)]
+        wider = f"[{claim.low_on_new_images:+.2f}, {claim.high_on_new_images:+.2f}]"
+        cells.append(row + (["", ""] if claim.verdict == NOT_RUN else [_evidence(claim), wider]))
+    return markdown([row[: 6 + on_new_images] for row in cells], 6 + on_new_images)
+
+
+def studies_table() -> str:
+    """Each study once, under the first item that shows it."""
+    cells = [
+        ["Item and part", "Data", "Tier", "Training images a class", "Test images a class", "Seeds", "Splits a seed"]
+    ]
+    first: dict[str, tuple[str, Study]] = {}
+    for item in map(Item, item_ids()):
+        for part, study in item.studies.items():
+            first.setdefault(study.id, (f"`{item.id}`, {part}", study))
+    for name, study in first.values():
+        if study.benchmark not in UNOBTAINABLE:
+            sizes, tested, trials, pool = study.protocol(study.tier)
+            test = f"up to {tested}" if tested else f"the rest of {pool}" if pool else "the rest"
+            title = BENCHMARKS[study.benchmark].title
+            cells.append([name, title, study.tier, ", ".join(map(str, sizes)), test, str(study.seeds), str(trials)])
+    return markdown(cells, 5)
+
+
+def blocks(claims: pd.DataFrame) -> dict[str, str]:
+    """Those of docs/replication.md."""
+    by_paper = {str(paper): measured(own) for paper, own in claims.groupby("paper")}
+    rest = {"tally": tally(claims), "illustrated": illustrated(claims), "not run": not_run(claims)}
+    return {"headlines": headlines(claims, on_new_images=True)} | by_paper | rest

@@ -1,0 +1,176 @@
+"""The protocol that decides the papers' claims: what a seed draws, what it keeps, and the rules."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import decompext as dx
+from decompext.learning.metrics import Difference
+from reproduce.engine import pools, provenance
+from reproduce.engine.catalogue import Item, item_ids
+from reproduce.engine.outputs import FIGURES
+from reproduce.engine.pieces import read_pieces, with_neighbour, write_piece
+from reproduce.engine.predictions import Key, Predictions, joined, load_predictions
+from reproduce.engine.studies import Protocol, Study
+from reproduce.engine.summaries import mean_interval, paired
+from reproduce.engine.verdicts import ConsistentGain, Fact, Finding, Gain, LargestGain, Level, Similar, with_holm
+
+LABELS = np.repeat([0, 1, 2], (700, 1500, 400))
+
+
+def simulated(rates, seeds=range(1, 9)):
+    """`rates` gives each method's chance of being right, by training size."""
+    splits, answers = {}, {method: {} for method in rates}
+    for key in (Key(seed, size, trial) for seed in seeds for size in next(iter(rates.values())) for trial in (1, 2)):
+        rng = np.random.default_rng(key)
+        train, test = map(np.sort, np.split(rng.permutation(len(LABELS)), [100]))
+        splits[key], hardness = (train, test), rng.random(len(test))
+        for method, own in rates.items():
+            right = hardness + rng.normal(0, 0.01, len(test)) < own[key.size]
+            answers[method][key] = (LABELS[test] + np.where(right, 0, rng.integers(1, 3, len(test)))) % 3
+    return Predictions(np.array(list("abc")), np.eye(3, dtype=np.float32)[LABELS], splits, answers)
+
+
+@pytest.fixture(scope="module")
+def curves():
+    rates = {"base": {5: 0.6, 10: 0.7, 20: 0.8}, "late": {5: 0.57, 10: 0.75, 20: 0.83}}
+    return simulated(rates | {"twin": rates["base"], "always": {5: 0.62, 10: 0.74, 20: 0.83}})
+
+
+@pytest.fixture
+def benchmark(monkeypatch):
+    table = pd.DataFrame({"label": np.repeat(list("abc"), (14, 30, 19))})
+    images = [np.full((2, 3), float(row)) for row in table.index]
+    images[20] = images[22]
+    table = table.assign(path=pd.Series(images), development=table.groupby("label").cumcount() % 4 == 1)
+    monkeypatch.setattr(dx, "load_benchmark", lambda name: table.copy(), raising=False)
+    return table
+
+
+def test_set_aside_images_always_train_and_development_images_and_copies_are_never_tested(benchmark):
+    pool = pools.seed_pool("caltech101", Protocol((4, 8), None, 12, pool=18), "reduced", seed=1, n_aside=2)
+    assert len(pool.aside) == 6 and benchmark.development[pool.aside].all() and len(pool.splits) == 24
+    assert len(np.unique(np.concatenate([side for split in pool.splits.values() for side in split]))) == 14 + 18 + 18
+    for (size, _), (train, test) in pool.splits.items():
+        assert set(pool.aside) <= set(train) and not set(train) & set(test) and not benchmark.development[test].any()
+        assert pool.targets[train].sum(axis=0).tolist() == [size] * 3
+    splits = pools.seed_pool("caltech101", Protocol((8,), None, 12), "paper", seed=1, n_aside=2).splits.values()
+    trained_on_one = [test for train, test in splits if (20 in train) != (22 in train)]
+    assert trained_on_one and not any({20, 22} & set(test) for test in trained_on_one)
+
+
+def test_a_split_depends_on_the_seed_and_not_on_the_other_sizes_or_trials(benchmark):
+    def drawn(sizes, trials, seed):
+        pool = pools.seed_pool("caltech101", Protocol(sizes, None, trials), "paper", seed, 2)
+        return pool.aside.tolist(), pool.splits[8, 1][0].tolist()
+
+    assert drawn((4, 8), 3, 1) == drawn((8,), 1, 1)
+    assert all(first != second for first, second in zip(drawn((8,), 1, 1), drawn((8,), 1, 2), strict=True))
+
+
+def test_the_fixed_draw_keeps_development_images_from_the_test_side(benchmark):
+    pool = pools.draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18), "reduced")
+    tested = [int(pool.images[i][0, 0]) for _, test in pool.splits.values() for i in test]
+    assert len(pool.images) == 14 + 18 + 18 and not benchmark.development[tested].any()
+
+
+def test_predictions_come_back_whole_from_a_small_file(curves, tmp_path):
+    curves.save(path := tmp_path / "seed.npz")
+    loaded = load_predictions(path)
+    assert path.stat().st_size < 4 * 48 * 2500 / 3  # under three bits a prediction
+    assert all(
+        np.array_equal(loaded.answers[method][key], answer)
+        for method, own in curves.answers.items()
+        for key, answer in own.items()
+    )
+    pd.testing.assert_frame_equal(loaded.scores(by_class=True), curves.scores(by_class=True))
+
+
+def test_a_gain_is_the_t_interval_of_the_seeds_mean_differences_in_verdicts_and_charts_alike(curves):
+    rows = curves.scores().query("train_per_class == 20")
+    by_seed = rows.groupby(["method", "seed"]).score.mean()
+    expected = stats.ttest_rel(by_seed["late"], by_seed["base"]).confidence_interval()
+    found = Gain("late", "base", published=2.5)(curves)
+    assert found.ours[1:3] == pytest.approx(expected) == mean_interval(paired(rows, "late", "base"))[1:3]
+    assert (found.verdict, found.size, found.seeds) == ("confirmed", "matches", 8)
+    assert found.on_new_images.low < found.ours.low
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict", "size", "where"),
+    [
+        (Gain("late", "base", 8), "confirmed", "smaller", "20 a"),
+        (Gain("late", "base", size=5), "reversed", "", "5 a"),
+        (Gain("twin", "base"), "negligible", "", "20 a"),
+        (ConsistentGain("late", "base"), "reversed", "", "5 a"),
+        (ConsistentGain("always", "base"), "confirmed", "", "5 a"),
+        (LargestGain("late", "base", 5), "confirmed", "matches", "10 a"),
+        (Similar("twin", "base"), "matches", "matches", "20 a"),
+        (Similar("base", "late"), "smaller", "smaller", "20 a"),
+        (Level("base", 70, 10), "matches", "matches", "10 a"),
+        (Level("base", 73, 10), "smaller", "smaller", "10 a"),
+        (Level("base", 6, 20, over=77), "confirmed", "smaller", "20 a"),
+        (Level("base", 70, 30), "not run", "", ""),
+    ],
+)
+def test_the_rules(curves, test, verdict, size, where):
+    found = test(curves)
+    assert (found.verdict, found.size) == (verdict, size) and found.where.startswith(where)
+
+
+def test_a_gain_among_some_classes_counts_only_those(curves):
+    rows = curves.scores(by_class=True).query("train_per_class == 20 and label != 'b'")
+    found = Gain("late", "base", among=lambda _: np.array([0, 2]))(curves)
+    assert found.ours.mean == pytest.approx(paired(rows, "late", "base").score.mean())
+
+
+def test_three_seeds_give_no_verdict():
+    few = simulated({"base": {5: 0.5}, "far better": {5: 0.9}}, seeds=(1, 2, 3))
+    assert Gain("far better", "base")(few).verdict == Level("base", 50, 5)(few).verdict == "not run"
+    positive = Fact(lambda rows: rows.x.mean(), "{}", lambda value: value > 0)
+    verdicts = [
+        positive(pd.DataFrame({"x": x, "seed": range(len(x))})).verdict for x in ([1] * 3, [1] * 4, [9, 9, 9, -1])
+    ]
+    assert verdicts == ["not run", "holds", "undecided"]
+
+
+def test_a_headline_must_survive_holms_correction():
+    def verdicts(*p_values):
+        findings = [Finding("confirmed", Difference(1, 0.1, 1.9, p), direction="confirmed") for p in p_values]
+        return [found.verdict for found in with_holm(findings)]
+
+    assert verdicts(0.04, 0.001) == ["confirmed"] * 2
+    assert verdicts(0.04, 0.03) == ["undecided"] * 2
+
+
+def test_only_the_protocols_seeds_are_read_and_a_control_is_paired_with_its_neighbour(tmp_path):
+    main = Study("fang2014", "scene15", {}, "main", seeds=5)
+    control = replace(main, name="control", seeds=4, beside=main)
+    for seed in range(1, 7):
+        for study, rates in ((main, {"method": {5: 0.8}}), (control, {"control": {5: 0.7}})):
+            write_piece(study, tmp_path, simulated(rates, [seed]), {"tier": "paper", "seed": seed})
+    assert list(read_pieces(main, tmp_path).records) == [1, 2, 3, 4, 5]
+    found = Gain("method", "control")(with_neighbour(control, tmp_path).predictions)
+    assert (found.seeds, found.verdict) == (4, "confirmed")
+
+
+def test_predictions_on_other_splits_are_not_paired():
+    ours = simulated({"a": {5: 0.8}}, [1])
+    swapped = replace(ours, splits=dict(zip(ours.splits, reversed(ours.splits.values()), strict=True)))
+    with pytest.raises(ValueError, match="other images or splits"):
+        joined([ours, swapped])
+
+
+def test_every_committed_seed_was_run_as_the_protocol_says():
+    studies = {study.id: study for name in item_ids() for study in Item(name).studies.values()}
+    records = list(FIGURES.glob("*/predictions/*/*.json"))
+    assert records
+    for path in records:
+        record, study = json.loads(path.read_text()), studies[path.parent.relative_to(FIGURES).as_posix()]
+        assert record["tier"] == study.tier and record["seed"] in study.seeds_at(study.tier)
+        assert record["settings"] == json.loads(json.dumps(provenance.settings_of(study, study.tier)))
+        assert "dirty" not in record["commit"] and record["processor"]
