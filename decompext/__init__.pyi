@@ -8,6 +8,7 @@ from .checks import tvl1_gap as tvl1_gap
 from .coding.assignment import LSVQ as LSVQ
 from .coding.assignment import SVQ as SVQ
 from .coding.assignment import VQ as VQ
+from .coding.averaging import Average as Average
 from .coding.calc import CALC as CALC
 from .coding.dictionary import SC as SC
 from .coding.fisher import Fisher as Fisher
@@ -24,6 +25,7 @@ from .data.datasets import load_dataset as load_dataset
 from .data.images import load_image as load_image
 from .decomposition.hierarchy import decompose as decompose
 from .decomposition.tvl1 import tvl1 as tvl1
+from .descriptors.brightness import Brightness as Brightness
 from .descriptors.color import ColorStatistics as ColorStatistics
 from .descriptors.lbp import LBP as LBP
 from .descriptors.lbp import dense_lbp as dense_lbp
@@ -42,6 +44,7 @@ from .parts import Descriptors as Descriptors
 from .parts import Encoder as Encoder
 from .pipeline.channels import Channel as Channel
 from .pipeline.classifier import ImageClassifier as ImageClassifier
+from .pipeline.network import Network as Network
 from .pipeline.presets import get_preset as get_preset
 from .pipeline.transformer import SignatureExtractor as SignatureExtractor
 from .pooling import Pooled as Pooled

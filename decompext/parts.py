@@ -20,7 +20,7 @@ Rows: TypeAlias = Array | sparse.csr_array
 AnyPart = TypeVar("AnyPart", bound="Part")
 
 # These fields are not saved with a model's parameters, and `--set` cannot change them.
-_NOT_A_PARAMETER = {"parameter": False}
+NOT_A_PARAMETER = {"parameter": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,8 @@ class Part:
     version: ClassVar[int] = 1  # saved models name it, so to change a released part's behaviour, add a new part
     cache_key: ClassVar[str | None] = None  # a user's part is cached only if it sets one
 
-    arrays: Arrays = field(default_factory=dict, compare=False, repr=False, metadata=_NOT_A_PARAMETER)
-    engine: Engine = field(default="numba", compare=False, repr=False, metadata=_NOT_A_PARAMETER)
+    arrays: Arrays = field(default_factory=dict, compare=False, repr=False, metadata=NOT_A_PARAMETER)
+    engine: Engine = field(default="numba", compare=False, repr=False, metadata=NOT_A_PARAMETER)
 
     def with_arrays(self, arrays: Arrays) -> Self:
         """A copy that holds these learned arrays."""

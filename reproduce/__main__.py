@@ -174,6 +174,16 @@ def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="
 
 
 @app.command(cls=StrictCommand)
+def advice(
+    study: Annotated[str, typer.Argument(help="materials, turning, scenes, unknown or costs.")], cache: CacheArgument
+) -> None:
+    """Repeat a measurement of the page "Which preset?"."""
+    from .studies.advice import main
+
+    main(study, cache)
+
+
+@app.command(cls=StrictCommand)
 def coverage(
     measures: Annotated[bool, typer.Option("--measures", help="Check the report's intervals instead.")] = False,
 ) -> None:
@@ -212,6 +222,8 @@ SEARCHES = {
     "words": "Why LLC loses accuracy with a large codebook.",
     "fusion-selection": "The channels of our default preset.",
     "fusion-ablation": "Our default preset, changed in one way at a time.",
+    "texture": "The channels of our preset for materials.",
+    "network": "The channels that a pretrained network adds to our default preset.",
 }
 
 
@@ -225,7 +237,7 @@ def _search_command(name: str) -> Callable[..., None]:
     def with_a_cache(cache: CacheArgument) -> None:
         run_search(cache)
 
-    return with_a_cache if name.startswith("fusion") else lambda: run_search()
+    return with_a_cache if name.startswith(("fusion", "texture", "network")) else lambda: run_search()
 
 
 for _name, _summary in SEARCHES.items():

@@ -32,6 +32,26 @@ def remembered_layers(monkeypatch):
 
 
 @pytest.fixture
+def toy_network(monkeypatch):
+    """Stands in for torch and the real weights: a token is its patch's spectrum. Gives the list of its inputs."""
+    from decompext.pipeline import network
+    from decompext.store import weights
+
+    inputs = []
+
+    def run(pixels):
+        inputs.append(pixels)
+        rows, columns = (side // 14 for side in pixels.shape[:2])
+        patches = pixels.mean(axis=2).reshape(rows, 14, columns, 14).swapaxes(1, 2).reshape(-1, 14, 14)
+        tokens = np.tile(np.abs(np.fft.rfft2(patches)).reshape(len(patches), -1)[:, 1:97], 4).astype(np.float32)
+        return np.vstack([tokens.mean(axis=0), tokens])
+
+    monkeypatch.setattr(weights, "check_extra", lambda: None)
+    monkeypatch.setattr(network, "load_network", lambda *_: run)
+    return inputs
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

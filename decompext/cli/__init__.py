@@ -11,7 +11,6 @@ import typer
 
 from .. import __version__
 from .check import check
-from .classify import predict, train
 from .console import reporting, say
 from .decompose import decompose
 from .demo import demo
@@ -23,6 +22,8 @@ from .interruption import ending_on_signals
 from .lessons import lessons
 from .listings import cache, datasets, presets
 from .models import info, score
+from .predict import predict
+from .train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

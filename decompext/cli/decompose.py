@@ -10,7 +10,7 @@ import typer
 
 from . import options
 from .console import progress, set_quiet
-from .guards import check_outputs
+from .guards import check_outputs, distinct_stems
 
 if TYPE_CHECKING:
     from .._validation import Array
@@ -24,19 +24,6 @@ class Format(enum.StrEnum):
     png = "png"
     tiff = "tiff"
     npz = "npz"
-
-
-def distinct_stems(paths: Sequence[str]) -> list[str]:
-    """a.jpg and a.png become a and a-2, so that neither's layers replace the other's."""
-    stems, taken = [], set()
-    for path in paths:
-        stem, number = Path(path).stem, 1
-        while stem.casefold() in taken:
-            number += 1
-            stem = f"{Path(path).stem}-{number}"
-        taken.add(stem.casefold())
-        stems.append(stem)
-    return stems
 
 
 def solve_with_progress(name: str, image: "Array", n_scales: int, lam0: float, jobs: int) -> "Decomposition":

@@ -28,6 +28,7 @@ def evaluate(
     json_file: options.JsonFile = None,
     out: options.ReportFolder = None,
     settings: options.Settings = None,
+    augment: options.Augment = None,
     columns: options.Columns = None,
     label_separator: options.LabelSeparator = None,
     exclude: options.Exclude = None,
@@ -52,6 +53,7 @@ def evaluate(
     classifiers = options.build_classifiers(
         preset,
         settings,
+        augment=options.parse_augment(augment),
         class_weight=class_weight,
         random_state=seed,
         n_jobs=jobs,

@@ -26,7 +26,7 @@ def explain(
     check_outputs([out], [model, image])
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--out must end in .png, .pdf or .svg, not {out.name!r}")
-    classifier = ImageClassifier.load(model).set_params(**options.reading_settings(settings, options.STORAGE))
+    classifier = ImageClassifier.load(model).set_params(**options.reading_settings(settings, options.AFTER_TRAINING))
     found = classifier.explain(image, label=label)
     found.save(out)
     terms = {**found.contributions, "intercept": found.intercept, f"score of {found.label}": found.score}

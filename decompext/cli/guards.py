@@ -1,8 +1,9 @@
-"""Two refusals that every command shares, both made before any work starts."""
+"""What every command does, before any work starts, so that nothing is silently lost."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from typer.core import TyperCommand
@@ -41,6 +42,19 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
         if output := existing.get(_identity(source)):
             same = "" if os.fspath(output) == os.fspath(source) else f" (as {output})"
             raise ValueError(f"this would overwrite {source}{same}, which the command reads; write somewhere else")
+
+
+def distinct_stems(paths: Sequence[str]) -> list[str]:
+    """a.jpg and a.png become a and a-2, so that neither's results replace the other's."""
+    stems, taken = [], set()
+    for path in paths:
+        stem, number = Path(path).stem, 1
+        while stem.casefold() in taken:
+            number += 1
+            stem = f"{Path(path).stem}-{number}"
+        taken.add(stem.casefold())
+        stems.append(stem)
+    return stems
 
 
 def _identity(path: Any) -> Any:

@@ -81,6 +81,8 @@ def _facts(model: "Model") -> dict[str, object]:
     facts |= {name: getattr(extractor.reader, name) for name in ("max_size", *options.STORAGE)}
     return facts | {
         "Labels an image": "any number" if model.multilabel else "one",
+        "Augmented by": " and ".join(extractor.augment) or None,
+        "Tells unknown images": "yes" if model.novelty else "no",
         "Probabilities": "yes" if len(model.head.calibration) else "no",
         "Written by": f"decompext {model.written_by}" if model.written_by else _UNKNOWN,
     }

@@ -37,7 +37,9 @@ ReadingSettings = Annotated[
 StorageSettings = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="NAME=VALUE", help="Set value_range, bands or plane, if they differ from training's."
+        "--set",
+        metavar="NAME=VALUE",
+        help="Set value_range, bands or plane, if they differ from training's; or weights, a network's folder.",
     ),
 ]
 Columns = Annotated[
@@ -54,6 +56,10 @@ Exclude = Annotated[
 ClassWeight = Annotated[
     str | None, typer.Option(metavar="balanced", help="Make a rare class count as much as all the others together.")
 ]
+Augment = Annotated[
+    list[str] | None,
+    typer.Option(metavar="rotations|scales", help="For images at any angle or magnification. It may be repeated."),
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the splits and the dictionaries.")]
 Jobs = Annotated[int, typer.Option(help="Worker threads; -1 for all cores.")]
 CacheFolder = Annotated[str | None, typer.Option("--cache", metavar="DIR", help="Keep finished work in this folder.")]
@@ -64,6 +70,7 @@ Partial = Annotated[bool, typer.Option("--partial", help="Accept a benchmark tha
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show only results, warnings and errors.")]
 
 STORAGE = ("value_range", "bands", "plane")  # how the pixels are stored, which may differ between training and use
+AFTER_TRAINING = (*STORAGE, "weights")
 _READING = ("max_size", *STORAGE)
 _OVERRIDES = ("n_atoms", "n_scales", "step", *_READING, "C")
 
@@ -78,6 +85,8 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     name, equals, text = (piece.strip() for piece in setting.partition("="))
     if not equals or not text:
         raise ValueError(f"--set takes NAME=VALUE, such as n_atoms=256; not {setting!r}")
+    if name in ("weights", "sha256") and text.lower() != "none":  # text, even if it looks like a number
+        return name, text
     try:
         return name, ast.literal_eval(text.title() if text.lower() in ("none", "true", "false") else text)
     except (ValueError, SyntaxError):
@@ -98,6 +107,10 @@ def reading_settings(settings: Sequence[str] | None, allowed: Sequence[str] = _R
     if unknown := sorted(parsed.keys() - set(allowed)):
         raise ValueError(f"here --set takes only {', '.join(allowed)}; not {unknown[0]}")
     return parsed
+
+
+def parse_augment(values: Sequence[str] | None) -> list[str] | None:
+    return [name.strip() for value in values for name in value.split(",")] if values else None
 
 
 def parse_columns(text: str | None) -> dict[str, list[str]] | None:
@@ -146,8 +159,10 @@ def open_model(path: Path, settings: Sequence[str] | None, cache: str | None, no
     from ..store.cache import Cache
 
     model, store = read_model(path, []), Cache.open(cache_choice(cache, no_cache, default=False))
-    reader = replace(model.extractor.reader, **reading_settings(settings, STORAGE))
-    return model._replace(extractor=replace(model.extractor, reader=reader, cache=store))
+    extractor, changes = model.extractor, reading_settings(settings, AFTER_TRAINING)
+    if "weights" in changes:
+        extractor = extractor.with_weights(changes.pop("weights"))
+    return model._replace(extractor=replace(extractor, reader=replace(extractor.reader, **changes), cache=store))
 
 
 def load_table(

@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 _ARGUMENT = re.compile(r"`(\w+\()?(\w+)=([^`]+?)(?(1)\))`")
-_SETTINGS = ("max_size", "value_range", "bands", "plane", "C")
+_SETTINGS = ("max_size", "value_range", "bands", "plane", "C", "weights")
 
 
 def as_flags(message: str) -> str:
@@ -27,6 +27,8 @@ def _as_flag(found: re.Match[str]) -> str:
         return f"--columns {_quoted(','.join(f'{role}={column}' for role, column in value.items()))}"
     if name in ("exclude", "label_separator"):
         return f"--{name.replace('_', '-')} {_quoted(value)}"
+    if name == "tile":
+        return f"predict --tile {value}"
     return "--partial" if name == "partial" else found[0]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -146,6 +146,12 @@ class ImageReader:
 
     def read(self, source: Any, name: str = "image", *, color: Sequence[bool] = (False,)) -> list[LoadedImage]:
         """Decode the image once, and give it in grey or in colour for each entry of `color`."""
+        raster, name = self.decode(source, name)
+        levels = measure_levels(raster, self.value_range)
+        return [LoadedImage(*self.convert(raster.upright(), each, name), levels, raster.notes) for each in color]
+
+    def decode(self, source: Any, name: str = "image") -> tuple[Raster, str]:
+        """The samples as they are stored, which take far less memory than pixels, and the name for messages."""
         if isinstance(source, str | os.PathLike):
             name = os.fsdecode(source)
             raster = decode_file(name, self.bands, self.plane)
@@ -158,9 +164,8 @@ class ImageReader:
             raise ValueError(f"{name} must hold real numbers, not {raster.samples.dtype}")
         if raster.samples.size == 0:
             raise ValueError(f"{name} is empty: it has no pixels")
-        orientation = 1 if isinstance(source, ImageFile) and not source.use_exif else raster.orientation
-        levels = measure_levels(raster, self.value_range)
-        return [LoadedImage(*self._convert(raster, orientation, each, name), levels, raster.notes) for each in color]
+        ignores_exif = isinstance(source, ImageFile) and not source.use_exif
+        return replace(raster, orientation=1) if ignores_exif else raster, name
 
     def _from_memory(self, source: Any, name: str) -> Raster:
         """An image in memory is one plane already, so `plane` does not apply to it."""
@@ -182,10 +187,9 @@ class ImageReader:
         samples, alpha = split_alpha(array)
         return Raster(samples, alpha, notes=opacity_notes(samples, alpha))
 
-    def _convert(self, raster: Raster, orientation: int, color: bool, name: str) -> tuple[Array, tuple[int, int], bool]:
-        """The pixels, their shape before shrinking, and whether the source has any colour."""
-        samples = _upright(raster.samples, orientation)
-        alpha = None if raster.alpha is None else _upright(raster.alpha, orientation)
+    def convert(self, raster: Raster, color: bool, name: str) -> tuple[Array, tuple[int, int], bool]:
+        """An upright raster's pixels, their shape before shrinking, and whether the source has any colour."""
+        samples, alpha = raster.samples, raster.alpha
         height, width = samples.shape[:2]
         new_height, new_width = _shrunk_shape(height, width, self.max_size)
 
@@ -232,20 +236,6 @@ def _checked_bands(bands: Any) -> tuple[int, ...] | None:
     if len(listed) not in (1, 3) or not whole:
         raise ValueError(f"bands must be one band (grey) or three (red, green, blue), counted from 0; not {bands!r}")
     return tuple(map(int, listed))
-
-
-def _upright(planes: Array, orientation: int) -> Array:
-    """A view that undoes an EXIF orientation. Values other than 2 to 8 change nothing.
-
-    This is ImageOps.exif_transpose for arrays, since Pillow cannot hold 16-bit or floating-point colour.
-    """
-    if orientation in (5, 6, 7, 8):
-        planes = planes.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        planes = planes[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        planes = planes[::-1]
-    return planes
 
 
 def _scaled(samples: Array, white: int | None, value_range: ValueRange | None, name: str) -> Array:

@@ -4,7 +4,7 @@ A *band* is one of the values that a pixel holds, such as red or infrared. A *pl
 as one depth or one moment. Both are counted from 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,28 @@ class Raster:
     orientation: int = 1  # as in EXIF
     inverted: bool = False  # the file says that zero is white
     notes: tuple[str, ...] = ()  # doubts about how the file was understood, to be shown as warnings
+
+    def upright(self) -> "Raster":
+        alpha = None if self.alpha is None else _upright(self.alpha, self.orientation)
+        return replace(self, samples=_upright(self.samples, self.orientation), alpha=alpha, orientation=1)
+
+    def cut(self, rows: slice, columns: slice) -> "Raster":
+        alpha = None if self.alpha is None else self.alpha[rows, columns]
+        return replace(self, samples=self.samples[rows, columns], alpha=alpha)
+
+
+def _upright(planes: Array, orientation: int) -> Array:
+    """A view that undoes an EXIF orientation. Values other than 2 to 8 change nothing.
+
+    This is ImageOps.exif_transpose for arrays, since Pillow cannot hold 16-bit or floating-point colour.
+    """
+    if orientation in (5, 6, 7, 8):
+        planes = planes.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        planes = planes[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        planes = planes[::-1]
+    return planes
 
 
 def split_alpha(array: Array) -> tuple[Array, Array | None]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from .._validation import Array, check_count
+from .._validation import Array, as_image, check_count
 from ..parts import Descriptor, Descriptors, Rows
 
 
@@ -24,6 +25,14 @@ def on_grid(values: Rows, tops: Array, lefts: Array, patch_size: int, shape: tup
     centers[..., 0] = tops[:, None] + (patch_size - 1) / 2
     centers[..., 1] = lefts + (patch_size - 1) / 2
     return Descriptors(values, centers.reshape(-1, 2), (len(tops), len(lefts)), (shape[0], shape[1]))
+
+
+def pixel_patches(layer: Array, patch_size: int, step: int) -> Descriptors:
+    """Each patch's own pixels, row by row."""
+    layer = as_image(layer)
+    tops, lefts = patch_grid(layer.shape, patch_size, step)
+    patches = sliding_window_view(layer, (patch_size, patch_size))[tops[0] :: step, lefts[0] :: step]
+    return on_grid(patches.reshape(-1, patch_size**2), tops, lefts, patch_size, layer.shape)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from .._validation import Array, as_image, check_number
-from ..parts import Descriptors
-from .grid import PatchDescriptor, on_grid, patch_grid
+from .._validation import Array, check_number
+from ..parts import Descriptors, dense
+from .grid import PatchDescriptor, pixel_patches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +49,8 @@ class Pixels(PatchDescriptor):
         return self.patch_size**2
 
     def describe(self, layer: Array) -> Descriptors:
-        layer = as_image(layer)
-        tops, lefts = patch_grid(layer.shape, self.patch_size, self.step)
-        patches = sliding_window_view(layer, (self.patch_size,) * 2)[tops[0] :: self.step, lefts[0] :: self.step]
-        values = patches.reshape(-1, self.length)
+        patches = pixel_patches(layer, self.patch_size, self.step)
+        values = dense(patches.values)
         values = values - (values @ np.full(self.length, 1 / self.length, values.dtype))[:, None]
         values /= np.sqrt(np.einsum("ij,ij->i", values, values)[:, None] + self.floor**2 * self.length)
-        return on_grid(values, tops, lefts, self.patch_size, layer.shape)
+        return replace(patches, values=values)

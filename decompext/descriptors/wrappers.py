@@ -11,6 +11,8 @@ from .._resampling import resized
 from .._validation import Array, check_number, compiled
 from ..parts import Arrays, Descriptor, Descriptors, dense, with_engine
 
+MOST_ENLARGED = 1024
+
 
 @dataclass(frozen=True)
 class _Wrapper(Descriptor):
@@ -132,7 +134,7 @@ class Scaled(_Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, most in (("factor", 4), ("enlarge_to", 1024)):
+        for name, most in (("factor", 4), ("enlarge_to", MOST_ENLARGED)):
             check_number(getattr(self, name), name)
             if getattr(self, name) > most:
                 raise ValueError(f"{name} must be at most {most}, not {getattr(self, name)}")

@@ -91,7 +91,7 @@ class Experiment:
                 if key not in grams and isinstance(key, str) and (entry := self.cache.get(key)) is not None:
                     grams[key] = spilled(entry["gram"])
                 if key not in grams:
-                    source = extractor.reader, id(extractor.decomposer), extractor.engine
+                    source = extractor.reader, id(extractor.decomposer), extractor.engine, extractor.augment
                     lacking.setdefault(source, (extractor, {}))[1][key] = channel
         for extractor, channels in lacking.values():
             together = replace(extractor, channels=tuple(channels.values()))
@@ -132,18 +132,18 @@ class Experiment:
         key = source, digest(*channel.descriptor.arrays.values()), location_key(calc)
         if self._located is None or self._located[0] != key:
             self._located = None  # frees the old files before the new ones are written
-            job = partial(_locate, extractor if extractor.depth else extractor.uncached(), calc)
+            job = partial(_locate, extractor if extractor.has_dear_steps else extractor.uncached(), calc)
             self._located = key, LocatedImages(self.workers.map(job, self._images_for(extractor), "Reading context"))
         return self._located[1]
 
     def _grams_with_templates(self, extractor: Extractor, train: Array, rows: Array) -> list[Array]:
         calc = extractor.channels[0].encoder
-        if len(extractor.channels) == 1 and type(calc) is CALC and self.workers.client is None:
+        if len(extractor.channels) == 1 and type(calc) is CALC and not (self.workers.client or extractor.augment):
             located = self._located_for(extractor, calc)
             return [located.gram(located.recounted(calc, self.targets, train), rows, self.workers.n_jobs)]
         recounted = self.with_templates(extractor, train)
         images = self._images_for(extractor).subset(rows)
-        return self._build_grams(recounted if recounted.depth else recounted.uncached(), images)
+        return self._build_grams(recounted if recounted.has_dear_steps else recounted.uncached(), images)
 
     def _score_with_templates(self, extractor: Extractor, split: Split, settings: TrainingSettings) -> Outcome:
         """No other split can use these signatures, so only this split's images are encoded, and none is cached."""

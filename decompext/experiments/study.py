@@ -10,12 +10,12 @@ import pandas as pd
 from .._validation import Array
 from ..data.images import ImageReader
 from ..pipeline.base import part_changes, plan_extractor
-from ..pipeline.channels import Channel, all_parameters, channel_names
+from ..pipeline.channels import Channel, all_parameters, channel_names, innermost, reads_network
 from ..pipeline.checking import CheckedImages
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.extraction import Extractor
 from ..pipeline.model_file import Model
-from ..pipeline.plain_words import innermost, plain_names
+from ..pipeline.plain_words import plain_names
 from ..pipeline.specs import kind_of
 from .seeds import PerClass
 
@@ -76,6 +76,7 @@ def _describe_channel(channel: Channel) -> Settings:
         "patch_size": _whole(all_parameters(channel.descriptor).get("patch_size")),
         "n_atoms": _whole(getattr(coder, "n_atoms", None)),
         "levels": _one_line(all_parameters(channel.encoder).get("levels", "")).strip("(),'"),
+        "weights": innermost(channel.descriptor).weights if reads_network(channel) else None,
         "descriptor": _one_line(channel.descriptor),
         "encoder": _one_line(channel.encoder),
     }
@@ -93,7 +94,7 @@ def _describe_extractor(extractor: Extractor) -> Settings:
         for name, channel in zip(channel_names(extractor.channels), extractor.channels, strict=True)
     ]
     reading = {name: getattr(extractor.reader, name) for name in ("max_size", "value_range", "bands", "plane")}
-    return reading | {"decomposition": decomposition, "channels": channels}
+    return reading | {"augment": list(extractor.augment), "decomposition": decomposition, "channels": channels}
 
 
 def describe_method(method: Any, first_image: Any) -> Settings:

@@ -16,8 +16,10 @@ from .._progress import watching
 from .._validation import Engine, check_count
 from ..data.images import ImageReader
 from ..store.cache import Cache
-from .channels import Channel, all_parameters, with_changes, with_scales
+from .augmentation import checked_augment
+from .channels import Channel, all_parameters, reads_network, with_changes, with_networks, with_scales
 from .extraction import Decomposer, Extractor, user_layers
+from .network import Network
 from .presets import get_preset
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -52,6 +54,7 @@ class ChannelEstimator(BaseEstimator):
     value_range: tuple[float, float] | None
     bands: int | Sequence[int] | None
     plane: int | None
+    augment: str | Sequence[str] | None
     decomposer: Decomposer | None
     n_jobs: int | None
     random_state: Any
@@ -105,6 +108,8 @@ class ChannelEstimator(BaseEstimator):
     def _running_extractor(self) -> Extractor:
         """What was learned, with the cache, engine and way of reading that the parameters ask for at present."""
         running = self.extractor_.on_engine(self.engine)
+        if "weights" in (changes := self.part_params or {}) and any(map(reads_network, running.channels)):
+            running = running.with_weights(changes["weights"])
         return replace(running, reader=self._running_reader(), cache=Cache.open(self.cache))
 
     def _running_reader(self) -> ImageReader:
@@ -160,6 +165,7 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
         n_scales = len(user_layers(decomposer, reader.read(first_image)[0].pixels)["texture"])
     if n_scales is not None:
         channels = with_scales(channels, n_scales)
-    channels = with_changes(channels, part_changes(estimator))
-    planned = Extractor(tuple(channels), reader, decomposer, cache=Cache.open(estimator.cache))
+    channels = with_networks(with_changes(channels, part_changes(estimator)), Network.pinned)
+    augment = checked_augment(estimator.augment)
+    planned = Extractor(channels, reader, decomposer, cache=Cache.open(estimator.cache), augment=augment)
     return planned.on_engine(estimator.engine)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from .._validation import check_at_most, check_count
 from ..decomposition.hierarchy import MAX_SCALES
 from ..parts import AnyPart, Coder, Descriptor, Encoder, Part, parameters
 from ..pooling import Pooled
+from .network import Network
 
 
 @dataclass(frozen=True, init=False)
@@ -129,3 +130,27 @@ def with_scales(channels: Sequence[Channel], n_scales: int) -> list[Channel]:
     if not scaled:
         raise ValueError(f"n_scales={n_scales} leaves no channel")
     return scaled
+
+
+def innermost(part: Any) -> Any:
+    """The descriptor inside any wrappers, or the coder inside a pooling."""
+    inner = getattr(part, "descriptor", None) or getattr(part, "coder", None)
+    return part if inner is None else innermost(inner)
+
+
+def reads_network(channel: Channel) -> bool:
+    return isinstance(innermost(channel.descriptor), Network)
+
+
+def with_network(descriptor: Descriptor, change: Callable[[Network], Network]) -> Descriptor:
+    """The descriptor, with the network that it is or wraps changed in this way. Any other comes back as it is."""
+    if isinstance(descriptor, Network):
+        return change(descriptor)
+    if not isinstance(innermost(descriptor), Network):
+        return descriptor
+    wrapper: Any = descriptor
+    return replace(wrapper, descriptor=with_network(wrapper.descriptor, change))
+
+
+def with_networks(channels: Sequence[Channel], change: Callable[[Network], Network]) -> tuple[Channel, ...]:
+    return tuple(replace(channel, descriptor=with_network(channel.descriptor, change)) for channel in channels)

@@ -167,7 +167,9 @@ def inspect_images(
     if any(info.shrinkage > _MANY_TIMES for info in infos):
         notify_once(
             f"Images many times larger than {reader.max_size} pixels a side are shrunk to that; to keep more detail, "
-            f"train with a larger limit, such as `max_size={2 * (reader.max_size or 0)}`"
+            f"train with a larger limit, such as `max_size={2 * (reader.max_size or 0)}`. If they are wide views of "
+            "what the training images show close up, classify them piece by piece, as with "
+            f"`predict_tiles(tile={reader.max_size})`"
         )
     checked = CheckedImages(sources, infos, reader, color)
     for warning in reading_warnings(checked, judge_range=judge_range):

@@ -31,32 +31,42 @@ from .extraction import Decomposer, Extractor
 from .familiarity import record_training_images
 from .fitting import learned_channels
 from .head import Head, fold_into_head
-from .model_file import Model, TrainingRecord, read_model, write_model
-from .prediction import check_new_images, score_images
+from .model_file import Model, TrainingRecord, head_arrays, head_from, read_model, write_model
+from .novelty import Novelty, fit_novelty
+from .prediction import check_new_images, judge_images, score_images
 from .presets import DEFAULT_PRESET
 from .signatures import SignatureGrams, encoded
 from .specs import unlearned
+from .tile_map import TileMap
+from .tiling import Tiling, classify_tiles
 from .training import TrainingSettings, calibration_splits, train_machine
 from .workers import Workers, open_workers
 
 
 def _encode_and_train(
-    extractor: Extractor, images: CheckedImages, targets: Array, settings: TrainingSettings, workers: Workers
-) -> Head:
+    extractor: Extractor,
+    images: CheckedImages,
+    targets: Array,
+    groups: Array,
+    settings: TrainingSettings,
+    workers: Workers,
+) -> tuple[Head, Novelty | None]:
     """Encode the images and train on their signatures, unless the cache has the result."""
     key = None
     if None not in extractor.fingerprints:
         held_out = [rows for _, rows in settings.folds or ()]
         described = [training.VERSION, extractor.fingerprints, images.digests, settings._replace(folds=None)]
-        key = entry_key("head", described, targets, *held_out)
+        key = entry_key("head", described, targets, groups, *held_out)
     if (entry := extractor.cache.get(key)) is not None:
-        return Head(**entry)
+        return head_from(entry)
     with encoded(extractor, images, workers) as signatures:
         machine = train_machine(SignatureGrams(signatures, workers.n_jobs), targets, settings, workers.n_jobs)
-        head = fold_into_head(machine, signatures)
+        head, novelty = fold_into_head(machine, signatures), None
+        if machine.held_out is not None:
+            novelty = fit_novelty(signatures, machine.held_out, targets, groups, settings.seed)
     if not machine.constant:  # so that the next run repeats the warning
-        extractor.cache.put(key, head._asdict())
-    return head
+        extractor.cache.put(key, head_arrays(head, novelty))
+    return head, novelty
 
 
 class ImageClassifier(ClassifierMixin, ChannelEstimator):
@@ -77,6 +87,9 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         The distance between patches, in pixels, in place of the preset's.
     part_params : dict, optional
         Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
+    augment : {"rotations", "scales"} or list of both, optional
+        Average each image's signatures over 8 turned copies of it, or over 7 sizes, for images that may come at any
+        angle or magnification. It applies to new images too, and costs about 8 or 4 times as much.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
@@ -132,6 +145,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         n_scales: int | None = None,
         step: int | None = None,
         part_params: Mapping[str, Any] | None = None,
+        augment: str | Sequence[str] | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
         bands: int | Sequence[int] | None = None,
@@ -150,6 +164,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
         self.bands, self.plane, self.part_params, self.verbose = bands, plane, part_params, verbose
+        self.augment = augment
         self.C, self.class_weight, self.probability, self.engine = C, class_weight, probability, engine
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
 
@@ -169,7 +184,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         labels : array-like of shape (images,) or (images, classes)
             One label for each image or, for many labels, a matrix of 1, 0 and NaN (ignore).
         groups : array-like of shape (images,), optional
-            Keeps the images of one specimen together in the folds that calibrate probabilities.
+            Keeps the images of one specimen together in the folds that calibrate probabilities and `predict_unknown`.
 
         Returns
         -------
@@ -185,7 +200,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             images = check_images(images, plan, workers)
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, settings.seed, workers) as extractor:
-                head = _encode_and_train(extractor, images, targets, settings, workers)
+                units = np.arange(len(images)) if groups is None else pd.factorize(pd.Series(list(groups)))[0]
+                head, novelty = _encode_and_train(extractor, images, targets, units, settings, workers)
         model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
         record = TrainingRecord(
             self.preset if isinstance(self.preset, str) else None,
@@ -194,17 +210,22 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             None if groups is None else pd.Series(list(groups)).nunique(),
             (targets == 1).sum(axis=0).tolist(),
         )
-        return self._adopt(model._replace(seen=record_training_images(images), training=record))
+        return self._adopt(model._replace(seen=record_training_images(images), training=record, novelty=novelty))
 
     def _training_settings(self, classes: Array, targets: Array, multilabel: bool, groups: Any) -> TrainingSettings:
         check_penalty(self.C)
         check_class_weight(self.class_weight)
         seed, groups = as_seed(self.random_state), None if groups is None else np.asarray(groups, object)
-        folds = calibration_splits(classes, targets, multilabel, groups, seed) if self.probability else None
-        return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight)
+        try:
+            folds = calibration_splits(classes, targets, multilabel, groups, seed)
+        except ValueError:
+            if self.probability:
+                raise
+            folds = None  # too few images for folds; only `predict_unknown` needs them, and it will say so
+        return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight, bool(self.probability))
 
     def _check_room(self, plan: Extractor, targets: Array) -> None:
-        copies = 1 + bool(self.probability) + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+        copies = 2 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
         check_disk(plan.channels, len(targets))
         check_memory(head_needs(plan.channels, len(targets), targets.shape[1], copies))
 
@@ -278,6 +299,49 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         if not len(self._model.head.calibration):
             raise ValueError("this classifier was fitted without probability=True: fit it again")
         return probabilities(self._scores(images), self._model.head.calibration, self._model.multilabel)
+
+    @takes_x_and_y
+    def predict_unknown(self, images: Any) -> Array:
+        """Whether each image is like no class, so that its predicted label should not be trusted.
+
+        About 5% of the classes' real members are flagged too.
+
+        Parameters
+        ----------
+        images : sequence of paths or arrays
+            The images to judge.
+
+        Returns
+        -------
+        ndarray of bool, of shape (images,)
+            True for an image that is like no class.
+        """
+        model = self._running_model()
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+            return np.array([each.unknown for each in judge_images(model, as_image_list(images), workers, True)])
+
+    def predict_tiles(self, image: Any, tile: int, *, overlap: int = 0, unknown: bool = False) -> TileMap:
+        """Classify a large image piece by piece, at the training images' magnification.
+
+        Parameters
+        ----------
+        image : path or array
+            One image, which is not shrunk to `max_size`.
+        tile : int
+            The side of a tile, in the image's own pixels. The training images' size is a good choice.
+        overlap : int
+            How many pixels neighbouring tiles share.
+        unknown : bool
+            Whether to mark the tiles that are like no class, as `predict_unknown` does.
+
+        Returns
+        -------
+        TileMap
+            Each tile's label and position, a map of the classes, and each class's share of the area.
+        """
+        model = self._running_model()
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+            return classify_tiles(model, image, Tiling(tile, overlap), workers, unknown)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the images whose labels are all predicted rightly.
@@ -353,6 +417,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         model = read_model(path, list(parts))
         classifier = cls(
             [unlearned(channel) for channel in model.extractor.channels],
+            augment=model.extractor.augment or None,
             max_size=model.extractor.reader.max_size,
             value_range=model.extractor.reader.value_range,
             bands=model.extractor.reader.bands,

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 from .._validation import Array
 from ..parts import Descriptors
 from ..store.atomic import PathLike
+from .augmentation import mean_signature
 from .channels import channel_names
 from .extraction import Layers
 from .model_file import Model
@@ -92,6 +93,26 @@ def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Arra
     return gaussian_filter(points, max(patch_size / 4, spacing), mode="reflect")
 
 
+def evidence_maps(layers: Layers, weights: list[Array]) -> list[Array | None]:
+    """For each channel, its part of the score over the image. Each copy's evidence goes back to where it came from."""
+    channels, shape = layers.extractor.channels, (layers.pixels.shape[0], layers.pixels.shape[1])
+    maps: dict[int, Array] = {}
+    signatures: list[list[Array]] = [[] for _ in channels]
+    for own in layers.copies():
+        for place, (channel, w) in enumerate(zip(channels, weights, strict=True)):
+            if not own.fits(channel):
+                continue
+            descriptors = own.describe(channel)
+            if (evidence := channel.encoder.evidence(descriptors, w)) is None:
+                continue
+            patch_size = own.descriptor_of(channel).patch_side(descriptors.image_shape) / own.copy.zoom
+            maps[place] = maps.get(place, 0) + spread(evidence, own.copy.back(descriptors, shape), patch_size)
+            if layers.extractor.augment:
+                signatures[place].append(channel.encoder.encode(descriptors))
+    factors = [mean_signature(own)[1] if own else 1 for own in signatures]
+    return [factor * maps[place] if place in maps else None for place, factor in enumerate(factors)]
+
+
 def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> Explanation:
     """With a rival class, what is explained is the lead of the label's score over the rival's."""
     extractor, layers = model.extractor, Layers(model.extractor, image)
@@ -104,14 +125,8 @@ def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> E
     if rival is not None:
         contrast[names.index(str(rival))] -= 1
     weights = np.split(contrast @ model.head.weights, np.cumsum([len(each) for each in signatures])[:-1])
-    contributions, maps = {}, {}
-    for name, channel, w, signature in zip(
-        channel_names(extractor.channels), extractor.channels, weights, signatures, strict=True
-    ):
-        descriptors = layers.describe(channel)
-        contributions[name], evidence = float(w @ signature), channel.encoder.evidence(descriptors, w)
-        patch_size = channel.descriptor.patch_side(descriptors.image_shape)
-        maps[name] = None if evidence is None else spread(evidence, descriptors, patch_size)
+    named = channel_names(extractor.channels)
+    contributions = {name: float(w @ signature) for name, w, signature in zip(named, weights, signatures, strict=True)}
     return Explanation(
         model.classes[chosen],
         float(contrast @ scores),
@@ -119,6 +134,6 @@ def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> E
         pd.Series(contributions, name="contribution").rename_axis("channel"),
         layers.pixels,
         {channel.component: layers.of(channel) for channel in extractor.channels},
-        maps,
+        dict(zip(named, evidence_maps(layers, weights), strict=True)),
         plain_names(extractor),
     )

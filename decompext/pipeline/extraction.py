@@ -1,6 +1,7 @@
 """From one image to its layers, descriptors and signatures."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from .._validation import Array, Engine, as_floats, compiled
 from ..data.images import ImageReader
 from ..decomposition import hierarchy
-from ..parts import Descriptors, with_engine
+from ..parts import Descriptor, Descriptors, with_engine
 from ..store.cache import Cache, digest, entry_key
-from .channels import Channel
+from .augmentation import Copy, copies, following_zoom, mean_signature
+from .channels import Channel, reads_network, with_network, with_networks
 from .specs import cache_identity, channel_arrays, kind_of
 
 Decomposer = Callable[[Array], Any]
@@ -31,6 +33,7 @@ class Extractor:
     hierarchy: dict[str, Any] = field(default_factory=HIERARCHY.copy)
     cache: Cache = field(default_factory=lambda: Cache(None))
     engine: Engine = "numba"
+    augment: tuple[str, ...] = ()
 
     def on_engine(self, engine: Engine) -> "Extractor":
         """The same extractor, with the decomposition and every part running compiled or in plain numpy."""
@@ -60,6 +63,18 @@ class Extractor:
         return max(channel.scale for channel in self.channels)
 
     @property
+    def has_dear_steps(self) -> bool:
+        """Whether it decomposes or runs a network, whose results are worth keeping for a second pass over an image."""
+        return bool(self.depth) or any(map(reads_network, self.channels))
+
+    def with_weights(self, weights: Any) -> "Extractor":
+        """The same extractor, which finds its network's weights in another place. Their hash must still agree."""
+        if not any(map(reads_network, self.channels)):
+            raise ValueError("weights is for a model that uses a pretrained network, and this one uses none")
+        weights = os.path.abspath(weights) if os.path.isdir(str(weights)) else weights  # for a cluster's workers
+        return replace(self, channels=with_networks(self.channels, lambda network: replace(network, weights=weights)))
+
+    @property
     def layers_identity(self) -> list[Any] | None:
         """What the layers depend on, besides the image. None if they cannot be cached."""
         if self.decomposer is None:
@@ -73,7 +88,7 @@ class Extractor:
         identities = [source, cache_identity(channel.descriptor), cache_identity(channel.encoder)]
         if self.cache.folder is None or None in identities:
             return None
-        return [channel.component, self.engine, *identities]
+        return [channel.component, self.engine, *identities, *self.augment]
 
     @cached_property
     def fingerprints(self) -> list[str | None]:
@@ -90,15 +105,22 @@ class Extractor:
         return self.signatures_of(Layers(self, image))
 
     def signatures_of(self, layers: "Layers") -> list[Array]:
-        signatures = []
-        for channel, fingerprint in zip(self.channels, self.fingerprints, strict=True):
-            key = fingerprint and entry_key("signature", fingerprint, layers.digest_of(channel))
-            if (entry := self.cache.get(key)) is None:
-                name = f"{type(channel.encoder).__name__}'s signature"
-                signature = as_floats(channel.encoder.encode(layers.describe(channel)), name, 1, dtype=np.float32)
-                self.cache.put(key, entry := {"signature": signature})
-            signatures.append(entry["signature"])
-        return signatures
+        keys = [
+            fingerprint and entry_key("signature", fingerprint, layers.digest_of(channel))
+            for channel, fingerprint in zip(self.channels, self.fingerprints, strict=True)
+        ]
+        found = {place: entry["signature"] for place, key in enumerate(keys) if (entry := self.cache.get(key))}
+        lacking = [place for place in range(len(keys)) if place not in found]
+        of_copies: dict[int, list[Array]] = {place: [] for place in lacking}
+        # A copy is finished for all channels before the next is made, so that few layers are in memory at once.
+        for own in layers.copies() if lacking else ():
+            for place in lacking:
+                if own.fits(self.channels[place]):
+                    of_copies[place].append(own.encode(self.channels[place]))
+        for place, signatures in of_copies.items():
+            found[place] = mean_signature(signatures)[0] if self.augment else signatures[0]
+            self.cache.put(keys[place], {"signature": found[place]})
+        return [found[place] for place in range(len(keys))]
 
 
 def _keep_freed_memory() -> None:
@@ -113,12 +135,33 @@ def _keep_freed_memory() -> None:
 class Layers:
     """One image, which is decomposed only if a channel asks for a layer."""
 
-    def __init__(self, extractor: Extractor, image: Any) -> None:
+    pixels: Array
+    colors: Array
+
+    def __init__(self, extractor: Extractor, image: Any, copy: Copy | None = None) -> None:
+        """With `copy`, these are the layers of that copy of the image."""
         _keep_freed_memory()
-        loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
-        self.extractor, self.pixels, self.colors = extractor, loaded[0].pixels, loaded[-1].pixels
+        if isinstance(image, Layers):
+            pixels, colors = image.pixels, image.colors
+        else:
+            loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
+            pixels, colors = loaded[0].pixels, loaded[-1].pixels
+        self.extractor, self.copy, self.pixels, self.colors = extractor, copy or Copy(), pixels, colors
+        if self.copy != Copy():
+            self.pixels = self.copy.of(pixels)
+            self.colors = self.copy.of(colors) if extractor.sees_color else self.pixels
         self.digest = digest(self.pixels) if extractor.cache.folder else ""
         self._layers: dict[str, Array] | None = None
+        self._recalled: dict[str, Array] = {}
+
+    def copies(self) -> Iterator["Layers"]:
+        """The image itself, and then whatever copies of it `augment` asks for."""
+        yield self
+        yield from (Layers(self.extractor, self, copy) for copy in copies(self.extractor.augment)[1:])
+
+    def fits(self, channel: Channel) -> bool:
+        """A channel passes over a copy that has been shrunk to less than one of its patches."""
+        return self.copy.zoom >= 1 or min(self.pixels.shape) >= channel.descriptor.min_size
 
     def digest_of(self, channel: Channel) -> str:
         return digest(self.colors) if channel.component == "color" else self.digest
@@ -137,8 +180,25 @@ class Layers:
             return self._layers[channel.side][channel.scale - 1]
         return self.pixels - self._layers["texture"][channel.scale - 1]
 
+    def _recall(self, depends_on: list[object], compute: Callable[[], Array]) -> Array:
+        """A network's result, which this image's other channels share, as do later passes through the cache."""
+        key, cache = entry_key("network", *depends_on), self.extractor.cache
+        if key not in self._recalled:
+            if (entry := cache.get(key)) is None:
+                cache.put(key, entry := {"tokens": compute()})
+            self._recalled[key] = entry["tokens"]
+        return self._recalled[key]
+
+    def descriptor_of(self, channel: Channel) -> Descriptor:
+        descriptor = following_zoom(channel.descriptor, self.copy.zoom)
+        return with_network(descriptor, lambda network: replace(network, recall=self._recall))
+
+    def encode(self, channel: Channel) -> Array:
+        name = f"{type(channel.encoder).__name__}'s signature"
+        return as_floats(channel.encoder.encode(self.describe(channel)), name, 1, dtype=np.float32)
+
     def describe(self, channel: Channel) -> Descriptors:
-        descriptors = channel.descriptor.describe(self.of(channel))
+        descriptors = self.descriptor_of(channel).describe(self.of(channel))
         if not isinstance(descriptors, Descriptors):
             raise ValueError(f"{type(channel.descriptor).__name__}.describe must return Descriptors")
         return descriptors

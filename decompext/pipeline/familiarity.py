@@ -35,7 +35,11 @@ def record_training_images(images: CheckedImages) -> TrainingImages:
 
 def differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
     """Warnings for the ways in which a notable share of the images differ from those that the model has seen."""
-    warnings, max_size = [], images.reader.max_size or np.inf
+    return range_differences(images, seen) + size_differences(images, seen)
+
+
+def range_differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
+    warnings = []
     unlike = [info for info in images.infos if _has_other_range(info, seen)]
     if len(unlike) > NOTABLE_SHARE * len(images):
         lows, highs = np.array([info.levels.scaled for info in unlike]).T
@@ -46,6 +50,11 @@ def differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
             f"and training's were {seen.darkest:.3g} to {seen.brightest:.3g}. If they are stored on another scale, "
             f"state it, as with `set_params(value_range={stated})`"
         )
+    return warnings
+
+
+def size_differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
+    warnings, max_size = [], images.reader.max_size or np.inf
     # Images beyond max_size are all shrunk to it, so among those a difference in size does not reach the model.
     too_small = min(seen.smallest, max_size) / _SIZE_FACTOR
     too_large = seen.largest * _SIZE_FACTOR if seen.largest < max_size else np.inf
@@ -56,6 +65,8 @@ def differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
             f"{_which(unlike, images)} another size than the training images: {_between(min(sides), max(sides))} "
             f"pixels on the longer side, against {_between(seen.smallest, seen.largest)}. The model knows details "
             "only at the scale that it saw, so resize or crop the images to match"
+            + f", or classify large ones piece by piece, as with `predict_tiles(tile={seen.largest})`"
+            * (max(sides) > too_large)
         )
     return warnings
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from ..descriptors.sift import SIFT
 from ..descriptors.wrappers import Located, Mirrored, Scaled
 from ..parts import Descriptor, Descriptors, Rows, as_rows
 from ..store.cache import Cache, entry_key
+from .augmentation import copies, largest_copy
 from .budget import check_memory, fitting_needs
-from .channels import Channel, channel_names
+from .channels import Channel, channel_names, reads_network
 from .checking import CheckedImages
 from .extraction import Extractor, Layers
 from .specs import channel_arrays, unlearned, with_channel_arrays
@@ -37,18 +39,21 @@ def _rng(seed: int, name: str, *stage: int) -> np.random.Generator:
 
 
 def _descriptor_samples(extractor: Extractor, channels: dict[str, Channel], seed: int, item: Any) -> dict[str, Any]:
-    number, layers = item[0], Layers(extractor, item[1])
+    number, layers = item[0], Layers(extractor, *item[1])
     return {
-        name: channel.descriptor.sample(layers.of(channel), _rng(seed, name, 0, number))
+        name: layers.descriptor_of(channel).sample(layers.of(channel), _rng(seed, name, 0, number))
         for name, channel in channels.items()
+        if layers.fits(channel)
     }
 
 
 def _encoder_samples(
     extractor: Extractor, channels: dict[str, Channel], seed: int, n_images: int, item: Any
 ) -> dict[str, Rows]:
-    number, layers, samples = item[0], Layers(extractor, item[1]), {}
+    number, layers, samples = item[0], Layers(extractor, *item[1]), {}
     for name, channel in channels.items():
+        if not layers.fits(channel):
+            continue
         learner, rows = channel.encoder.learner, as_rows(layers.describe(channel), f"{name}'s descriptors")
         quota = ((learner.n_samples if learner else _UNSTATED_SAMPLES) + number) // n_images
         samples[name] = rows[_rng(seed, name, 2, number).permutation(rows.shape[0])[:quota]].astype(
@@ -57,13 +62,13 @@ def _encoder_samples(
     return samples
 
 
-def _describe(extractor: Extractor, channel: Channel, image: Any) -> Descriptors:
-    return Layers(extractor, image).describe(channel)
+def _describe(extractor: Extractor, channel: Channel, image: Any) -> list[Descriptors]:
+    return [layers.describe(channel) for layers in Layers(extractor, image).copies() if layers.fits(channel)]
 
 
 @dataclass(frozen=True)
 class LabelledPass:
-    """(descriptors, class number) for each training image and each of its classes, computed as it is read."""
+    """(descriptors, class number) for each training image, each of its copies and each of its classes, as read."""
 
     extractor: Extractor
     channel: Channel
@@ -73,8 +78,8 @@ class LabelledPass:
 
     def __iter__(self) -> Iterator[tuple[Descriptors, int]]:
         described = self.workers.map(partial(_describe, self.extractor, self.channel), self.images, "Reading context")
-        for descriptors, row in zip(described, self.targets, strict=True):
-            for q in np.flatnonzero(row == 1):
+        for of_copies, row in zip(described, self.targets, strict=True):
+            for descriptors, q in product(of_copies, np.flatnonzero(row == 1)):
                 yield descriptors, int(q)
 
 
@@ -128,7 +133,9 @@ def fit_channels(
         if (arrays := extractor.cache.get(keys[name])) is not None
     }
     pending = {name: channel for name, channel in named.items() if name not in fitted}
-    drawn = [images[i] for i in np.random.default_rng(seed).permutation(len(images))[:_ENCODER_IMAGES]]
+    versions = copies(extractor.augment)
+    order = np.random.default_rng(seed).permutation(len(images) * len(versions))[:_ENCODER_IMAGES]
+    drawn = [(images[i // len(versions)], versions[i % len(versions)]) for i in order]
 
     def fit_descriptor(name: str) -> Channel:
         descriptor, pieces = pending[name].descriptor, samples.pop(name)
@@ -169,7 +176,10 @@ def _usable(plan: Extractor, images: CheckedImages, targets: Array | None) -> Ex
         warnings.warn("decomposer is not used, since no channel looks at a layer: try preset='arch4'", stacklevel=2)
         plan = replace(plan, decomposer=None)
     if not any(info.color_digest for info in images.infos):
-        plan = replace(plan, channels=tuple(channel for channel in plan.channels if channel.component != "color"))
+        # A network sees more than colour, so it is given the grey image instead.
+        kept = (each for each in plan.channels if each.component != "color" or reads_network(each))
+        grey = (replace(each, component="original") if each.component == "color" else each for each in kept)
+        plan = replace(plan, channels=tuple(grey))
         if not plan.channels:
             raise ValueError("every channel looks at colour, and the images are all grey")
     shapes = {info.shape for info in images.infos}
@@ -188,11 +198,13 @@ def learned_channels(
 ) -> Iterator[Extractor]:
     """The extractor, with its channels learned from the images.
 
-    Sampling visits some images more than once, so a run with no cache keeps their layers until the context ends.
+    Sampling visits some images more than once, so a run with no cache keeps their layers, and a network's
+    results, until the context ends.
     """
     plan = _usable(plan, images, targets)
-    check_memory(fitting_needs(plan.channels, images.largest_shape, len(images), count_workers(workers.n_jobs)))
-    if not plan.depth or plan.cache.folder is not None or workers.client is not None:
+    shape = largest_copy(plan.augment, images.largest_shape)
+    check_memory(fitting_needs(plan.channels, shape, len(images), count_workers(workers.n_jobs)))
+    if not plan.has_dear_steps or plan.cache.folder is not None or workers.client is not None:
         yield replace(plan, channels=fit_channels(plan, images, targets, seed, workers))
         return
     with Cache.temporary() as scratch:

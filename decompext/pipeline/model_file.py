@@ -15,10 +15,12 @@ from ..learning.svm import check_class_weight
 from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike
-from .channels import Channel
+from .augmentation import checked_augment
+from .channels import Channel, innermost, reads_network
 from .extraction import HIERARCHY, Extractor
 from .familiarity import TrainingImages
 from .head import Head
+from .novelty import Novelty
 from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
 
 KIND, FORMAT = "decompext model", 2
@@ -44,6 +46,17 @@ class Model(NamedTuple):
     seen: TrainingImages | None = None  # a file need not have this record, nor the next
     training: TrainingRecord | None = None
     written_by: str = __version__
+    novelty: Novelty | None = None  # lacking if a class had too few images for folds, or in an older file
+
+
+def head_arrays(head: Head, novelty: Novelty | None) -> dict[str, Array]:
+    """By their names in a model file."""
+    parts = {"head": head._asdict(), "novelty": novelty._asdict() if novelty else {}}
+    return {f"{part}/{name}": array for part, own in parts.items() for name, array in own.items()}
+
+
+def head_from(arrays: Arrays) -> tuple[Head, Novelty | None]:
+    return Head(**under("head/", arrays)), Novelty(**own) if (own := under("novelty/", arrays)) else None
 
 
 def write_model(path: PathLike, model: Model) -> None:
@@ -66,11 +79,12 @@ def write_model(path: PathLike, model: Model) -> None:
         header["training_images"] = model.seen._asdict()
     if model.training is not None:
         header["training"] = model.training._asdict()
-    # A reader of format 1 would ignore these two and read other pixels, so only a model that uses them is format 2.
+    # A reader of format 1 would ignore these and give other scores, so only a model that uses them is format 2.
     choices = {"bands": to_spec(extractor.reader.bands), "plane": extractor.reader.plane}
+    choices["augment"] = list(extractor.augment) or None
     version = 1 if all(choice is None for choice in choices.values()) else 2
     header |= choices if version == 2 else {}
-    arrays = {f"head/{name}": array for name, array in model.head._asdict().items()}
+    arrays = head_arrays(model.head, model.novelty)
     for number, channel in enumerate(extractor.channels):
         arrays |= {f"channel{number}/{name}": array for name, array in channel_arrays(channel).items()}
     write_archive(path, KIND, version, header, arrays, durable=True)
@@ -97,6 +111,8 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
             raise ValueError(f"channel {number} is not a channel")
         channels.append(channel := with_channel_arrays(channel, under(f"channel{number}/", arrays)))
         channel.descriptor.check()
+        if reads_network(channel) and innermost(channel.descriptor).sha256 is None:
+            raise ValueError(f"channel {number} names a network without the hash of its weights")
         channel.encoder.check(channel.descriptor.length)
 
     labels = header["classes"]
@@ -104,7 +120,7 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
         raise ValueError("it needs a channel, and two or more distinct classes")
     if not any(all(isinstance(label, kind) for label in labels) for kind in (str, int | float)):
         raise ValueError("its classes must be all text or all numbers")
-    head, lengths = Head(**under("head/", arrays)), [channel.encoder.length for channel in channels]
+    (head, novelty), lengths = head_from(arrays), [channel.encoder.length for channel in channels]
     total = head.weights.shape[-1] if None in lengths else sum(length or 0 for length in lengths)
     expected = [
         (len(labels), total),
@@ -115,6 +131,9 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     for name, array, shape in zip(Head._fields, head, expected, strict=True):
         if array.shape != shape or array.dtype.kind != "f":
             raise ValueError(f"head/{name} is {array.dtype} of shape {array.shape}; it should be floats of {shape}")
+
+    if novelty:
+        novelty.check(total, len(channels))
 
     decomposition, decomposer, settings = header["decomposition"], None, HIERARCHY
     if decomposition["kind"] != "TVL1":
@@ -130,12 +149,12 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     check_count(header["seed"], "seed", 0)
     value_range, bands = from_spec(header["value_range"], ()), from_spec(header.get("bands"), ())
     reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"))
-    extractor = Extractor(tuple(channels), reader, decomposer, settings)
+    extractor = Extractor(tuple(channels), reader, decomposer, settings, augment=checked_augment(header.get("augment")))
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     seen = _checked_record(header["training_images"]) if "training_images" in header else None
     training = _checked_training(header["training"], len(labels)) if "training" in header else None
     model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
-    return model._replace(written_by=str(header.get("written_by", "")))
+    return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty)
 
 
 def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:

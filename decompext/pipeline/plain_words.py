@@ -1,15 +1,16 @@
 """Channels in words that need no manual, for explanations, reports and `info`."""
 
 from collections import Counter
-from typing import Any
 
+from ..descriptors.brightness import Brightness
 from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
 from ..descriptors.pixels import Pixels
 from ..descriptors.sift import SIFT
-from .channels import Channel, all_parameters, channel_names
+from .channels import Channel, all_parameters, channel_names, innermost
 from .extraction import Extractor
+from .network import Network
 
 _SEES: dict[type, str] = {
     SIFT: "edges",
@@ -17,13 +18,8 @@ _SEES: dict[type, str] = {
     Pixels: "grey patterns",
     LearnedPatches: "learned patterns",
     ColorStatistics: "colours",
+    Brightness: "brightness",
 }
-
-
-def innermost(part: Any) -> Any:
-    """The descriptor inside any wrappers, or the coder inside a pooling."""
-    inner = getattr(part, "descriptor", None) or getattr(part, "coder", None)
-    return part if inner is None else innermost(inner)
 
 
 def _layer(channel: Channel, extractor: Extractor) -> str:
@@ -38,6 +34,8 @@ def _layer(channel: Channel, extractor: Extractor) -> str:
 
 def _patches(channel: Channel) -> str:
     descriptor = innermost(channel.descriptor)
+    if isinstance(descriptor, Network):
+        return f"a pretrained network's view of {'each patch' if descriptor.features == 'patches' else 'the whole'}"
     if type(descriptor) not in _SEES:
         return type(descriptor).__name__
     side = descriptor.min_size / all_parameters(channel.descriptor).get("factor", 1)

@@ -3,21 +3,33 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._parallel import count_workers
 from .._validation import Array
 from ..data.levels import range_advice
+from .augmentation import largest_copy
 from .budget import check_memory, extraction_needs
 from .checking import CheckedImages, check_images
 from .extraction import Extractor
-from .familiarity import TrainingImages, differences
+from .familiarity import TrainingImages, range_differences, size_differences
 from .model_file import Model
 from .workers import Workers
 
 
 class NewImagesWarning(UserWarning):
     """New images are stored in another way than a model expects."""
+
+
+def warn_if_unlike(images: CheckedImages, seen: TrainingImages | None, *, sizes: bool = True) -> None:
+    # A narrow range is no fault if the training images had it too. Without a record, it is judged as in load_image.
+    levels = [info.levels for info in images.infos]
+    levels = [each for each in levels if each.stated or (seen is None and each.kind != "uint8")]
+    found = range_advice(levels, fitted=True)
+    if seen:
+        found += range_differences(images, seen) + (size_differences(images, seen) if sizes else [])
+    for warning in found:
+        warnings.warn(warning, NewImagesWarning, stacklevel=3)
 
 
 def check_new_images(
@@ -28,21 +40,37 @@ def check_new_images(
     A warning says if they are unlike the training images, which `seen` describes unless the model has no record.
     """
     checked = check_images(images, extractor, workers, judge_range=False)
-    # A narrow range is no fault if the training images had it too. Without a record, it is judged as in load_image.
-    levels = [info.levels for info in checked.infos]
-    levels = [each for each in levels if each.stated or (seen is None and each.kind != "uint8")]
-    for warning in range_advice(levels, fitted=True) + (differences(checked, seen) if seen else []):
-        warnings.warn(warning, NewImagesWarning, stacklevel=2)
+    warn_if_unlike(checked, seen)
     at_once = min(len(checked), count_workers(workers.n_jobs))
-    check_memory(extraction_needs(extractor.channels, checked.largest_shape, at_once))
+    check_memory(extraction_needs(extractor.channels, largest_copy(extractor.augment, checked.largest_shape), at_once))
     return checked
 
 
-def _score(model: Model, image: Any) -> Array:
-    return model.head.scores(model.extractor.signatures(image))
+class Judgement(NamedTuple):
+    scores: Array
+    unknown: bool | None  # None unless it was asked for
+
+
+def check_knows_novelty(model: Model) -> None:
+    if model.novelty is None:
+        raise ValueError(
+            "this model cannot tell unknown images, since an earlier release trained it or a class had only one "
+            "image or group: train it again, with at least two of each class"
+        )
+
+
+def judge(model: Model, unknown: bool, image: Any) -> Judgement:
+    scores = model.head.scores(signatures := model.extractor.signatures(image))
+    return Judgement(scores, model.novelty.is_unknown(signatures, scores) if unknown and model.novelty else None)
+
+
+def judge_images(model: Model, images: Sequence[Any], workers: Workers, unknown: bool) -> Iterator[Judgement]:
+    """Each image's score for each class, as it is computed. All the images are checked first."""
+    if unknown:
+        check_knows_novelty(model)
+    checked = check_new_images(images, model.extractor, model.seen, workers)
+    return workers.map(partial(judge, model, unknown), checked, "Classifying")
 
 
 def score_images(model: Model, images: Sequence[Any], workers: Workers) -> Iterator[Array]:
-    """Each image's score for each class, as it is computed. All the images are checked first."""
-    checked = check_new_images(images, model.extractor, model.seen, workers)
-    return workers.map(partial(_score, model), checked, "Classifying")
+    return (each.scores for each in judge_images(model, images, workers, unknown=False))

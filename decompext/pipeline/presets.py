@@ -1,4 +1,4 @@
-"""The papers' architectures, and our own `fusion`, by name."""
+"""The papers' architectures, and our own, by name."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..coding.assignment import LSVQ, SVQ, VQ
+from ..coding.averaging import Average
 from ..coding.calc import CALC
 from ..coding.dictionary import SC
 from ..coding.fisher import Fisher
@@ -14,6 +15,7 @@ from ..coding.ksvd import OMP
 from ..coding.lcsr import LCSR
 from ..coding.llc import LLC
 from ..coding.lsc import LSC
+from ..descriptors.brightness import Brightness
 from ..descriptors.color import ColorStatistics
 from ..descriptors.lbp import LBP
 from ..descriptors.learned import LearnedPatches
@@ -23,6 +25,7 @@ from ..descriptors.wrappers import Located, Mirrored, Scaled
 from ..parts import Coder, Descriptor, Encoder
 from ..pooling import Levels, Pooled, Sign
 from .channels import Channel
+from .network import Network
 
 DEFAULT_PRESET = "fusion"
 
@@ -76,6 +79,26 @@ def _fusion() -> list[Channel]:
     ]
 
 
+def _texture() -> list[Channel]:
+    """Chosen by reproduce/searches/texture.py, but for the colour channel. No channel looks at where a patch lies."""
+
+    def bag(descriptor: Descriptor, n_atoms: int, n_components: int, component: str = "original") -> Channel:
+        fisher = Fisher(n_atoms=n_atoms, n_components=n_components, n_samples=30_000, levels=(1,))
+        return Channel(component, descriptor, fisher)
+
+    return [
+        bag(Mirrored(LBP(step=4)), 32, 56),
+        bag(Mirrored(SIFT(patch_size=8, step=3, floor=0.3, root=True)), 64, 64),
+        bag(Brightness(patch_size=8), 8, 16),
+        bag(ColorStatistics(patch_size=8), 16, 16, "color"),
+    ]
+
+
+def _pretrained() -> list[Channel]:
+    """Chosen by reproduce/searches/network.py."""
+    return [*_fusion(), Channel("color", Network(features="whole"), Average())]
+
+
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))
 _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(patch_size=5, block_size=4)
 # At a step of 4, SIFT codes with the usual gamma of 0.3 reach most atoms in most cells, and the square
@@ -99,7 +122,9 @@ _CALC = CALC(
 )
 
 PRESETS = {
-    "fusion": Preset("Our most accurate: Fisher vectors and sparse codes at several scales, and colour", _fusion),
+    "fusion": Preset("For scenes and objects: Fisher vectors and sparse codes at several scales, and colour", _fusion),
+    "texture": Preset("For materials and tissue: patterns, brightness and colour, wherever they lie", _texture),
+    "pretrained": Preset("fusion, and a pretrained network's features (needs the pretrained extra)", _pretrained),
     "arch1": Preset("SIFT 16 on the image, sparse coding", lambda: _whole(_SC, _SIFT16)),
     "arch2": Preset("SIFT 12 and 24 on the image", lambda: _whole(_SC, _SIFT12, _SIFT24)),
     "arch3": Preset(

@@ -39,8 +39,9 @@ class TrainingSettings(NamedTuple):
     C: float = 10.0
     seed: int = 0  # draws the images that the kernel weights see, if there are too many
     multilabel: bool = False
-    folds: list[Split] | None = None  # if given, probabilities are fitted to the scores of held-out folds
+    folds: list[Split] | None = None  # if given, each training image also gets scores from SVMs that did not see it
     class_weight: str | None = None  # "balanced" makes a class weigh as much as all the rest, in its own SVM
+    probability: bool = False  # whether probabilities are fitted to those held-out scores
 
 
 class Machine(NamedTuple):
@@ -52,6 +53,7 @@ class Machine(NamedTuple):
     intercepts: Array
     calibration: Array  # (2, classes), or (0, classes) with no probabilities
     constant: bool  # whether all training images had the same signatures, so that nothing could be learned
+    held_out: Array | None  # (training images, classes): the out-of-fold scores, if there were folds
 
 
 def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jobs: int | None) -> Machine:
@@ -79,14 +81,15 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
             f"margin: lower C for them to act, as with `C={settings.C / 10:g}`",
             stacklevel=2,
         )
-    calibration = np.empty((0, targets.shape[1]))
+    calibration, scores = np.empty((0, targets.shape[1])), None
     if settings.folds is not None:
         scores = np.empty(targets.shape)
         for train, held_out in settings.folds:
             dual, bias = train_svms(gram[np.ix_(train, train)], targets[train])
             scores[held_out] = gram[np.ix_(held_out, train)] @ dual.T + bias
-        calibration = fit_calibration(scores, targets, settings.multilabel)
-    return Machine(shares, scales, coefficients, intercepts, calibration, constant)
+        if settings.probability:
+            calibration = fit_calibration(scores, targets, settings.multilabel)
+    return Machine(shares, scales, coefficients, intercepts, calibration, constant, scores)
 
 
 def calibration_splits(

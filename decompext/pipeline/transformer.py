@@ -41,6 +41,9 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         The distance between patches, in pixels, in place of the preset's.
     part_params : dict, optional
         Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
+    augment : {"rotations", "scales"} or list of both, optional
+        Average each image's signatures over 8 turned copies of it, or over 7 sizes, for images that may come at any
+        angle or magnification. It applies to new images too, and costs about 8 or 4 times as much.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
@@ -83,6 +86,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         n_scales: int | None = None,
         step: int | None = None,
         part_params: Mapping[str, Any] | None = None,
+        augment: str | Sequence[str] | None = None,
         max_size: int | None = 300,
         value_range: tuple[float, float] | None = None,
         bands: int | Sequence[int] | None = None,
@@ -99,7 +103,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
         self.bands, self.plane, self.part_params, self.verbose = bands, plane, part_params, verbose
         self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
-        self.engine = engine
+        self.engine, self.augment = engine, augment
 
     @takes_x_and_y
     def fit(self, images: Any, labels: Any = None) -> Self:

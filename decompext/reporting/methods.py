@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..experiments.resampling import count_resamples
 from ..experiments.study import Settings
+from ..pipeline.augmentation import copies
 from .contents import Report
 from .record import versions
 
@@ -26,11 +27,14 @@ _DESCRIPTORS = {
     "Pixels": "pixel patches",
     "LearnedPatches": "learned patch features",
     "ColorStatistics": "local colour statistics",
+    "Brightness": "sorted grey values",
+    "Network": "the features of a pretrained DINOv2 network",
 }
 _CODERS = {
     "SC": "sparse coding",
     "OMP": "orthogonal matching pursuit",
     "Fisher": "Fisher vectors",
+    "Average": "average pooling",
     "VQ": "vector quantisation",
     "SVQ": "soft assignment",
     "LSVQ": "localised soft assignment",
@@ -110,6 +114,13 @@ def _coding(channels: list[Settings]) -> str:
     return "; and by ".join(phrases)
 
 
+def _copies(augment: list[str]) -> str:
+    angles, zooms = (sorted(set(values)) for values in zip(*copies(augment), strict=True))
+    turned = [f"{len(angles)} rotations, {360 // len(angles)} degrees apart"] * (len(angles) > 1)
+    resized = [f"{len(zooms)} magnifications, from {zooms[0]:.2g} to {zooms[-1]:.2g} times"] * (len(zooms) > 1)
+    return ", and over ".join(turned + resized)
+
+
 def _method(name: str, settings: Settings) -> str:
     if "estimator" in settings:
         return f"The method “{name}” was the estimator {settings['estimator']}."
@@ -118,13 +129,17 @@ def _method(name: str, settings: Settings) -> str:
     remarks = [f"preset {preset}"] * (preset not in (None, name)) + changes
     subject = f"the {'preset' if preset == name else 'method'} “{name}”" + f" ({', '.join(remarks)})" * bool(remarks)
     text = f"With {subject}, images were {_reading(settings)}. They were described by {_coding(channels)}. "
+    if weights := [channel["weights"] for channel in channels if channel.get("weights")]:
+        text += f"The network's weights ({listed(weights)}) had been learned from other images, and were not changed. "
+    if augment := settings.get("augment"):
+        text += f"Training and test images alike were represented by their mean over {_copies(augment)}. "
     if len(channels) > 1:
         text += f"The {len(channels)} resulting linear kernels were combined by multiple kernel learning, and one "
         text += "support vector machine"
     else:
         text += "One linear support vector machine"
-    weights = ", with balanced class weights" if settings.get("class_weight") else ""
-    return text + f" was trained for each class against the rest (C = {settings['C']:g}{weights})."
+    balanced = ", with balanced class weights" if settings.get("class_weight") else ""
+    return text + f" was trained for each class against the rest (C = {settings['C']:g}{balanced})."
 
 
 def _saved_model(report: Report) -> str:

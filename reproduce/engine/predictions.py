@@ -102,7 +102,7 @@ class Predictions:
         for row, (train, test) in zip(sides, self.splits.values(), strict=True):
             row[train], row[test] = _TRAIN, _TEST
         shape = (len(self.answers), *sides.shape)
-        answers = np.zeros((*shape, len(self.classes)), np.float32) if self.multilabel else np.zeros(shape, np.uint16)
+        answers: Array = np.zeros((*shape, len(self.classes)), "f") if self.multilabel else np.zeros(shape, np.uint16)
         for of_method, own in zip(answers, self.answers.values(), strict=True):
             for row, (key, (_, test)) in zip(of_method, self.splits.items(), strict=True):
                 row[test] = own[key] if self.multilabel else np.where(own[key] == self.labels[test], 0, own[key] + 1)

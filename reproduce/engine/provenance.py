@@ -52,7 +52,7 @@ def of_script(item: Item, tier: Tier) -> dict[str, Any]:
 def settings_of(study: Study, tier: Tier) -> dict[str, Any]:
     methods = {
         name: {
-            "preset": method.preset,
+            "preset": method.preset if isinstance(method.preset, str) else None,
             "channels": len(channels := method.channels(tier)),
             "last_channel": to_spec(channels[-1]),
             "decomposer": getattr(method.decomposer, "__name__", "TV-L1"),

@@ -36,15 +36,17 @@ SMOKE = Protocol((3, 4), None, 2)
 
 @dataclass(frozen=True)
 class Method:
-    """A preset, with some of its parts' parameters changed."""
+    """A preset or some channels, with some of the parts' parameters changed."""
 
-    preset: str
+    preset: str | tuple[dx.Channel, ...]
     changes: Mapping[str, Any] = field(default_factory=dict)
     copies: int = 1  # each copy of a channel learns its own dictionary
     decomposer: Decomposer | None = None
+    augment: str | None = None
 
     def channels(self, tier: Tier) -> list[dx.Channel]:
-        channels = with_changes(dx.get_preset(self.preset), dict(self.changes)) * self.copies
+        given = dx.get_preset(self.preset) if isinstance(self.preset, str) else self.preset
+        channels = with_changes(given, dict(self.changes)) * self.copies
         if tier != "smoke":
             return channels
         learner = channels[0].encoder.learner
@@ -52,7 +54,7 @@ class Method:
         return with_changes(with_scales(channels, 2)[:6], {"n_atoms": n_atoms, "n_components": 8})
 
     def classifier(self, tier: Tier) -> dx.ImageClassifier:
-        return dx.ImageClassifier(self.channels(tier), decomposer=self.decomposer, C=C)
+        return dx.ImageClassifier(self.channels(tier), decomposer=self.decomposer, augment=self.augment, C=C)
 
 
 def presets(*names: str, **changes: Any) -> dict[str, Method]:

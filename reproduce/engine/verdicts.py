@@ -162,7 +162,7 @@ def claims_on(item: str, part: str, tests: dict[str, Any]) -> list[Claim]:
 
 def with_holm(findings: list[Finding]) -> list[Finding]:
     """The headline claims together. A gain or a loss stands only if it survives Holm's correction."""
-    adjusted = intervals.holm(np.nan_to_num([found.ours.p_value for found in findings], nan=1.0))
+    adjusted = intervals.holm(np.nan_to_num([found.ours.p_value for found in findings], nan=1.0).tolist())
     return [
         found._replace(verdict=UNDECIDED, direction=UNDECIDED)
         if found.direction in ("confirmed", "reversed") and p_value >= 0.05

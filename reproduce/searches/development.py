@@ -1,9 +1,11 @@
 """A benchmark's development set, on the experiment engine. Every search for settings stays inside one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import decompext as dx
 from decompext._validation import Array
@@ -18,17 +20,39 @@ class Development:
     def __init__(self, benchmark: str, cache: Path | None = None) -> None:
         table = dx.load_benchmark(benchmark).query("development")
         self.benchmark, self.cache, self.paths, self.labels = benchmark, cache, list(table.path), table.label
+        self.table = table
         self.targets = as_targets(table.label)[1]
 
-    def grams(self, channels: Sequence[dx.Channel], learn_from: Array | None = None) -> list[Array]:
-        """Each channel's Gram matrix. Dictionaries are learned from these images, or else from all of them."""
+    def grams(self, channels: Sequence[dx.Channel], learn_from: Array | None = None, **options: Any) -> list[Array]:
+        """Each channel's Gram matrix. Dictionaries are learned from these images, or else from all of them.
+
+        `options` are those of `ImageClassifier`.
+        """
         learn_from = np.arange(len(self.paths)) if learn_from is None else learn_from
         with open_experiment(self.paths, self.targets, learn_from, cache=self.cache) as experiment:
-            return experiment.gram_matrices([experiment.learn(dx.ImageClassifier(channels))])[0]
+            return experiment.gram_matrices([experiment.learn(dx.ImageClassifier(channels, **options))])[0]
 
     def accuracy(self, gram: Array, splits: Sequence[Split] | None = None) -> float:
         """In percent, by default over four folds."""
         return round(mean_accuracy([gram], self.targets, splits or fold_splits(self.labels, 4)), 2)
+
+
+def add_channels(
+    grams: Mapping[str, Array], measure: Callable[[list[Array]], dict[str, float]], start: list[str], least_gain: float
+) -> pd.DataFrame:
+    """Add the channel that most raises the mean of the measures, for as long as it gains enough. A row is one try."""
+    chosen = list(start)
+    rows: list[pd.DataFrame] = []
+    best = float(np.mean(list(measure([grams[name] for name in chosen]).values()))) if chosen else 0.0
+    while others := [name for name in grams if name not in chosen]:
+        tried = pd.DataFrame([measure([grams[each] for each in (*chosen, name)]) for name in others], others)
+        means = tried.mean(axis=1)
+        added = means.idxmax() if means.max() >= best + least_gain else None
+        rows.append(tried.assign(mean=means, round=len(rows) + 1, added=tried.index == added))
+        if added is None:
+            break
+        chosen, best = [*chosen, added], means.max()
+    return pd.concat(rows).rename_axis("channel").round(2)
 
 
 def quickly_learned(channels: Sequence[dx.Channel]) -> list[dx.Channel]:

@@ -24,6 +24,7 @@ from decompext.store import spill
 pytestmark = pytest.mark.usefixtures("remembered_layers")
 
 
+@pytest.mark.usefixtures("toy_network")
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_learns_and_scores_the_same_after_loading(preset, training, testing, tmp_path):
     if preset == "lcsr":

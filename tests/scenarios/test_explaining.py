@@ -8,7 +8,7 @@ from samples import small
 import decompext as dx
 from decompext.pipeline.presets import PRESETS
 
-pytestmark = pytest.mark.usefixtures("remembered_layers")
+pytestmark = pytest.mark.usefixtures("remembered_layers", "toy_network")
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -62,6 +62,7 @@ def test_an_explanation_has_one_scale_and_no_panel_that_repeats_or_is_empty(trai
     assert total < strong < weak  # on scales of their own, all three would be equally dark
 
 
+@pytest.mark.usefixtures("toy_network")
 def test_every_presets_channels_have_distinct_plain_names():
     for preset in PRESETS.keys() - {"lcsr"}:
         words = plain_names(plan_extractor(dx.ImageClassifier(preset)))

@@ -1,0 +1,165 @@
+"""`predict`."""
+
+import csv
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options
+from .console import set_quiet
+from .guards import check_outputs, distinct_stems
+from .tables import as_text
+
+if TYPE_CHECKING:
+    from .._validation import Array
+    from ..pipeline.model_file import Model
+    from ..pipeline.prediction import Judgement
+    from ..pipeline.tiling import Tiling
+    from ..pipeline.workers import Workers
+
+Writer = Callable[[str, "Judgement", Sequence[int]], None]
+
+
+def predict(
+    model: options.ModelFile,
+    paths: options.Images,
+    probability: Annotated[bool, typer.Option("--probability", help="Add the label's probability.")] = False,
+    unknown: Annotated[bool, typer.Option("--unknown", help="Add whether the image is like no class.")] = False,
+    tile: Annotated[
+        int | None, typer.Option(min=1, metavar="PIXELS", help="Classify large images in squares of this side.")
+    ] = None,
+    overlap: Annotated[int, typer.Option(min=0, metavar="PIXELS", help="How much neighbouring tiles share.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With --tile, write class maps, overlays and shares here.")
+    ] = None,
+    settings: options.StorageSettings = None,
+    columns: options.Columns = None,
+    exclude: options.Exclude = None,
+    jobs: options.Jobs = -1,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    skip_bad: options.SkipBad = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
+    from ..data.datasets import find_images
+    from ..pipeline.prediction import check_knows_novelty, judge_images
+    from ..pipeline.tiling import Tiling
+    from ..pipeline.workers import open_workers
+
+    set_quiet(quiet)
+    if tile is None and (out or overlap):
+        raise ValueError("--out and --overlap go with --tile; to keep the CSV, add > FILE to the command")
+    tiling = None if tile is None else Tiling(tile, overlap)
+    trained = options.open_model(model, settings, cache, no_cache)
+    if probability and not len(trained.head.calibration):
+        raise ValueError(f"{model} has no probabilities: train it with --probability")
+    if unknown:
+        check_knows_novelty(trained)
+    found = find_images(paths, columns=options.parse_columns(columns), exclude=exclude)
+    if tiling:
+        files = _output_files(out, found) if out else {}
+        check_outputs([file for own in files.values() for file in own], [model, *paths, *found])
+        usable = _usable_large_images(trained, found, tiling, skip_bad)
+        with open_workers(jobs, scheduler) as workers:
+            write = _start_table(trained, probability, unknown, ["top", "left", "height", "width"])
+            _predict_tiles(trained, usable, tiling, workers, unknown, write, files)
+        return
+    images, skipped = options.usable_images(found, [trained.extractor], jobs, scheduler, skip_bad, judge_range=False)
+    write = _start_table(trained, probability, unknown, [])
+    names = (path for row, path in enumerate(found) if row not in skipped)
+    with open_workers(jobs, scheduler) as workers:
+        for judgement, name in zip(judge_images(trained, images, workers, unknown), names, strict=True):
+            write(name, judgement, ())
+
+
+def _start_table(model: "Model", probability: bool, unknown: bool, position: list[str]) -> Writer:
+    """Prints the header, and gives a function that prints one image's or tile's rows."""
+    writer, asked = csv.writer(sys.stdout, lineterminator="\n"), ["probability"] * probability + ["unknown"] * unknown
+    writer.writerow(["path", "label", "score", "runner_up", "margin", *asked, *position])
+
+    def write(name: str, judgement: "Judgement", place: Sequence[int]) -> None:
+        more = [*[str(judgement.unknown).lower()] * unknown, *place]
+        writer.writerows(map(as_text, [name, *row, *more]) for row in _rows(model, judgement.scores, probability))
+        sys.stdout.flush()
+
+    return write
+
+
+def _rows(model: "Model", scores: "Array", probability: bool) -> Iterator[list[Any]]:
+    """With many labels, each class that scores above zero gets a row; the best gets one in any case."""
+    from ..learning.calibration import probabilities
+
+    ranking = (-scores).argsort(kind="stable")
+    n_rows = max(1, (scores > 0).sum()) if model.multilabel else 1
+    for best, second in zip(ranking[:n_rows], [*ranking[1:], None], strict=False):
+        rival = ["", ""] if second is None else [model.classes[second], f"{scores[best] - scores[second]:.6f}"]
+        row = [model.classes[best], f"{scores[best]:.6f}", *rival]
+        if probability:
+            row.append(f"{probabilities(scores, model.head.calibration, model.multilabel)[best]:.6f}")
+        yield row
+
+
+def _output_files(folder: Path, images: Sequence[Any]) -> dict[Any, list[Path]]:
+    """Each image's class map and overlay, and under None the table of shares."""
+    own = {
+        image: [folder / f"{stem}_classes.png", folder / f"{stem}_overlay.png"]
+        for image, stem in zip(images, distinct_stems(images), strict=True)
+    }
+    return own | {None: [folder / "shares.csv"]}
+
+
+def _usable_large_images(model: "Model", paths: Sequence[Any], tiling: "Tiling", skip_bad: bool) -> list[Any]:
+    """One is decoded at a time, since each may take most of the memory."""
+    from .._progress import track
+    from ..pipeline.tiling import LargeImage, warn_of_large_images
+    from .wording import as_flags
+
+    infos, problems = [], {}
+    for row, path in enumerate(track(paths, "Checking images", len(paths))):
+        try:
+            infos.append(LargeImage(model, path, tiling).info)
+        except (ValueError, OSError) as error:
+            problems[row] = as_flags(str(error))
+    options.refuse_or_skip(problems, len(paths), skip_bad)
+    warn_of_large_images(model, infos, tiling)
+    return [path for row, path in enumerate(paths) if row not in problems]
+
+
+def _predict_tiles(
+    model: "Model",
+    paths: Sequence[Any],
+    tiling: "Tiling",
+    workers: "Workers",
+    unknown: bool,
+    write: Writer,
+    files: dict[Any, list[Path]],
+) -> None:
+    import pandas as pd
+
+    from ..pipeline.tiling import LargeImage
+    from ..plotting.style import save_figure
+    from .tables import write_csv
+
+    shares = []
+    for path in paths:
+        large, judgements = LargeImage(model, path, tiling), []
+        corners = product(large.tiles.tops.tolist(), large.tiles.lefts.tolist())
+        for judgement, corner in zip(large.judgements(workers, unknown), corners, strict=True):
+            write(path, judgement, (*corner, *tiling.shape_in(large.shape)))
+            judgements.append(judgement)
+        found = large.tile_map(judgements)
+        del large  # so that its samples are gone before the map and the next image are made
+        if files:
+            found.save(files[path][0])
+            save_figure(found.plot(), files[path][1])
+            shares.append(found.shares.reset_index().reset_index(names="number").assign(path=str(path)))
+            write_csv(files[None][0], pd.concat(shares)[["path", "number", "label", "share"]])
+    if files:
+        logging.getLogger("decompext").info("Wrote the maps and shares.csv in %s", files[None][0].parent)

@@ -1,0 +1,65 @@
+"""`train`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+from .console import set_quiet
+from .guards import check_outputs
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    preset: Annotated[str | None, typer.Option(help="See `decompext presets`.")] = None,
+    settings: options.Settings = None,
+    augment: options.Augment = None,
+    columns: options.Columns = None,
+    label_separator: options.LabelSeparator = None,
+    exclude: options.Exclude = None,
+    probability: Annotated[bool, typer.Option("--probability", help="Also calibrate probabilities.")] = False,
+    class_weight: options.ClassWeight = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    skip_bad: options.SkipBad = False,
+    partial: options.Partial = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train a model. If the data has a split, only its training side is used."""
+    from ..data.suspects import report_leaks, report_masks
+    from ..learning.labels import as_targets
+    from ..pipeline.base import plan_extractor
+
+    set_quiet(quiet)
+    (classifier,) = options.build_classifiers(
+        [preset] if preset else None,
+        settings,
+        probability=probability,
+        augment=options.parse_augment(augment),
+        class_weight=class_weight,
+        random_state=seed,
+        n_jobs=jobs,
+        cache=options.cache_choice(cache, no_cache),
+        scheduler=scheduler,
+    ).values()
+    table, log = options.load_table(data, partial, columns, label_separator, exclude), logging.getLogger("decompext")
+    check_outputs([out], options.files_of(table))
+    report_masks(table)
+    report_leaks(table)
+    if "split" in table and (held_out := table["split"] != "train").any():
+        if held_out.all():
+            raise ValueError("the split column marks no image as train")
+        log.info("Leaving out the %d images of the test split", held_out.sum())
+        table = table[~held_out]
+    as_targets(options.labels_of(table))
+    plans = [plan_extractor(classifier)]
+    images, skipped = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
+    table = options.without_rows(table, skipped)
+    classifier.fit(images, options.labels_of(table), table.get("group")).save(out)
+    log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(table))
