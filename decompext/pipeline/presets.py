@@ -95,8 +95,9 @@ def _texture() -> list[Channel]:
 
 
 def _pretrained() -> list[Channel]:
-    """Chosen by reproduce/searches/network.py."""
-    return [*_fusion(), Channel("color", Network(features="whole"), Average())]
+    """In reproduce/searches/network.py, the class token was best on objects, and the patches' codes on scenes."""
+    codes = Pooled(SC(gamma=0.3, n_samples=30_000), levels=(1,))
+    return [*_fusion(), Channel("color", Network(features="whole"), Average()), Channel("color", Network(), codes)]
 
 
 _SIFT12, _SIFT16, _SIFT24 = (SIFT(patch_size=size) for size in (12, 16, 24))

@@ -17,8 +17,10 @@ from decompext.pipeline.channels import with_changes
 
 
 class Development:
-    def __init__(self, benchmark: str, cache: Path | None = None) -> None:
+    def __init__(self, benchmark: str, cache: Path | None = None, part: Callable[[Any], Any] | None = None) -> None:
+        """`part` takes the set's table, and gives the rows to keep."""
         table = dx.load_benchmark(benchmark).query("development")
+        table = part(table) if part else table
         self.benchmark, self.cache, self.paths, self.labels = benchmark, cache, list(table.path), table.label
         self.table = table
         self.targets = as_targets(table.label)[1]

@@ -1,9 +1,13 @@
 """Choose the network's channels of `pretrained`: python -m reproduce search network CACHE
 
 All of it is inside the development set of 15-Scenes, of 50 images a class, of which a split trains on 30. Channels are
-added to those of `fusion` one at a time. Needs the pretrained extra, and writes network.csv.
+added to those of `fusion` one at a time. Scenes alone would not choose the class token, so the main candidates are also
+tried on objects: half of Caltech-101's classes, with 6 development images each, of which a split trains on 3.
+Needs the pretrained extra, and writes network.csv and network_objects.csv.
 """
 
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +40,25 @@ def _candidates(side: int) -> dict[str, dx.Channel]:
     }
 
 
+def on_objects(cache: Path) -> pd.Series:
+    development = Development("caltech101", cache, _few_of_every_other_class)
+    candidates, splits = _candidates(SIDES[-1]), per_class_splits(development.labels, 3, trials=8)
+    names = ("the class token", "the mean patch", "sparse codes")
+    channels = [replace(candidates[name], component="color") for name in names]
+    grams = dict(zip(names, development.grams(channels, np.arange(0, len(development.paths), 3)), strict=True))
+    tries = {" and ".join(own): own for count in (1, 2) for own in combinations(names, count)}
+    return pd.Series(
+        {name: mean_accuracy([grams[each] for each in own], development.targets, splits) for name, own in tries.items()}
+    )
+
+
+def _few_of_every_other_class(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.label.isin(table.label.unique()[::2])].groupby("label").head(6)
+
+
 def main(cache: str) -> None:
+    objects = on_objects(Path(cache)).round(2).rename("accuracy").rename_axis("channels")
+    objects.to_csv(RESULTS.with_stem("network_objects"))
     development = Development("scene15", Path(cache))
     splits = per_class_splits(development.labels, 30, trials=12)
     fusion = [channel for channel in dx.get_preset("fusion") if channel.component != "color"]

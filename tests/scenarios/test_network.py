@@ -79,7 +79,11 @@ def test_a_model_names_its_weights_and_their_hash(toy_network, own_weights, cli,
     assert cli(*train, "listed")[0] == cli(*train, "own", "--set", "weights=2024")[0] == 0
     assert network_in("listed").items() >= {"weights": NAME, "sha256": weights.DOWNLOADABLE[NAME]}.items()
     assert network_in("own").items() >= {"weights": str(own_weights[0]), "sha256": own_weights[1]}.items()
-    assert not [name for name in zipfile.ZipFile("own").namelist() if name.startswith("channel6/descriptor")]
+    assert not [
+        name
+        for name in zipfile.ZipFile("own").namelist()
+        if name.startswith(("channel6/descriptor", "channel7/descriptor"))
+    ]
     moved = dx.ImageClassifier.load("listed").set_params(weights="2024")._running_extractor().channels[-1].descriptor
     assert (moved.weights, moved.sha256) == (str(own_weights[0]), weights.DOWNLOADABLE[NAME])
 
