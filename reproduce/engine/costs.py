@@ -2,13 +2,14 @@
 
 from decompext.data.benchmarks import BENCHMARKS
 from decompext.experiments.engine import uses_context
+from decompext.pipeline.channels import reads_network
 
 from .catalogue import Item
 from .studies import Study, Tier
 
 _DECOMPOSING = 0.9  # seconds an image
 _CODING = {"SC": 0.07, "OMP": 0.7, "Fisher": 0.05, "CALC": 0.05, "LSC": 0.15, "LCSR": 0.2}  # for each channel
-_OTHER_CODING = 0.02
+_OTHER_CODING, _NETWORK = 0.02, 0.3
 _LAYER_BYTES = 6 * 4 * 256**2
 _OPERATIONS = 5e10  # a second, in a matrix product
 _ILLUSTRATION = 40
@@ -28,6 +29,7 @@ def study_cost(study: Study, tier: Tier) -> tuple[float, float]:
     for channel in shared.values():
         length, passes = channel.encoder.length or 0, n_splits if uses_context(channel) else 1
         coding = _CODING.get(type(channel.encoder.learner).__name__, _OTHER_CODING)
+        coding += _NETWORK * reads_network(channel) / 2  # two channels share each run
         seconds += passes * n * (coding + n * length / _OPERATIONS)
         disk += 4 * n * (2 * length + n)
     decomposed = any(channel.scale for channel in shared.values())

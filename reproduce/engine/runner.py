@@ -11,6 +11,7 @@ import pandas as pd
 
 from decompext._parallel import pinned
 from decompext.data.benchmarks import benchmark_status
+from decompext.pipeline.base import plan_extractor
 
 from . import outputs, provenance
 from .catalogue import Item
@@ -24,6 +25,11 @@ _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 0.05, 0.002
 
 def missing_data(item: Item, part: str, tier: Tier) -> str | None:
     """What is missing and how to get it."""
+    try:
+        for method in item.studies[part].methods.values() if item.studies else ():
+            plan_extractor(method.classifier(tier))
+    except ImportError as error:
+        return str(error)
     if tier == "smoke" or (name := item.benchmark(part)) is None:
         return None
     found = benchmark_status(name)

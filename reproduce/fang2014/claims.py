@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..engine.verdicts import ConsistentGain, Fact, Gain, LargestGain, Level, claims_on, ratio_of_means
 from .architectures import BLUR, MANY_DICTIONARIES
+from .pretrained import BOTH, IMAGE, LAYERS
 
 
 def _spread_over_contrast(rows: pd.DataFrame) -> float:
@@ -80,6 +81,14 @@ CLAIMS = [
             f"Not in the paper, KTH-TIPS: {_SIFT}": Gain("arch4", "arch2", size=20),
             f"Not in the paper, KTH-TIPS: {_LBP}": Gain("arch5", "arch3", size=20),
             f"Control, KTH-TIPS: {_BLUR}": Gain("arch4", BLUR, size=20),
+        },
+    ),
+    *claims_on(
+        "fang2014/pretrained",
+        "scene15",
+        {
+            "Not in the paper, 15-Scenes: a pretrained network does better on the layers": Gain(LAYERS, IMAGE),
+            "Not in the paper, 15-Scenes: the layers add to a pretrained network on the image": Gain(BOTH, IMAGE),
         },
     ),
     *claims_on(

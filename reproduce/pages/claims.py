@@ -47,7 +47,7 @@ def measured(claims: pd.DataFrame) -> str:
     for claim in claims.dropna(subset="low").itertuples():
         where = f" ({claim.where})" * bool(claim.where)
         cells.append([claim.claim + where, _published(claim), _ours(claim), _verdict(claim), _evidence(claim)])
-    return markdown(cells, 5)
+    return markdown(cells, 5) if cells[1:] else "None of these claims has a verdict yet."
 
 
 def illustrated(claims: pd.DataFrame) -> str:

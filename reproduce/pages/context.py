@@ -39,10 +39,11 @@ def readings_table() -> str:
 
 
 def ladder_table() -> str:
-    cells = [["rung", "accuracy (%)", "gain"]]
+    item, cells = Item("xiao2014/ladder"), [["rung", "accuracy (%)", "gain"]]
     for change, (accuracy, gain) in ladder.gains(_figure("ladder")).items():
         cells.append([change, interval_text(accuracy, ""), interval_text(gain)])
-    return markdown(cells)
+    shown = [markdown(cells), f"![The ladder](../figures/{item.id}.png)"] if cells[1:] else []
+    return "\n\n".join(shown + outputs.notes(item, outputs.read_records(item, outputs.FIGURES)))
 
 
 def planted_table() -> str:

@@ -17,7 +17,7 @@ from ..engine.charts import plain_numbers, styles
 from ..engine.judging import claims_table
 from ..engine.photographs import CREDITS
 from ..studies import pretrained
-from . import claims, context, results
+from . import advice, claims, context, results
 from .blocks import fill, markdown
 from .equations import equation_sections
 from .forest import draw_forest
@@ -59,6 +59,7 @@ def generated(judged: pd.DataFrame) -> Iterator[tuple[Path, str, str]]:
     yield ROOT / "README.md", "accuracy", results.fusion_table(with_costs=False)
     yield from ((docs / "replication.md", name, text) for name, text in claims.blocks(judged).items())
     yield docs / "protocol.md", "studies", claims.studies_table()
+    yield from ((docs / "choosing.md", name, text) for name, text in advice.blocks().items())
     yield docs / "comparing.md", "coverage", coverage_table()
     yield docs / "report.md", "measures", measures_table()
     yield docs / "gallery.md", "gallery", gallery()

@@ -39,7 +39,7 @@ def reproduce(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.usefixtures("remembered_layers")
+@pytest.mark.usefixtures("remembered_layers", "toy_network")
 def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
     assert reproduce("run", "--all", "--tier", "smoke", "--out", tmp_path)[0] == 0
     assert sum(name.split("/")[1].startswith(("fig", "table")) for name in item_ids()) >= 30

@@ -1,0 +1,68 @@
+"""The tables of docs/choosing.md."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from decompext.data.benchmarks import BENCHMARKS
+
+from ..engine.charts import score_cell
+from ..studies.advice import results_of
+from .blocks import markdown
+
+
+def _name(method: str) -> str:
+    preset, _, augment = method.partition(" + ")
+    return method if " " in preset else f"`{preset}`" + f" with `{augment}`" * bool(augment)
+
+
+def _by_method(rows: pd.DataFrame, column: str, heads: dict[Any, str], cell: Callable[[pd.DataFrame], str]) -> str:
+    cells = [["", *heads.values()]]
+    for method, own in rows.groupby("method", sort=False):
+        found = (own[own[column] == value] for value in heads)
+        cells.append([_name(method), *(cell(each) if len(each) else "" for each in found)])
+    return markdown(cells)
+
+
+def _materials(rows: pd.DataFrame) -> str:
+    return _by_method(rows, "task", {task: task for task in rows.task.unique()}, score_cell)
+
+
+def _turning(rows: pd.DataFrame) -> str:
+    heads = {"0": "upright", "90": "turned 90°", "20": "20°", "45": "45°", "half": "half the magnification"}
+    return _by_method(rows, "change", heads, lambda own: f"{own.score.mean():.1f}")
+
+
+def _scenes(rows: pd.DataFrame) -> str:
+    scores = rows.pivot(index=["seed", "trial"], columns="method", values="score")
+    ahead = (scores["pretrained"] > scores["the network alone"]).sum()
+    table = _by_method(rows, "train_per_class", {30: "accuracy (%)"}, score_cell)
+    return f"{table}\n\n`pretrained` is ahead of the network alone on {ahead} of the {len(scores)} splits."
+
+
+def _unknown(rows: pd.DataFrame) -> str:
+    titles = rows.benchmark.map(lambda name: BENCHMARKS[name].title)
+    named = rows.assign(method=rows.method.map(_name) + ", trained on " + titles)
+    heads = {"members": "its own classes", "left out": "classes left out"}
+    heads |= {name: BENCHMARKS[name].title for name in ("kth-tips", "scene15", "caltech101")}
+    return _by_method(named, "kind", heads, lambda own: f"{own.flagged.sum() / own.images.sum():.0%}")
+
+
+def _costs(rows: pd.DataFrame) -> str:
+    figures, is_mosaic = rows.set_index("what").figure, rows.what.str.startswith("mosaic").to_numpy()
+    times = [[_name(method), f"{seconds:.2f}"] for method, seconds in figures[~is_mosaic].items()]
+    peak, seconds, right, alike = figures[is_mosaic]
+    return markdown([["", "CPU-seconds an image"], *times]) + (
+        f"\n\nA 100-megapixel mosaic of 2,500 test images of KTH-TIPS took `predict --tile 200` {seconds:.0f} s on two "
+        f"cores with `texture`, and {peak:.2f} GB. The map gave {right:.1f}% of the tiles their true class, and "
+        f"{alike:.1f}% the class that they get alone."
+    )
+
+
+def blocks() -> dict[str, str]:
+    tables = {"materials": _materials, "turning": _turning, "scenes": _scenes, "unknown": _unknown, "costs": _costs}
+    return {
+        name: table(pd.read_csv(results_of(name))) if results_of(name).exists() else "This has not been measured yet."
+        for name, table in tables.items()
+    }
