@@ -96,7 +96,11 @@ def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, s
         left, right = figure.subplots(1, 2)
         figure.suptitle(item.title, fontsize=10)
         figure.supxlabel(f"{charts.BARS}\n{remark}", fontsize=8, color="#444444")
-        (charts.curves if rows.train_per_class.nunique() > 1 else charts.bars)(left, rows, part)
-        charts.paired_gains(right, rows, [(name, baseline) for name in methods])
+        panel, looks = charts.Panel(rows, [(name, baseline) for name in methods]), charts.looks_of(rows)
+        if rows.train_per_class.nunique() > 1:
+            charts.curves(left, panel, part, looks)
+        else:
+            charts.bars(left, rows, part)
+        charts.paired_gains(right, panel, looks)
         charts.also_as_pdf(figure, outputs.path_of(item, out, "pdf"))
     return f"{plain_table(cells, numbers=True)}\n{remark}"

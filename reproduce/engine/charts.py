@@ -24,6 +24,16 @@ ACCURACY, GAIN = "accuracy (%)", "gain (points)"
 BARS = "Bars are 95% intervals over the seeds. A gain is paired: both methods are tested on the same splits."
 
 
+Looks = Mapping[str, Any]
+
+
+class Panel(NamedTuple):
+    rows: pd.DataFrame
+    pairs: Sequence[tuple[str, str]]  # each method whose gain is drawn, with its rival
+    x: str = "train_per_class"
+    xlabel: str = "training images a class"
+
+
 def styles() -> Any:
     return (
         {"color": c, "marker": m, "linestyle": d} for c, m, d in zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES))
@@ -45,21 +55,25 @@ def means_and_reaches(rows: pd.DataFrame, x: str) -> pd.DataFrame:
     return pd.DataFrame({value: (each.mean, each.high - each.mean) for value, each in found.items()}, ["y", "yerr"]).T
 
 
-def curves(axes: Axes, rows: pd.DataFrame, title: str, x: str = "train_per_class", xlabel: str = "") -> None:
+def looks_of(*tables: pd.DataFrame) -> Looks:
+    """A colour, marker and dash for each method in these tables."""
+    return dict(zip(pd.concat(tables).method.unique(), styles(), strict=False))
+
+
+def curves(axes: Axes, panel: Panel, title: str, looks: Looks) -> None:
     """A line for each method."""
-    for (name, own), style in zip(rows.groupby("method", sort=False), styles(), strict=False):
+    rows, _, x, xlabel = panel
+    for name, own in rows.groupby("method", sort=False):
         line = means_and_reaches(own, x)
-        axes.errorbar(line.index, **line, label=real_name(name), capsize=3, markersize=4, **style)
-    axes.set(title=title, xlabel=xlabel or "training images a class", ylabel=ACCURACY, xticks=rows[x].unique())
+        axes.errorbar(line.index, **line, label=real_name(name), capsize=3, markersize=4, **looks[name])
+    axes.set(title=title, xlabel=xlabel, ylabel=ACCURACY, xticks=rows[x].unique())
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
 
 
-def paired_gains(
-    axes: Axes, rows: pd.DataFrame, pairs: Sequence[tuple[str, str]], x: str = "train_per_class", xlabel: str = ""
-) -> None:
+def paired_gains(axes: Axes, panel: Panel, looks: Looks) -> None:
     """Each pair's first method over its second, which shows differences that the curves hide. A dot is one seed."""
-    looks = dict(zip(rows.method.unique(), styles(), strict=False))  # as in `curves`
+    rows, pairs, x, xlabel = panel
     one_method = len({better for better, _ in pairs}) < len(pairs)  # then its rivals tell the lines apart
     for better, worse in pairs:
         gains, look = paired(rows, better, worse), looks[worse if one_method else better]
@@ -68,28 +82,22 @@ def paired_gains(
         line = means_and_reaches(gains, x)
         axes.errorbar(line.index, **line, label=f"{better} over {worse}", capsize=3, markersize=4, **look)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(xlabel=xlabel or "training images a class", ylabel=f"{GAIN}; dots: seeds", xticks=rows[x].unique())
+    axes.set(xlabel=xlabel, ylabel=f"{GAIN}; dots: seeds", xticks=rows[x].unique())
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
-
-
-class Panel(NamedTuple):
-    rows: pd.DataFrame
-    pairs: Sequence[tuple[str, str]]  # each method whose gain is drawn, with its rival
-    x: str = "train_per_class"
-    xlabel: str = ""
 
 
 def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False) -> None:
     """For each title, the accuracies above the paired gains. A panel that was not run is left out."""
     ran = {title: panel for title, panel in panels.items() if len(panel.rows)}
+    looks = looks_of(*(panel.rows for panel in ran.values()))
     grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
-    for (above, below), (title, (rows, pairs, x, xlabel)) in zip(grid.T, ran.items(), strict=True):
+    for (above, below), (title, panel) in zip(grid.T, ran.items(), strict=True):
         if log:
             below.set_xscale("log", base=2)
             plain_numbers(below.xaxis)
-        curves(above, rows, title, x, xlabel)
-        paired_gains(below, rows, pairs, x, xlabel)
+        curves(above, panel, title, looks)
+        paired_gains(below, panel, looks)
         above.label_outer()
         below.label_outer()
 

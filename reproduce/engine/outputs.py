@@ -69,6 +69,14 @@ def notes(item: Item, records: dict[str, Any]) -> list[str]:
     return lines + [f"Not run: {command_for(item, part)}" for part in item.parts if part not in records]
 
 
+def picture(item: Item) -> list[str]:
+    """The committed picture, as paragraphs of a page in docs/. There are none if the item has no picture."""
+    if not path_of(item, FIGURES, "png").exists():
+        return []
+    pilot = "This picture is from the pilot, which had one dictionary and three splits. No verdict rests on it."
+    return [f"![{item.id}](../figures/{item.id}.png)"] + [pilot] * (not read_records(item, FIGURES))
+
+
 def gather(item: Item, out: Path) -> None:
     """Write the item's .csv and .json from its studies' predictions, if there are any."""
     tables, records = [], {}

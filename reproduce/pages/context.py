@@ -42,7 +42,7 @@ def ladder_table() -> str:
     item, cells = Item("xiao2014/ladder"), [["rung", "accuracy (%)", "gain"]]
     for change, (accuracy, gain) in ladder.gains(_figure("ladder")).items():
         cells.append([change, interval_text(accuracy, ""), interval_text(gain)])
-    shown = [markdown(cells), f"![The ladder](../figures/{item.id}.png)"] if cells[1:] else []
+    shown = [markdown(cells)] * bool(cells[1:]) + outputs.picture(item)
     return "\n\n".join(shown + outputs.notes(item, outputs.read_records(item, outputs.FIGURES)))
 
 

@@ -28,9 +28,8 @@ def gallery() -> str:
     sections = []
     for item in map(Item, item_ids()):
         records = outputs.read_records(item, outputs.FIGURES)
-        shown = [f"![{item.id}](../figures/{item.id}.png)"] * bool(records)
         waiting = [f"Not run: `{outputs.command_for(item, part)}`" for part in item.parts if part not in records]
-        sections.append("\n\n".join([f"## {item.id}", item.title, *shown, *waiting]))
+        sections.append("\n\n".join([f"## {item.id}", item.title, *outputs.picture(item), *waiting]))
     credits = markdown([["Photograph", "Credit, as scikit-image gives it"], *map(list, CREDITS.items())], 2)
     return "\n\n".join([*sections, "## Credits", credits])
 

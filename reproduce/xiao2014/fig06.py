@@ -34,7 +34,7 @@ def draw(figure: Figure, result: Result) -> None:
     hardest = table[table.method == "llc"].groupby("label").score.mean().nsmallest(10).index
     rows = table[table.label.isin(hardest)]
     rows, places = pd.concat([rows, rows.assign(label=_TOGETHER)]), np.arange(len(hardest) + 1)
-    names, looks = [*hardest, _TOGETHER], dict(zip(rows.method.unique(), charts.styles(), strict=False))
+    names, looks = [*hardest, _TOGETHER], charts.looks_of(rows)
     for name, own in rows.groupby("method", sort=False):
         look = looks[name] | {"linestyle": "", "label": charts.real_name(name)}
         left.plot(own.groupby("label").score.mean()[names], places, **look)
