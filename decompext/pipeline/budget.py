@@ -84,7 +84,7 @@ def fitting_needs(
     }
 
 
-def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: int) -> dict[str, float]:
+def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: float) -> dict[str, float]:
     """`copies` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
     seen = min(n_images, KERNEL_SUBSET)
     weighing = 8 * seen * (3 * seen + (len(channels) + 1) * n_classes) * (len(channels) > 1)

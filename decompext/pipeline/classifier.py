@@ -225,7 +225,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight, bool(self.probability))
 
     def _check_room(self, plan: Extractor, targets: Array) -> None:
-        copies = 2 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+        # A fold trains on four fifths of the images, and is scored on the rest.
+        copies = 1 + 0.8**2 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
         check_disk(plan.channels, len(targets))
         check_memory(head_needs(plan.channels, len(targets), targets.shape[1], copies))
 

@@ -89,7 +89,7 @@ def test_impossible_parameters_are_refused_by_name(call, message):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"preset": "arch9"}, "no preset 'arch9'; choose from fusion, arch1"),
+        ({"preset": "arch9"}, "no preset 'arch9'; choose from fusion, .*arch1"),
         ({"preset": "arch1-learned", "n_atoms": 8}, "n_nonzero=10 is more than the 8 atoms"),
         ({"n_atoms": 5000}, "n_atoms=5000 is more than"),
         ({"step": 0}, "step"),
@@ -131,7 +131,7 @@ def test_lcsr_says_what_to_install(monkeypatch):
 
 def test_a_job_that_cannot_fit_is_refused_before_any_image_is_read(monkeypatch):
     monkeypatch.setattr(budget, "memory_limit", lambda: 4e9)
-    with pytest.raises(MemoryError, match=r"needs about 3\d\.\d GB of memory and 4.0 GB.*train on fewer images"):
+    with pytest.raises(MemoryError, match=r"needs about 5\d\.\d GB of memory and 4.0 GB.*train on fewer images"):
         small("llc").fit(["missing.png"] * 60_000, np.arange(60_000) % 2)
     with pytest.raises(OSError, match="GB of disk"):
         dx.ImageClassifier("fisher-decomposed", n_atoms=10**5).fit(["missing.png"] * 60_000, np.arange(60_000) % 2)

@@ -30,7 +30,7 @@ def test_every_preset_learns_and_scores_the_same_after_loading(preset, training,
     if preset == "lcsr":
         pytest.importorskip("maxflow")
     # With Gaussians enough for each class to own some, Fisher vectors of such plain images are only noise.
-    classifier = small(preset, step=4, n_atoms=2 if "fisher" in preset else 12).fit(*training)
+    classifier = small(preset, step=4, n_atoms=2 if preset.startswith(("fisher", "texture")) else 12).fit(*training)
     scores = classifier.decision_function(testing[0])
     assert np.mean(classifier.classes_[scores.argmax(axis=1)] == testing[1]) > 0.75
     classifier.save(tmp_path / "model")

@@ -31,12 +31,12 @@ WRITERS = {
         f"data --folds 2 --out out --preset vq {LLC}": [IMAGE],
     },
     "score": {"model t.csv --out out --json out/r.json": ["model", "t.csv", IMAGE]},
+    "predict": {"model one.csv --tile 32 --out out": ["model", "one.csv", IMAGE]},
     "explain": {f"model {IMAGE} --out out/why.png": ["model", IMAGE]},
 }
 # These read no file of the user's, or write only to standard output and their own store. Their options that name a
 # path are listed, so that giving one of them a new output fails the test below until it is covered above.
 OTHERS = {
-    "predict": {"model"},
     "info": {"model"},
     "demo": {"out"},
     "explore": {"image"},

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from samples import small
 
 import decompext as dx
+from decompext.pipeline import novelty
 
 pytestmark = pytest.mark.usefixtures("remembered_layers")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -49,7 +50,8 @@ def test_a_model_of_format_1_gives_its_recorded_scores(name, channel):
     )
 
 
-def test_a_model_does_not_grow_with_its_training_set(training, tmp_path):
+def test_a_model_stops_growing_with_its_training_set(training, tmp_path, monkeypatch):
+    monkeypatch.setattr(novelty, "MOST_SKETCHES", len(training[1]))
     small().fit(*training).save(tmp_path / "few")
     small().fit(training[0] * 3, np.tile(training[1], 3)).save(tmp_path / "many")
     assert 0 <= (tmp_path / "many").stat().st_size - (tmp_path / "few").stat().st_size < 10  # the digits of its counts
