@@ -68,7 +68,8 @@ class Novelty(NamedTuple):
 
     def is_unknown(self, signatures: list[Array], scores: Array) -> bool:
         starts = np.cumsum([0, *map(len, signatures)])
-        sketch = power_normalise(sum(map(sketched, (each[None] for each in signatures), starts)), 1)[0]
+        by_channel = list(map(sketched, (each[None] for each in signatures), starts))
+        sketch = power_normalise(np.sum(by_channel, axis=0), 1)[0]
         typical = [each @ self.mean[start : start + len(each)] for each, start in zip(signatures, starts, strict=False)]
         nearest = (self.sketches @ sketch / self.lengths).max()
         return bool(self.familiarity(np.array([scores.max(), nearest, *typical])) < self.threshold[0])
