@@ -174,7 +174,7 @@ def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce,
     assert code == 0 and f"{gain:+.2f}" in out and "SMOKE" in out and (tmp_path / "fang2014/fig13.pdf").exists()
     assert "\nsoft assignment & " in (tmp_path / "fang2014/fig13.tex").read_text()
 
-    ran, committed = [], read_pieces(Item("fang2014/fig13").studies["hand-crafted"], FIGURES, [2]).predictions
+    ran, committed = [], read_pieces(Item("fang2014/fig13").studies["hand-crafted"], FIGURES, [1]).predictions
     monkeypatch.setattr(adding, "missing_data", lambda *_: None)
 
     def as_arch4(lab, study, seed):
@@ -183,9 +183,9 @@ def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce,
 
     monkeypatch.setattr(Lab, "run_seed", as_arch4)
     scores = committed.scores().query("train_per_class == 100").groupby("method").score.mean()
-    out = reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 2, "--out", tmp_path)[1]
+    out = reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 1, "--out", tmp_path)[1]
     assert f"{scores.arch4 - scores.arch2:+.2f}" in out
-    assert ran == [("paper", 2, []), ("paper", 2, ["median layers", "soft assignment"])]
+    assert ran == [("paper", 1, []), ("paper", 1, ["median layers", "soft assignment"])]
     assert "no committed results for that seed" in reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 9)[2]
     assert "never into figures" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", FIGURES)[2]
     assert "does not compare methods" in reproduce("run", "fang2014/fig03", "--add", mine, "--out", tmp_path)[2]
