@@ -98,7 +98,7 @@ def test_a_descriptor_that_enlarges_small_images_does_not_undo_the_zoom():
 
 
 def test_the_commands_take_augment_and_name_it(cli, folder, tmp_path):
-    tiny = ["--preset", "llc", "--set", "n_atoms=8", "--set", "max_size=20", "--augment"]
+    tiny = ["--preset", "llc", "--set", "n_atoms=8", "--set", "max_size=24", "--augment"]
     assert cli("train", folder, "--out", tmp_path / "model", *tiny, "scales,rotations")[0] == 0
     assert "rotations and scales" in cli("info", tmp_path / "model")[1]
     assert cli("evaluate", folder, "--folds", 2, "--json", tmp_path / "figures", *tiny, "rotations")[0] == 0
