@@ -4,6 +4,7 @@ All the rungs but Algorithm 2's share one set of 1,024 k-means words. LLC, CALC 
 headline claim, have three splits a seed. The other rungs have the first of those splits.
 """
 
+import textwrap
 from typing import NamedTuple
 
 import pandas as pd
@@ -46,21 +47,27 @@ SIZE = (11, 4)
 
 
 def gains(table: pd.DataFrame) -> dict[str, tuple[Difference, Difference]]:
-    """By each rung that was run: its accuracy, and its gain over the rung below on the splits that both have."""
-    return {
-        change: (mean_interval(table[table.method == name]), mean_interval(paired(table, name, below or "")))
-        for name, (change, _, below) in RUNGS.items()
-        if table.method.eq(name).any()
-    }
+    """By each rung that was run: its accuracy, and its gain over the rung below on the splits that both have.
+
+    Where rungs in between were not run, the gain is that of all their changes together, and the name lists them.
+    """
+    were_run, found = set(table.method), {}
+    for name, (change, _, below) in RUNGS.items():
+        while below and below not in were_run:
+            change, below = f"{RUNGS[below].change} {change}", RUNGS[below].below
+        if name in were_run:
+            found[change] = mean_interval(table[table.method == name]), mean_interval(paired(table, name, below or ""))
+    return found
 
 
 def draw(figure: Figure, result: Result) -> None:
     rungs, (left, right) = gains(result.table), figure.subplots(1, 2, sharey=True)
+    names = [textwrap.fill(name, 45) for name in rungs]
     for axes, column, colour in zip((left, right), zip(*rungs.values(), strict=True), (0, 3), strict=True):
         means, reaches = zip(*((each.mean, each.high - each.mean) for each in column), strict=True)
-        axes.errorbar(means, list(rungs), xerr=reaches, fmt="o", color=charts.COLOURS[colour], capsize=3)
+        axes.errorbar(means, names, xerr=reaches, fmt="o", color=charts.COLOURS[colour], capsize=3)
         axes.grid(alpha=0.3)
     left.set(xlabel=charts.ACCURACY, title=f"{result.table.train_per_class.max()} training images a class")
     left.invert_yaxis()
     right.axvline(0, color="black", linewidth=0.8)
-    right.set(xlabel=charts.GAIN, title="over the rung before; the last, over calc")
+    right.set(xlabel=charts.GAIN, title="over the rung that it changes")

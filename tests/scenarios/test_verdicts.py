@@ -18,6 +18,7 @@ from reproduce.engine.predictions import Key, Predictions, joined, load_predicti
 from reproduce.engine.studies import Protocol, Study
 from reproduce.engine.summaries import mean_interval, paired
 from reproduce.engine.verdicts import ConsistentGain, Fact, Finding, Gain, LargestGain, Level, Similar, with_holm
+from reproduce.xiao2014 import ladder
 
 LABELS = np.repeat([0, 1, 2], (700, 1500, 400))
 
@@ -174,3 +175,15 @@ def test_every_committed_seed_was_run_as_the_protocol_says():
         assert record["tier"] == study.tier and record["seed"] in study.seeds_at(study.tier)
         assert record["settings"] == json.loads(json.dumps(provenance.settings_of(study, study.tier)))
         assert "dirty" not in record["commit"] and record["processor"]
+
+
+def test_a_rung_is_not_credited_with_the_changes_of_rungs_that_were_not_run():
+    scores = {"llc": 70, "10 words": 71, "calc-control": 74}
+    table = pd.DataFrame(
+        {"method": name, "train_per_class": 30, "seed": seed, "trial": 1, "score": score * (1 + seed / 1000)}
+        for name, score in scores.items()
+        for seed in (1, 2)
+    )
+    gains = {change: gain.mean for change, (_, gain) in ladder.gains(table).items()}
+    assert len(gains) == 3 and round(gains["+ 10 nearest words"]) == 1
+    assert round(gains["+ the locality penalty + a flat penalty: the ridge (calc-control)"]) == 3
