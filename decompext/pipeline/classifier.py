@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -195,7 +197,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         check_lengths(len(images), labels=targets, groups=groups)
         settings = self._training_settings(classes, targets, is_multilabel(labels), groups)
         plan = plan_extractor(self)
-        self._check_room(plan, targets)
+        settings = self._within_room(plan, targets, settings)
         with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             images = check_images(images, plan, workers)
             plan = plan_extractor(self, images[0])
@@ -224,11 +226,22 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             folds = None  # too few images for folds; only `predict_unknown` needs them, and it will say so
         return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight, bool(self.probability))
 
-    def _check_room(self, plan: Extractor, targets: Array) -> None:
-        # A fold trains on four fifths of the images, and is scored on the rest.
-        copies = 1 + 0.8**2 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+    def _within_room(self, plan: Extractor, targets: Array, settings: TrainingSettings) -> TrainingSettings:
+        """Refuse a job that cannot fit. Folds that only `predict_unknown` needs are given up first."""
         check_disk(plan.channels, len(targets))
-        check_memory(head_needs(plan.channels, len(targets), targets.shape[1], copies))
+        needs = partial(head_needs, plan.channels, len(targets), targets.shape[1])
+        copies = 1 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+        largest_fold = max((len(train) for train, _ in settings.folds or ()), default=0)
+        try:
+            check_memory(needs(copies + (largest_fold / len(targets)) ** 2))
+        except MemoryError:
+            if settings.probability:
+                raise
+        else:
+            return settings
+        check_memory(needs(copies))
+        warnings.warn("there is too little memory for folds, so the model will not tell unknown images", stacklevel=2)
+        return settings._replace(folds=None)
 
     def _adopt(self, model: Model) -> Self:
         self._model, self.extractor_, self.classes_ = model, model.extractor, model.classes

@@ -46,7 +46,7 @@ class Model(NamedTuple):
     seen: TrainingImages | None = None  # a file need not have this record, nor the next
     training: TrainingRecord | None = None
     written_by: str = __version__
-    novelty: Novelty | None = None  # lacking if a class had too few images for folds, or in an older file
+    novelty: Novelty | None = None  # lacking if training had no folds, or in an older file
 
 
 def head_arrays(head: Head, novelty: Novelty | None) -> dict[str, Array]:

@@ -54,8 +54,8 @@ class Judgement(NamedTuple):
 def check_knows_novelty(model: Model) -> None:
     if model.novelty is None:
         raise ValueError(
-            "this model cannot tell unknown images, since an earlier release trained it or a class had only one "
-            "image or group: train it again, with at least two of each class"
+            "this model cannot tell unknown images, since an earlier release trained it, memory was short, or a class "
+            "had only one image or group: train it again, with at least two of each class"
         )
 
 

@@ -131,10 +131,25 @@ def test_lcsr_says_what_to_install(monkeypatch):
 
 def test_a_job_that_cannot_fit_is_refused_before_any_image_is_read(monkeypatch):
     monkeypatch.setattr(budget, "memory_limit", lambda: 4e9)
-    with pytest.raises(MemoryError, match=r"needs about 5\d\.\d GB of memory and 4.0 GB.*train on fewer images"):
+    with pytest.raises(MemoryError, match=r"needs about 3\d\.\d GB of memory and 4.0 GB.*train on fewer images"):
         small("llc").fit(["missing.png"] * 60_000, np.arange(60_000) % 2)
     with pytest.raises(OSError, match="GB of disk"):
         dx.ImageClassifier("fisher-decomposed", n_atoms=10**5).fit(["missing.png"] * 60_000, np.arange(60_000) % 2)
+
+
+def test_a_job_that_fits_only_without_folds_trains_without_them(monkeypatch, training):
+    images, labels = training
+    roomy = small("llc").fit(images, labels)
+    monkeypatch.setattr(budget, "memory_limit", lambda: 4e9)
+    # The toy images stand in for so many that their Gram matrix takes 3 GB.
+    monkeypatch.setattr("decompext.pipeline.classifier.head_needs", lambda *sizes: {"fewer images": 3e9 * sizes[-1]})
+    with pytest.warns(UserWarning, match="too little memory for folds"):
+        tight = small("llc").fit(images, labels)
+    np.testing.assert_allclose(tight.decision_function(images), roomy.decision_function(images))
+    with pytest.raises(ValueError, match="memory was short"):
+        tight.predict_unknown(images)
+    with pytest.raises(MemoryError, match="fewer images"):
+        small("llc", probability=True).fit(images, labels)
 
 
 @pytest.mark.parametrize("encoder", [dx.CALC(n_atoms=12), dx.LCSR(n_atoms=12)])
