@@ -73,8 +73,7 @@ def picture(item: Item) -> list[str]:
     """The committed picture, as paragraphs of a page in docs/. There are none if the item has no picture."""
     if not path_of(item, FIGURES, "png").exists():
         return []
-    pilot = "This picture is from the pilot, which had one dictionary and three splits. No verdict rests on it."
-    return [f"![{item.id}](../figures/{item.id}.png)"] + [pilot] * (not read_records(item, FIGURES))
+    return [f"![{item.id}](../figures/{item.id}.png)"]
 
 
 def gather(item: Item, out: Path) -> None:
