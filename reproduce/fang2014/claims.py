@@ -70,7 +70,7 @@ CLAIMS = [
             f"Caltech-101: {_SIFT} at every size": ConsistentGain("arch4", "arch2"),
             f"Caltech-101: {_LBP} at every size": ConsistentGain("arch5", "arch3"),
             "Caltech-101: the best accuracy (taken to be arch5's)": Level("arch5", 78.96, 30),
-            "Caltech-101: that is almost 6 points over ScSPM's published 73.2": Level("arch5", 5.76, 30, over=73.2),
+            "Caltech-101: arch5 is almost 6 points over ScSPM's published 73.2": Level("arch5", 5.76, 30, over=73.2),
         },
     ),
     *claims_on("fang2014/fig14", "learned", _learned("Caltech-101")),
