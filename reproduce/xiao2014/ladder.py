@@ -70,4 +70,4 @@ def draw(figure: Figure, result: Result) -> None:
     left.set(xlabel=charts.ACCURACY, title=f"{result.table.train_per_class.max()} training images a class")
     left.invert_yaxis()
     right.axvline(0, color="black", linewidth=0.8)
-    right.set(xlabel=charts.GAIN, title="over the rung that it changes")
+    right.set(xlabel=charts.GAIN, title="over the rung that it changes,\non only the splits that both have")
