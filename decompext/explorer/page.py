@@ -4,6 +4,7 @@ import base64
 import re
 from importlib import resources
 
+from markdown_it import MarkdownIt
 from shiny import ui
 from shiny.ui import Tag, tags
 
@@ -48,7 +49,8 @@ def _view(view: View) -> Tag:
     ]
     formulas = [tags.img(src=_data_url("svg+xml", equation(tex)), alt=tex) for tex in view.equations]
     return tags.section(
-        tags.div(ui.markdown(view.introduction), class_="introduction"),
+        # Shiny's own renderer also looks for bare links, which we have none of, and fails with linkify-it-py 3.
+        tags.div(ui.markdown(view.introduction, render_func=MarkdownIt("commonmark").render), class_="introduction"),
         tags.div(*controls, tags.div(*saving, class_="saving"), class_="controls"),
         tags.div(ui.output_ui(f"{view.name}_progress"), ui.output_ui(f"{view.name}_scene"), class_="scene"),
         tags.div(*formulas, tags.p(view.symbols), class_="equations"),
