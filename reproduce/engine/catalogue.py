@@ -3,6 +3,8 @@
 - a docstring, whose first line is its title;
 - `STUDIES`, the benchmark experiments by name, or `compute(tier)`, which needs no download;
 - `draw(figure, result)` and its `SIZE` in inches, or for a table `cells(table)`.
+
+An item that shows pictures sets `ILLUSTRATION`. If it also charts measurements, it sets `HAS_CHART` to get a PDF.
 """
 
 from collections.abc import Callable, Mapping
@@ -31,7 +33,7 @@ def item_ids() -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`table` is what the CSV holds. An illustration also has `pictures`, which only its PNG keeps."""
+    """`table` is what the CSV holds. An illustration also has `pictures`, which only its drawing keeps."""
 
     table: pd.DataFrame
     pictures: Mapping[str, Any] = field(default_factory=dict)

@@ -115,5 +115,5 @@ def draw(item: Item, out: Path, pictures: Any = None) -> None:
             charts.table(figure.add_subplot(), cells)
         else:
             script.draw(figure, Result(table, pictures or {}))
-            if not pictures:
+            if not pictures or getattr(script, "HAS_CHART", False):
                 charts.also_as_pdf(figure, path_of(item, out, "pdf"))

@@ -44,7 +44,8 @@ def _record(tier: Tier, seed: int, benchmark: str | None, settings: dict[str, An
 
 def of_script(item: Item, tier: Tier) -> dict[str, Any]:
     """An item with no studies has its script's constants as its settings."""
-    constants = {name: value for name, value in vars(item.script).items() if name.isupper() and name != "SIZE"}
+    looks = ("SIZE", "HAS_CHART")
+    constants = {name: value for name, value in vars(item.script).items() if name.isupper() and name not in looks}
     plain = {name: value for name, value in constants.items() if isinstance(value, str | int | float | tuple)}
     return _record(tier, SEED, item.benchmark(WHOLE), plain)
 

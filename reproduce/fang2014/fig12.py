@@ -19,7 +19,7 @@ from ..engine.photographs import photograph
 from ..engine.studies import Tier
 
 IMAGE, LAM, N_ITER, NAIVE, CANDIDATES = "camera", 0.25, 1000, 0.35, (0.005, 0.01, 0.02, 0.04, 0.08)
-ILLUSTRATION, SIZE = True, (9, 4.8)
+ILLUSTRATION, HAS_CHART, SIZE = True, True, (9, 4.8)
 
 
 def head_start(image: Array) -> int:

@@ -20,7 +20,7 @@ from ..engine.studies import Tier
 from . import examples
 
 BENCHMARK, PHOTOGRAPHS, N_PATCHES = examples.BENCHMARK, ("astronaut", "coffee"), 10
-ILLUSTRATION, SIZE = True, (14, 3.2)
+ILLUSTRATION, HAS_CHART, SIZE = True, True, (14, 3.2)
 
 
 def look_alikes(first: dx.Descriptors, second: dx.Descriptors) -> tuple[Array, Array]:

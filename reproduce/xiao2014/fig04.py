@@ -20,7 +20,7 @@ from . import examples, marks
 
 BENCHMARK, PHOTOGRAPHS, PHOTOGRAPHED_CLUTTER = examples.BENCHMARK, ("astronaut", "chelsea", "coffee"), "gravel"
 WEIGHTINGS = ("word", "class", "image")  # by "descriptor", every patch has w = 1 for some class
-ILLUSTRATION, SIZE = True, (11, 7)
+ILLUSTRATION, HAS_CHART, SIZE = True, True, (11, 7)
 
 
 def compute(tier: Tier) -> Result:

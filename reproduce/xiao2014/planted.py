@@ -25,7 +25,7 @@ KINDS, TILE, BLOCK = 12, 8, 3  # a tile is 8 pixels wide, as the paper's step is
 CELLS, BLOCKS_IN_CELL = 4, (3, 4)  # the finest level of the pyramid is 4 x 4, and a cell has room for 12 blocks
 CLASSES = ("first six in blocks", "last six in blocks")
 PRESETS, TRAIN_PER_CLASS, TEST_PER_CLASS, TRIALS = ("llc", "llc-ridge", "calc-control", "calc"), 10, 100, 5
-ILLUSTRATION, SIZE = True, (12, 3.4)
+ILLUSTRATION, HAS_CHART, SIZE = True, True, (12, 3.4)
 
 
 def tiles() -> Array:

@@ -54,6 +54,7 @@ def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
         assert "table" not in name or all(
             "SMOKE" in (tmp_path / f"{name}.{kind}").read_text() for kind in ("md", "tex")
         )
+    assert (tmp_path / "fang2014/fig12.pdf").exists() and not (tmp_path / "fang2014/fig04.pdf").exists()
     made = {path: path.read_bytes() for path in tmp_path.glob("fang2014/fig13.*")}
     for path in made:
         path.unlink()
