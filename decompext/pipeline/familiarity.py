@@ -24,13 +24,17 @@ class TrainingImages(NamedTuple):
     median_contrast: float
     smallest: int  # the longer side, in pixels, before any shrinking
     largest: int
+    blank: bool | None = None  # whether some image has one value throughout; None if the model does not say
 
 
 def record_training_images(images: CheckedImages) -> TrainingImages:
     lows, highs = np.array([info.levels.scaled for info in images.infos]).T
     low_contrast, median_contrast = map(float, np.quantile(highs - lows, [0.05, 0.5]))
     sides = [info.stored_side for info in images.infos]
-    return TrainingImages(float(lows.min()), float(highs.max()), low_contrast, median_contrast, min(sides), max(sides))
+    blank = any(info.levels.n_values == 1 for info in images.infos)
+    return TrainingImages(
+        float(lows.min()), float(highs.max()), low_contrast, median_contrast, min(sides), max(sides), blank
+    )
 
 
 def differences(images: CheckedImages, seen: TrainingImages) -> list[str]:

@@ -168,7 +168,7 @@ def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:
 
 
 def _checked_record(record: dict[str, Any]) -> TrainingImages:
-    values = [record[name] for name in TrainingImages._fields]
+    values = [record[name] for name in TrainingImages._fields if name != "blank"]
     if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
         raise ValueError("its record of the training images must hold numbers")
-    return TrainingImages(*values)
+    return TrainingImages(*values)._replace(blank=None if record.get("blank") is None else bool(record["blank"]))
