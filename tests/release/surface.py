@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from importlib import import_module
 
+import tifffile
 import typer.main
 
 EMPTY = inspect.Parameter.empty
@@ -44,3 +45,13 @@ def commands(app):
 
     group = typer.main.get_command(app)
     return {"": inputs(group)} | {name: inputs(command) for name, command in group.commands.items()}
+
+
+def as_given(model, arrays, folder):
+    """The images as a user would give them to this model. Only a file can hold a stack of planes."""
+    if model.plane is None:
+        return list(arrays)
+    paths = [folder / f"{number}.tif" for number in range(len(arrays))]
+    for path, stack in zip(paths, arrays, strict=True):
+        tifffile.imwrite(path, stack, photometric="minisblack")
+    return paths

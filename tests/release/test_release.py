@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from release.surface import arguments, commands, members, resolve
+from release.surface import arguments, as_given, commands, members, resolve
 
 import decompext as dx
 
@@ -102,13 +102,16 @@ def test_presets_keep_their_names(released):
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/*.dxm")), ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_model_gives_its_recorded_scores(path):
+def test_a_released_model_gives_its_recorded_scores(path, tmp_path):
     if path.stem == "LCSR":
         pytest.importorskip("maxflow")
     recorded, model = np.load(path.with_name("scores.npz")), dx.ImageClassifier.load(path)
+    images = as_given(model, recorded.get(f"{path.stem} images", recorded["images"]), tmp_path)
     # A solver stops anywhere within its tolerance, and rounding on another processor moves that point.
     tolerance = {"texture": 2e-2, "SC": 5e-3, "LSC": 5e-3}.get(path.stem, 1e-3)
-    np.testing.assert_allclose(model.decision_function(recorded["images"]), recorded[path.stem], atol=tolerance)
+    np.testing.assert_allclose(model.decision_function(images), recorded[path.stem], atol=tolerance)
     if model.probability:
-        chances = model.predict_proba(recorded["images"])
+        chances = model.predict_proba(images)
         np.testing.assert_allclose(chances, recorded[f"{path.stem} probabilities"], atol=tolerance)
+    if f"{path.stem} unknown" in recorded:
+        np.testing.assert_array_equal(model.predict_unknown(images), recorded[f"{path.stem} unknown"])
