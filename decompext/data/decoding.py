@@ -4,6 +4,7 @@ import io
 import os
 import re
 import struct
+import threading
 import warnings
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -22,12 +23,14 @@ from PIL import (
 
 from .._validation import Array
 from .raster import MAX_PIXELS, Bands, Raster, UnsupportedImage, check_size, chosen_bands, chosen_plane, split_alpha
+from .stored_picture import DISPLAY_TABLE_NOTE, is_display_table, is_tint, without_false_opacity
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _FORMATS = "JPEG, PNG, TIFF, BMP, GIF, WebP, PNM, HEIC, AVIF"
 _NEEDS_EXTRA = "reading {} needs an extra: pip install 'decompext[formats]'"
 # The words by which the libraries say that a file is sound, but uses a feature that they lack.
 _LACKING_FEATURE = re.compile("cannot handle|unsupported|not supported|not a known|requires the", re.IGNORECASE)
+_seeking = threading.Lock()  # one open stack may be given several times, and so reach several threads
 
 
 class _JpegFile(JpegImagePlugin.JpegImageFile):
@@ -66,7 +69,7 @@ _READERS: dict[bytes, Any] = {
 }
 
 
-def decode_file(path: str, bands: Bands = None, plane: int | None = None) -> Raster:
+def decode_file(path: str, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
     """Decode an image file. Every error's message starts with the path, and goes on with the cause."""
     if os.path.isdir(path):
         raise IsADirectoryError(f"{path}: a folder, not an image")
@@ -79,7 +82,7 @@ def decode_file(path: str, bands: Bands = None, plane: int | None = None) -> Ras
         raise type(error)(f"{path}: {error.strerror}") from None
     with file:
         try:
-            return _decode(file, bands, plane)
+            return _decode(file, bands, plane, trust_tags)
         except UnsupportedImage as error:
             raise ValueError(f"{path}: {error}") from None
         except Image.DecompressionBombError:
@@ -92,7 +95,7 @@ def decode_file(path: str, bands: Bands = None, plane: int | None = None) -> Ras
             raise ValueError(f"{path}: damaged or truncated ({error})") from error
 
 
-def _decode(file: BinaryIO, bands: Bands, plane: int | None) -> Raster:
+def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool) -> Raster:
     start = file.read(132)
     file.seek(0)
     if not start:
@@ -100,7 +103,7 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None) -> Raster:
     if start.startswith(_TIFF_SIGNATURES):
         from .tiff import decode_tiff
 
-        return decode_tiff(file, bands, plane)
+        return decode_tiff(file, bands, plane, trust_tags)
     if start[128:] == b"DICM":
         raise UnsupportedImage("DICOM is unsupported; convert it to a 16-bit PNG or TIFF")
     reader = next((reader for pattern, reader in _READERS.items() if re.match(pattern, start, re.DOTALL)), None)
@@ -114,6 +117,8 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None) -> Raster:
         n_planes = 1 if image.format == "HEIF" or not getattr(image, "is_animated", False) else image.n_frames
         if frame := chosen_plane(plane, n_planes):
             image.seek(frame)
+        if bands is None and not trust_tags and (intensities := _untinted(image)):
+            return intensities
         if image.format == "PNG":
             raster = _decode_png(image, file)
         elif image.format == "PPM" and image.tile[0][0] == "ppm":
@@ -121,6 +126,34 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None) -> Raster:
         else:
             raster = from_pillow(image)
     return with_bands(raster, bands)
+
+
+def decode_pillow(image: Image.Image, bands: Bands, plane: int | None, trust_tags: bool) -> Raster:
+    """An image that the user has opened. Without `plane`, a stack gives the frame that it is at."""
+    if plane is not None and getattr(image, "is_animated", False):
+        if os.path.isfile(path := getattr(image, "filename", "")):  # Pillow cannot tell planes from channels
+            return decode_file(os.fsdecode(path), bands, plane, trust_tags)
+        with _seeking:
+            frame = image.tell()
+            image.seek(chosen_plane(plane, getattr(image, "n_frames", 1)))
+            try:
+                return decode_pillow(image, bands, None, trust_tags)
+            finally:
+                image.seek(frame)
+    if bands is not None or trust_tags:
+        return with_bands(from_pillow(image), bands)
+    raster = _untinted(image) or from_pillow(image)
+    return without_false_opacity(raster) if image.format == "TIFF" else raster
+
+
+def _untinted(image: Image.Image) -> Raster | None:
+    """The stored intensities, if a palette only tints them. Outside TIFF, false colours are the picture itself."""
+    if image.mode != "P" or "transparency" in image.info:
+        return None
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    if not (is_display_table(palette) if image.format == "TIFF" else is_tint(palette)):
+        return None
+    return Raster(np.asarray(image)[..., None], orientation=_orientation(image), notes=(DISPLAY_TABLE_NOTE,))
 
 
 def with_bands(raster: Raster, bands: Bands) -> Raster:

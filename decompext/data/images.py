@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -14,9 +15,10 @@ from PIL import Image
 
 from .._resampling import resized
 from .._validation import Array, as_floats, as_image, check_count
-from .decoding import decode_file, from_pillow, with_bands
+from .decoding import decode_file, decode_pillow, with_bands
 from .levels import Levels, ValueRange, measure_levels, range_advice
-from .raster import Raster, UnsupportedImage, opacity_notes, split_alpha
+from .raster import Raster, UnsupportedImage, split_alpha
+from .stored_picture import without_false_opacity
 
 # Pixels are converted in strips of rows, so that a large image is never held as floats only to be shrunk.
 _STRIP_PIXELS = 1 << 20
@@ -45,7 +47,7 @@ class LoadedImage:
     original_shape: tuple[int, int]  # upright, before shrinking
     is_color: bool  # the source's channels differ somewhere
     levels: Levels
-    notes: tuple[str, ...] = ()  # doubts about how the file was understood
+    notes: tuple[str, ...] = ()  # how the file was understood, to be given as notices
 
     @property
     def narrow_range(self) -> bool:
@@ -55,7 +57,7 @@ class LoadedImage:
     @property
     def doubts(self) -> list[str]:
         """All that someone who reads this one image should be warned of."""
-        return [*self.notes, *(range_advice([self.levels]) if self.levels.stated or self.narrow_range else ())]
+        return range_advice([self.levels]) if self.levels.stated or self.narrow_range else []
 
 
 def load_image(
@@ -70,7 +72,7 @@ def load_image(
     """Read an image as float32, turned upright, with anything transparent laid over white.
 
     Integers are scaled to [0, 1] by their type's range, and floats are taken as they are. A warning says so if the
-    values fill little of that range, or if the file may have been misunderstood.
+    values fill little of that range.
 
     Parameters
     ----------
@@ -104,8 +106,10 @@ def load_image(
     array([[0. , 0.2, 1. ]], dtype=float32)
     """
     (image,) = ImageReader(max_size, value_range, bands, plane).read(path, color=[color])
+    name = os.fspath(path) if isinstance(path, str | os.PathLike) else "image"
+    for note in image.notes:
+        logging.getLogger("decompext").info("%s: %s", name, note)
     for doubt in image.doubts:
-        name = os.fspath(path) if isinstance(path, str | os.PathLike) else "image"
         warnings.warn(f"{name}: {doubt}", UserWarning, stacklevel=2)
     return image.pixels
 
@@ -134,6 +138,8 @@ class ImageReader:
     value_range: ValueRange | None = None
     bands: Any = None  # given as one number or three, and kept as a tuple
     plane: int | None = None
+    # Keep a false opacity, a display's colour table and no-data values, for a model that was trained with them.
+    trust_tags: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
@@ -154,7 +160,7 @@ class ImageReader:
         """The samples as they are stored, which take far less memory than pixels, and the name for messages."""
         if isinstance(source, str | os.PathLike):
             name = os.fsdecode(source)
-            raster = decode_file(name, self.bands, self.plane)
+            raster = decode_file(name, self.bands, self.plane, self.trust_tags)
         else:
             try:
                 raster = self._from_memory(source, name)
@@ -168,9 +174,9 @@ class ImageReader:
         return replace(raster, orientation=1) if ignores_exif else raster, name
 
     def _from_memory(self, source: Any, name: str) -> Raster:
-        """An image in memory is one plane already, so `plane` does not apply to it."""
+        """An array is one plane already, so `plane` does not apply to it."""
         if isinstance(source, Image.Image):
-            return with_bands(from_pillow(source), self.bands)
+            return decode_pillow(source, self.bands, self.plane, self.trust_tags)
         if np.ma.is_masked(source):
             raise ValueError(f"{name} is a masked array, and the mask would be lost; fill it, as with .filled(0)")
         try:
@@ -184,8 +190,8 @@ class ImageReader:
         if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
             advice = "; if its last axis holds bands, choose among them, as with `bands=0`" * (array.ndim == 3)
             raise ValueError(f"{name} must have shape (H, W) or (H, W, 1, 3 or 4), not {array.shape}{advice}")
-        samples, alpha = split_alpha(array)
-        return Raster(samples, alpha, notes=opacity_notes(samples, alpha))
+        raster = Raster(*split_alpha(array))
+        return raster if self.trust_tags or array.dtype.kind not in "iuf" else without_false_opacity(raster)
 
     def convert(self, raster: Raster, color: bool, name: str) -> tuple[Array, tuple[int, int], bool]:
         """An upright raster's pixels, their shape before shrinking, and whether the source has any colour."""
@@ -198,6 +204,8 @@ class ImageReader:
         for top in range(0, height, strip_height):
             rows = slice(top, top + strip_height)
             strip = self._brightness(samples[rows], raster, name)
+            if raster.no_data is not None and not self.trust_tags:  # a marker such as -9999 would swamp every edge
+                strip = np.where(samples[rows] == raster.no_data, strip.clip(0, 1), strip)
             if alpha is not None:
                 strip = _on_white(strip, _scaled(alpha[rows], raster.white, None, name), raster.premultiplied)
             if strip.shape[2] == 3:

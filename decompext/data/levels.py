@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .raster import Raster, sampled
+from .raster import Raster
 
 ValueRange = tuple[float, float]
 
@@ -40,9 +40,12 @@ class Levels(NamedTuple):
 
 
 def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
-    stored = raster.samples.dtype
+    """Pixels with no data do not count, unless there are no others."""
+    stored, grid = raster.samples.dtype, raster.sampled()
+    missing = grid.missing()
+    measured = grid.samples[~missing] if 0 < missing.mean() < 1 else grid.samples
     # A stable sort of bytes counts them, which is several times faster than comparing them.
-    values = np.sort(sampled(raster.samples), axis=None, kind="stable" if stored.itemsize == 1 else None)
+    values = np.sort(measured, axis=None, kind="stable" if stored.itemsize == 1 else None)
     black, white = 0.0, 1.0
     if value_range is not None and stored.kind != "b":
         black, white = value_range
@@ -53,7 +56,8 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     stated, tail = value_range is not None, len(values) // 100
     clipped = float(np.mean((values < black) | (values > white))) if stated else 0.0
     n_values = 1 + int(np.count_nonzero(values[1:] != values[:-1]))
-    if n_values == 1 and raster.samples.min() < raster.samples.max():  # the sampled grid missed a small mark
+    # The sampled grid can miss a small mark, and a picture of one colour can be drawn by its opacity alone.
+    if n_values == 1 and any(each is not None and each.min() < each.max() for each in (raster.samples, raster.alpha)):
         n_values = 2
     return Levels(float(values[tail]), float(values[-1 - tail]), black, white, stated, clipped, stored.name, n_values)
 

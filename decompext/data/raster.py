@@ -28,7 +28,23 @@ class Raster:
     premultiplied: bool = False  # the samples were multiplied by the opacity before they were stored
     orientation: int = 1  # as in EXIF
     inverted: bool = False  # the file says that zero is white
-    notes: tuple[str, ...] = ()  # doubts about how the file was understood, to be shown as warnings
+    notes: tuple[str, ...] = ()  # how the file was understood, to be given as notices
+    no_data: float | None = None  # the value that marks a pixel as not measured, where the file states one
+
+    def missing(self) -> Array:
+        """(H, W), true where a pixel has no data: it is wholly transparent, NaN, or the file's value for no data."""
+        missing = np.zeros(self.samples.shape[:2], bool)
+        if self.alpha is not None:
+            missing |= self.alpha[..., 0] == 0
+        if self.samples.dtype.kind == "f":
+            missing |= np.isnan(self.samples).any(axis=2)
+        if self.no_data is not None:  # a real colour may have this value in some bands, as pure red has 0
+            missing |= (self.samples == self.no_data).all(axis=2)
+        return missing
+
+    def sampled(self) -> "Raster":
+        alpha = None if self.alpha is None else sampled(self.alpha)
+        return replace(self, samples=sampled(self.samples), alpha=alpha)
 
     def upright(self) -> "Raster":
         alpha = None if self.alpha is None else _upright(self.alpha, self.orientation)
@@ -66,28 +82,6 @@ def sampled(samples: Array) -> Array:
     """A regular grid of at most 128 x 128 of the pixels, which is enough for judging the spread of their values."""
     down, across = (-(-side // _SAMPLED_SIDE) or 1 for side in samples.shape[:2])
     return samples[::down, ::across]
-
-
-def opacity_notes(samples: Array, alpha: Array | None, premultiplied: bool = False) -> tuple[str, ...]:
-    """A warning if the band that passes for opacity looks like a measurement, such as infrared.
-
-    Real opacity is full over much of whatever is visible, or else is the same everywhere. And colours that were
-    multiplied by an opacity cannot exceed it.
-    """
-    if alpha is None or alpha.dtype.kind not in "uif":
-        return ()
-    opacity = sampled(alpha)
-    visible = opacity[opacity > 0]
-    if visible.size == 0 or visible.min() == visible.max():
-        return ()
-    opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
-    if np.mean(visible == opaque) > 0.1 and not (premultiplied and np.mean(sampled(samples) > opacity) > 0.1):
-        return ()
-    n_colors = samples.shape[2]
-    return (
-        f"band {n_colors} (counting from 0) is read as opacity, but looks like a measurement such as infrared. "
-        f"Choose the bands to read, as with {_example_bands(n_colors)}",
-    )
 
 
 def check_size(height: int, width: int) -> None:

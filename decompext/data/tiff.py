@@ -13,7 +13,8 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from .._validation import Array
-from .raster import Bands, Raster, UnsupportedImage, check_size, chosen_bands, chosen_plane, opacity_notes, sampled
+from .raster import Bands, Raster, UnsupportedImage, check_size, chosen_bands, chosen_plane, sampled
+from .stored_picture import DISPLAY_TABLE_NOTE, is_display_table, left_out_note, without_false_opacity
 
 _COLOR_BANDS = {
     PHOTOMETRIC.MINISBLACK: 1,
@@ -24,9 +25,14 @@ _COLOR_BANDS = {
 }
 
 
-def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None) -> Raster:
+def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
     with tifffile.TiffFile(file) as tiff:
-        pages, mask, notes = _sort_pages(tiff)
+        pages, masks = _sort_pages(tiff)
+        if trust_tags:
+            largest = max(map(_size, pages), key=math.prod)
+            pages = [page for page in pages if _size(page) == largest]
+        elif len(set(map(_size, pages))) > 1:  # pictures of different sizes are planes, and never bands
+            pages, plane = [pages[chosen_plane(plane, len(pages))]], None
         first = pages[0].keyframe
         check_size(first.imagelength, first.imagewidth)
         model = _color_model(first)
@@ -37,20 +43,23 @@ def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None) -
         pictures = grid[chosen_plane(plane, len(grid))]
 
         if bands is None and len(pictures) == 1:
-            raster = _as_the_file_says(first, model, stack.read(pictures[0]))
+            raster = _as_the_file_says(first, model, stack.read(pictures[0]), trust_tags)
         else:
             per_page = first.samplesperpixel
             places = [divmod(band, per_page) for band in chosen_bands(bands, len(pictures) * per_page)]
             read = {page: stack.read(pictures[page]) for page in {page for page, _ in places}}
             samples = np.dstack([read[page][..., band] for page, band in places])
             raster = Raster(samples, white=_white(first), inverted=model == PHOTOMETRIC.MINISWHITE)
-        if raster.alpha is None and mask is not None:
-            raster = replace(raster, alpha=_read_page(mask)[0] > 0)
-        return replace(raster, orientation=first.tags.valueof("Orientation", 1), notes=raster.notes + notes)
+        masks = [mask for mask in masks if _size(mask) == _size(first)]
+        if raster.alpha is None and masks:
+            raster = replace(raster, alpha=_read_page(masks[0])[0] > 0)
+        if model != PHOTOMETRIC.PALETTE or raster.samples.shape[2] == 1:  # a palette replaces the stored values
+            raster = replace(raster, no_data=_no_data(first))
+        return replace(raster, orientation=first.tags.valueof("Orientation", 1))
 
 
-def _sort_pages(tiff: tifffile.TiffFile) -> tuple[list[Any], Any, tuple[str, ...]]:
-    """The full-size pages, their transparency mask if there is one, and a note if a real picture is left out."""
+def _sort_pages(tiff: tifffile.TiffFile) -> tuple[list[Any], list[Any]]:
+    """The pages that are too large to be thumbnails, and the transparency masks."""
     listed: list[Any] = list(tiff.pages)
     if not listed:
         raise ValueError("it holds no picture")
@@ -58,12 +67,10 @@ def _sort_pages(tiff: tifffile.TiffFile) -> tuple[list[Any], Any, tuple[str, ...
         listed += list(listed[0].pages)
     pictures = [page for page in listed if not page.keyframe.is_mask]
     pictures = [page for page in pictures if not page.keyframe.is_reduced] or pictures
-    size = max(map(_size, pictures), key=math.prod)
-    masks = [page for page in listed if page.keyframe.is_mask and _size(page) == size]
-    notes: tuple[str, ...] = ()
-    if any(_size(page) != size and 2 * math.prod(_size(page)) > math.prod(size) for page in pictures):
-        notes = ("only the largest page is read, though another is too large to be a thumbnail",)
-    return [page for page in pictures if _size(page) == size], masks[0] if masks else None, notes
+    areas = [math.prod(_size(page)) for page in pictures]
+    least = max(areas) / 2
+    large = [page for page, area in zip(pictures, areas, strict=True) if area > least]
+    return large, [page for page in listed if page.keyframe.is_mask]
 
 
 def _size(page: Any) -> tuple[int, int]:
@@ -81,7 +88,7 @@ class _Stack:
         if self.first.imagedepth > 1 or (tiff.is_ome and len(pages) == 1):
             return
         series = tiff.series[0]
-        if series.keyframe.shape == self.first.shape:
+        if series.keyframe.shape == self.first.shape and (len(pages) > 1 or series.keyframe == self.first):
             if series.is_truncated:  # ImageJ can store a whole stack behind a single page's header
                 self.count, self.series = series.size // self.first.size, series
             elif series.size == self.count * self.first.size and not series.is_multifile:
@@ -135,7 +142,7 @@ def _white(page: Any) -> int | None:
     return 2**page.bitspersample - 1 if page.dtype.kind == "u" else None
 
 
-def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array) -> Raster:
+def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array, trust_tags: bool) -> Raster:
     """Grey or RGB samples and their opacity, from bands that the user has not chosen among."""
     n_colors, n_bands, white = _COLOR_BANDS[model], stored.shape[2], _white(page)
     if n_bands < n_colors:
@@ -146,18 +153,28 @@ def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array) -> Raster:
     samples, extra = stored[..., :n_colors], stored[..., n_colors:]
     alpha = extra if extra.size and not unexplained else None
     premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
-    notes = opacity_notes(samples, alpha, premultiplied)
+    notes: tuple[str, ...] = ()
     if unexplained and extra.size and sampled(extra).min() < sampled(extra).max():  # so it is more than padding
-        notes = (f"band {n_colors} (counting from 0) is left out. Choose the bands to read, as with `bands=(0, 1, 2)`",)
+        notes = (left_out_note(n_colors),)
 
     if model == PHOTOMETRIC.PALETTE:
         palette = _palette(page.colormap)
-        if _is_display_table(page, palette):
-            notes += ("a colour table for display tints it. To read the stored intensities, choose `bands=0`",)
-        samples, white = palette[samples[..., 0].astype(np.uint16)], None
+        if not trust_tags and (page.bitspersample > 8 or is_display_table(palette)):
+            notes += (DISPLAY_TABLE_NOTE,)
+        else:
+            samples, white = palette[samples[..., 0].astype(np.uint16)], None
     elif model == PHOTOMETRIC.SEPARATED:
         samples = _rgb_from_inks(samples, white)
-    return Raster(samples, alpha, white, premultiplied, inverted=model == PHOTOMETRIC.MINISWHITE, notes=notes)
+    raster = Raster(samples, alpha, white, premultiplied, inverted=model == PHOTOMETRIC.MINISWHITE, notes=notes)
+    return raster if trust_tags else without_false_opacity(raster)
+
+
+def _no_data(page: Any) -> float | None:
+    """GDAL's tag. It is parsed here because tifffile gives 0 for a value that the samples' type cannot hold."""
+    try:
+        return float(str(page.tags.valueof("GDAL_NODATA")).replace(",", "."))
+    except ValueError:
+        return None
 
 
 def _palette(colormap: Array) -> Array:
@@ -167,14 +184,6 @@ def _palette(colormap: Array) -> Array:
     if not (colormap % 256).any():
         return (colormap.T // 256).astype(np.uint8)
     return colormap.T
-
-
-def _is_display_table(page: Any, palette: Array) -> bool:
-    """Whether the samples are measured intensities that the palette only colours, as microscopes' software does."""
-    if (palette == palette[:, :1]).all():  # grey tints nothing
-        return False
-    is_ramp = (palette[1:] >= palette[:-1]).all() and len(np.unique(palette)) >= 64
-    return bool(is_ramp or page.bitspersample > 8 or page.parent.is_imagej)
 
 
 def _rgb_from_inks(cmyk: Array, white: int | None) -> Array:

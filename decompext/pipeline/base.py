@@ -114,7 +114,7 @@ class ChannelEstimator(BaseEstimator):
 
     def _running_reader(self) -> ImageReader:
         """New images may be stored in another way than the training images, but must be shrunk as those were."""
-        return ImageReader(self.extractor_.reader.max_size, self.value_range, self.bands, self.plane)
+        return replace(self.extractor_.reader, value_range=self.value_range, bands=self.bands, plane=self.plane)
 
 
 def as_seed(random_state: Any) -> int:

@@ -1,5 +1,6 @@
 """Every image is checked once, before long work starts. The result is passed down in place of the images."""
 
+import logging
 import os
 import warnings
 from collections import defaultdict
@@ -33,7 +34,7 @@ class ImageInfo(NamedTuple):
     shape: tuple[int, int] = (0, 0)  # after shrinking
     shrinkage: float = 1.0  # how many times smaller it became
     levels: Levels = Levels()
-    notes: tuple[str, ...] = ()  # doubts about how the file was understood
+    notes: tuple[str, ...] = ()  # how the file was understood
 
     @property
     def stored_side(self) -> int:
@@ -139,13 +140,14 @@ def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
 
 
 def reading_warnings(images: CheckedImages, *, judge_range: bool = True) -> list[str]:
-    """Each doubt about how the images were read, once, however many of them it concerns."""
+    """Each doubt about the images' range. How files were understood is logged, once however many it concerns."""
     infos, names = [info for info in images.infos if not info.problem], defaultdict(list)
     for info in infos:
         for note in info.notes:
             names[note].append(info.name)
-    ranges = range_advice([info.levels for info in infos]) if judge_range else []
-    return [f"{first_few(concerned)}: {note}" for note, concerned in names.items()] + ranges
+    for note, concerned in names.items():
+        logging.getLogger("decompext").info("%s: %s", first_few(concerned), note)
+    return range_advice([info.levels for info in infos]) if judge_range else []
 
 
 def inspect_images(

@@ -72,6 +72,7 @@ def write_model(path: PathLike, model: Model) -> None:
         "seed": model.seed,
         "max_size": to_spec(extractor.reader.max_size),
         "value_range": to_spec(extractor.reader.value_range),
+        "trust_tags": extractor.reader.trust_tags,
         "decomposition": {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else decomposition,
         "channels": to_spec(extractor.channels),
     }
@@ -148,7 +149,8 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
         check_number(value, name)
     check_count(header["seed"], "seed", 0)
     value_range, bands = from_spec(header["value_range"], ()), from_spec(header.get("bands"), ())
-    reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"))
+    trust_tags = bool(header.get("trust_tags", True))
+    reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"), trust_tags=trust_tags)
     extractor = Extractor(tuple(channels), reader, decomposer, settings, augment=checked_augment(header.get("augment")))
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     seen = _checked_record(header["training_images"]) if "training_images" in header else None

@@ -8,10 +8,13 @@ import sys
 import imagecodecs
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
+from matplotlib import colormaps
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, PngImagePlugin
 
+import decompext as dx
 from decompext.data.images import load_image, read_image
 from decompext.data.levels import range_advice
 
@@ -79,12 +82,44 @@ def test_a_bad_choice_is_named(choice):
 
 
 @pytest.mark.parametrize("tag", ["assocalpha", "unassalpha", "unspecified"])
-def test_a_fourth_band_that_is_not_opacity_is_named(path, tag):
-    visible = np.dstack(CUBE[0, :3])
-    tifffile.imwrite(path, np.dstack([visible, CUBE[0, 3] // 8]), photometric="rgb", extrasamples=[tag])
-    with pytest.warns(UserWarning, match=r"band 3 .*bands=\(0, 1, 2\)"):
-        load_image(path)
-    assert_array_equal(load_image(path, color=True, bands=(0, 1, 2)), np.dstack(UNIT[0, :3]))
+@pytest.mark.parametrize("fourth", [CUBE[0, 3] // 8, CUBE[0, 3], CUBE[0, 3] >> 4, np.zeros((20, 30), np.uint16)])
+def test_a_fourth_band_that_is_not_opacity_is_left_out(path, tag, fourth):
+    bands = np.dstack([*CUBE[0, :3], fourth])
+    tifffile.imwrite(path, bands, photometric="rgb", extrasamples=[tag])
+    for source in (path, bands):
+        assert_array_equal(load_image(source, color=True), np.dstack(UNIT[0, :3]))
+
+
+def test_an_opacity_of_fewer_bits_than_its_type_or_of_thin_strokes_is_still_opacity():
+    opacity = np.where(BYTES > 99, 4095, 0).astype(np.uint16)
+    assert_array_equal(load_image(np.dstack([*[CUBE[0, 0]] * 3, opacity])), np.where(BYTES > 99, PICTURE, 1))
+    strokes = np.where(BYTES > 200, BYTES, 0)
+    strokes[0, 0] = 255
+    assert (load_image(np.dstack([BYTES] * 3 + [strokes]))[strokes == 0] == 1).all()
+
+
+def test_an_earlier_model_goes_on_reading_files_as_it_was_trained_to(tmp_path):
+    model = dx.ImageClassifier.load("tests/release/829010c/preset-calc.dxm")
+    bands = np.random.default_rng(0).integers(0, 255, (44, 56, 4), np.uint8)
+    opacity = bands[..., 3:] / 255
+    model.save(tmp_path / "again")
+    scores = dx.ImageClassifier.load(tmp_path / "again").decision_function
+    assert_allclose(scores([bands]), scores([bands[..., :3] / 255 * opacity + 1 - opacity]), atol=1e-3)
+
+
+def test_pixels_with_no_data_do_not_count_as_values(path):
+    tifffile.imwrite(path, np.where(BYTES < 99, np.float32(-9999), PICTURE), extratags=[(42113, "s", 0, "-9999")])
+    image = read_image(path)
+    assert image.levels.low > 0.38
+    assert_array_equal(image.pixels, np.where(BYTES < 99, 0, PICTURE))
+
+
+def test_plane_applies_to_an_open_stack_and_leaves_it_where_it_was(path):
+    pages(path, BYTES, ~BYTES)
+    for source in (path, io.BytesIO(path.read_bytes())):
+        with Image.open(source) as stack:
+            assert_allclose(load_image(stack, plane=1), ~BYTES / 255, atol=1e-6)
+            assert_allclose(load_image(stack), BYTES / 255, atol=1e-6)
 
 
 FULL, SMALL = CUBE[0, 0], CUBE[0, 0, ::2, ::2]
@@ -104,9 +139,11 @@ def test_the_one_full_picture_is_found(path, layout):
 
 
 def test_a_second_real_page_is_not_dropped_in_silence(path):
-    pages(path, FULL, FULL[1:])
-    with pytest.warns(UserWarning, match="only the largest page"):
+    pages(path, FULL, FULL[1:], ~FULL)
+    with pytest.raises(ValueError, match="stack of 3 planes"):
         load_image(path)
+    assert_array_equal(load_image(path, plane=1), PICTURE[1:])
+    assert_allclose(load_image(path, plane=2), 1 - PICTURE, atol=1e-6)
 
 
 def test_each_file_of_an_ome_series_gives_its_own_plane(tmp_path):
@@ -123,11 +160,22 @@ def test_each_file_of_an_ome_series_gives_its_own_plane(tmp_path):
     assert_array_equal([load_image(tmp_path / f"{z}.ome.tif") for z in range(3)], UNIT[:, 0])
 
 
-def test_a_display_table_is_named_and_can_be_set_aside(path):
-    tifffile.imwrite(path, BYTES, colormap=np.outer([0, 0, 257], np.arange(256)).astype(np.uint16))
-    with pytest.warns(UserWarning, match="colour table.*bands=0"):
-        load_image(path)
-    assert_allclose(load_image(path, bands=0), BYTES / 255, atol=1e-6)
+@pytest.mark.parametrize("table", ["blue.tif", "blue.png", "jet.tif", "hot.tif"])
+def test_a_display_table_is_set_aside_with_a_notice(tmp_path, table, caplog):
+    name, picture = table.split(".")[0], Image.fromarray(BYTES)
+    colors = np.outer(range(256), [0, 0, 1]) if name == "blue" else colormaps[name](range(256), bytes=True)[:, :3]
+    picture.putpalette(np.uint8(colors).tobytes())
+    picture.save(tmp_path / table)
+    with caplog.at_level("INFO"), Image.open(tmp_path / table) as opened:
+        for source in (tmp_path / table, opened):
+            assert_allclose(load_image(source), BYTES / 255, atol=1e-6)
+    assert "colour table" in caplog.text
+
+
+def test_the_palette_of_a_photograph_is_applied(path):
+    photograph = Image.fromarray(skimage.data.chelsea()[::4, ::4]).quantize()
+    photograph.save(path)
+    assert_allclose(load_image(path, color=True), np.asarray(photograph.convert("RGB")) / 255, atol=1e-6)
 
 
 def test_white_is_zero_is_inverted_after_the_range_is_applied(path):
