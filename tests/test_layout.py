@@ -19,7 +19,7 @@ LAYERS = [
     {"decomposition", "coding", "learning"},
     {"pooling"},
     {"parts"},
-    {"_jit", "_parallel", "_progress", "_resampling", "_simd", "_validation", "__init__"},
+    {"_jit", "_parallel", "_progress", "_resampling", "_rounding", "_simd", "_validation", "__init__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE / "pipeline/evaluation.py"})  # aliases

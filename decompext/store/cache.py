@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from .._rounding import current_settings
 from .._validation import Array
 from .archive import read_archive, write_archive
 from .atomic import PathLike, check_writable
@@ -41,8 +42,8 @@ def digest(*things: Any) -> str:
 
 
 def entry_key(kind: str, *things: Any) -> str:
-    """The key of one kind of entry, from everything that the entry depends on."""
-    return f"{digest(kind, *things)}-{kind}"
+    """The key of one kind of entry, from all that it depends on. That includes how the libraries round."""
+    return f"{digest(kind, *things, *current_settings().items())}-{kind}"
 
 
 def default_folder() -> Path:
