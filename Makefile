@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-explorer newest lint verify bench docs
+.PHONY: demo test test-explorer reproduce locked lock newest lint verify bench docs
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -15,6 +15,23 @@ test: $(VENV)/.has-test
 # The explorer's tests drive a real browser: Chromium, which must be on the PATH.
 test-explorer: $(VENV)/.has-browser-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile tests/explorer
+
+# The environment in which the committed results were computed.
+LOCKED := $(VENV)-locked/$(notdir $(BIN))
+locked: $(VENV)-locked/.installed
+
+$(VENV)-locked/.installed: requirements.lock
+	$(PYTHON) -m venv --clear $(VENV)-locked
+	$(LOCKED)/python -m pip install --quiet --no-compile --require-hashes --requirement requirements.lock
+	touch $@
+
+reproduce: locked
+	$(LOCKED)/python -m reproduce check
+
+# This keeps every locked version that pyproject.toml still allows. Delete the file first to get the newest.
+lock: $(VENV)/.has-lock
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --extra lcsr --python-version 3.11.4 \
+		--python-platform linux --generate-hashes --no-annotate --custom-compile-command 'make lock' -o requirements.lock
 
 # make newest PYTHON=python3.15 tests a fresh install of the newest libraries. It leaves out the outside solvers,
 # whose wheels come months after a new Python.

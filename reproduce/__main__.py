@@ -1,5 +1,6 @@
 """Every command of `python -m reproduce`. Each imports inside its body, so that --help is instant."""
 
+import sys
 import tempfile
 from collections.abc import Callable
 from enum import StrEnum
@@ -9,8 +10,10 @@ from typing import Annotated
 
 import typer
 
+from decompext._progress import notify_once
+from decompext._rounding import SETTINGS, apply_settings, current_settings
 from decompext.cli import options, run_program
-from decompext.cli.console import say
+from decompext.cli.console import say, set_quiet
 from decompext.cli.guards import StrictCommand
 from decompext.cli.tables import plain_table
 
@@ -34,9 +37,22 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="In place of figur
 CacheArgument = Annotated[str, typer.Argument(help="A folder for finished work.")]
 
 
+@app.callback()
+def _round_alike(context: typer.Context) -> None:
+    # Races and tests run the library as its users do. And once numpy has been imported, it is too late.
+    if context.invoked_subcommand not in ("benchmarks", "mutation", "verify") and "numpy" not in sys.modules:
+        apply_settings()
+
+
+def _promises_same_bytes(obstacles: list[str]) -> bool:
+    if obstacles:
+        notify_once(f"Only a tolerance can be expected, not the same bytes: {'; '.join(obstacles)}.")
+    return not obstacles
+
+
 @app.command("list", cls=StrictCommand)
 def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
-    """List the items, with their data, status and rough cost."""
+    """List the items, with their data, status, and the time that the committed runs took."""
     from .engine.catalogue import Item, item_ids
     from .engine.costs import estimate
     from .engine.outputs import FIGURES, read_records, status
@@ -44,9 +60,8 @@ def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     rows = [["id", "data", f"cost ({tier})", "status", "title"]]
     for item in map(Item, item_ids()):
         data = ", ".join(dict.fromkeys(item.benchmark(part) or "none" for part in item.parts))
-        rows.append(
-            [item.id, data, estimate(item, tier.value), status(item, read_records(item, out or FIGURES)), item.title]
-        )
+        cost = estimate(item, item.parts, tier.value)
+        rows.append([item.id, data, cost, status(item, read_records(item, out or FIGURES)), item.title])
     print(plain_table(rows))
 
 
@@ -69,9 +84,13 @@ def run(
 
     from .engine.adding import add_methods
     from .engine.catalogue import Item, item_ids
+    from .engine.checking import check_item
+    from .engine.cluster import prepare_workers
+    from .engine.costs import estimate
     from .engine.lab import Lab
     from .engine.outputs import FIGURES
-    from .engine.runner import check_item, run_item
+    from .engine.provenance import code_changes, obstacles
+    from .engine.runner import run_item
 
     if everything == bool(ids):
         raise ValueError("name the items to run, or give --all")
@@ -83,27 +102,63 @@ def run(
         raise ValueError("--add writes into a folder of your own, never into figures/, and cannot go with --check")
     if smoke and not check and out.resolve().is_relative_to(FIGURES.resolve()):
         raise ValueError("smoke results are never written into figures/")
+    if not check:
+        _promises_same_bytes(obstacles())
+    if scheduler and current_settings() == SETTINGS:
+        prepare_workers(scheduler)
     with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
         folder = Path(cache or (Path(scratch, "cache") if smoke or check else default_folder()))
         lab = Lab(tier.value, folder, jobs, scheduler)
         for item in items:
             parts = [name for name in item.parts if not part or name in part]
+            if not parts:
+                continue
             say(f"{item.id}: {item.title}")
             if add:
                 print(add_methods(item, parts, add, lab, out, seed or ()))
                 continue
+            say(f"  Expected: {estimate(item, parts, None if check else tier.value, len(seed or ()))}")
             if check:
-                problems = check_item(item, parts, lab, out, Path(scratch), seed or ())
-                print(f"{item.id}: {'NOT CONFIRMED' if problems else 'agrees with the committed numbers'}")
-                failed |= bool(problems)
-            else:
-                problems = run_item(item, parts, lab, out, seed or ())
-                failed |= not everything and any("was not run" in line for line in problems)
-            for line in problems:
+                for found in check_item(item, parts, lab, out, Path(scratch), seed or ()):
+                    if found.record and (notice := code_changes(found.record)):
+                        notify_once(notice)
+                    exact = found.difference is None or _promises_same_bytes(obstacles(found.record))
+                    print(found.line(exact), flush=True)
+                    failed |= not found.passes(exact)
+                continue
+            for line in run_item(item, parts, lab, out, seed or ()):
                 say(f"  {line}")
+                failed |= not everything and "was not run" in line
     if not check:
         say(f"The results are in {out}")
     raise typer.Exit(int(failed))
+
+
+@app.command(cls=StrictCommand)
+def check(
+    record: Annotated[bool, typer.Option("--record", help="Rewrite the small cases, after a wanted change.")] = False,
+    jobs: options.Jobs = -1,
+) -> None:
+    """Audit the committed results, in a few minutes and with no data."""
+    from .engine.audit import audit, record_small_cases
+    from .engine.lab import Lab
+    from .engine.provenance import obstacles
+
+    set_quiet(True)  # each line of the audit is progress enough
+    exact = _promises_same_bytes(obstacles())
+    if record and not exact:
+        raise ValueError("the small cases are recorded only where the same bytes are promised")
+    with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
+        lab = Lab("smoke", Path(scratch, "cache"), jobs)
+        if record:
+            record_small_cases(lab)
+            return
+        comparisons = []
+        for found in audit(lab, Path(scratch)):
+            print(found.line(exact), flush=True)
+            comparisons.append(found)
+    print(f"{sum(found.difference is None for found in comparisons)} of {len(comparisons)} are identical.")
+    raise typer.Exit(int(not all(found.passes(exact) for found in comparisons)))
 
 
 @app.command(cls=StrictCommand)

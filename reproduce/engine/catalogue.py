@@ -5,6 +5,7 @@
 - `draw(figure, result)` and its `SIZE` in inches, or for a table `cells(table)`.
 
 An item that shows pictures sets `ILLUSTRATION`. If it also charts measurements, it sets `HAS_CHART` to get a PDF.
+One that measures nothing but times sets `ONLY_TIMES`, so that the audit passes it over.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,6 +15,8 @@ from types import ModuleType
 from typing import Any
 
 import pandas as pd
+
+from decompext._progress import track
 
 from .papers import Paper, papers
 from .studies import FEWEST_SEEDS, Study, Tier
@@ -41,9 +44,10 @@ class Result:
 
 def over_seeds(compute: Callable[[Tier, int], Result], tier: Tier) -> Result:
     """An illustration whose numbers depend on chance: the rows of each seed, and the pictures of the first."""
-    results = {seed: compute(tier, seed) for seed in range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)}
-    tables = [result.table.assign(seed=seed) for seed, result in results.items()]
-    return Result(pd.concat(tables, ignore_index=True), results[1].pictures)
+    seeds = range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)
+    results = list(track((compute(tier, seed) for seed in seeds), "Seeds", len(seeds)))
+    tables = [result.table.assign(seed=seed) for seed, result in zip(seeds, results, strict=True)]
+    return Result(pd.concat(tables, ignore_index=True), results[0].pictures)
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,56 @@
-"""Rough costs of an item, for planning. The rates are for one slow core; a recent one is up to three times as fast."""
+"""What an item costs: the time that its committed runs took, and the disk that its cache needs."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
 
 from decompext.data.benchmarks import BENCHMARKS
-from decompext.experiments.engine import uses_context
-from decompext.pipeline.channels import reads_network
 
 from .catalogue import Item
-from .studies import Study, Tier
+from .outputs import FIGURES, read_records
+from .studies import TIERS, Study, Tier
 
-_DECOMPOSING = 0.9  # seconds an image
-_CODING = {"SC": 0.07, "OMP": 0.7, "Fisher": 0.05, "CALC": 0.05, "LSC": 0.15, "LCSR": 0.2}  # for each channel
-_OTHER_CODING, _NETWORK = 0.02, 0.3
 _LAYER_BYTES = 6 * 4 * 256**2
-_OPERATIONS = 5e10  # a second, in a matrix product
-_ILLUSTRATION = 40
 
 
-def study_cost(study: Study, tier: Tier) -> tuple[float, float]:
-    """CPU-seconds for all the seeds, and bytes of disk for one, with nothing in the cache."""
-    benchmark, protocol = BENCHMARKS[study.benchmark], study.protocol(tier)
-    n = min(
-        benchmark.n_images, (protocol.pool or benchmark.n_images) * (2 if benchmark.multilabel else benchmark.n_classes)
-    )
-    n_splits, shared, seconds, disk = len(protocol.sizes) * protocol.trials, {}, 0.0, 0.0
+def _cache_bytes(study: Study, tier: Tier) -> int:
+    """For one seed: the signatures, the Gram matrices and the layers."""
+    benchmark, pool = BENCHMARKS[study.benchmark], study.protocol(tier).pool
+    n = min(benchmark.n_images, (pool or benchmark.n_images) * (2 if benchmark.multilabel else benchmark.n_classes))
+    shared = {}
     for method in study.methods.values():
         for number, channel in enumerate(channels := method.channels(tier)):
             shared[channel, method.decomposer, number * method.copies // len(channels)] = channel
-        seconds += n_splits * 0.1 * benchmark.n_classes * (1 + len(channels) / 6)
-    for channel in shared.values():
-        length, passes = channel.encoder.length or 0, n_splits if uses_context(channel) else 1
-        coding = _CODING.get(type(channel.encoder.learner).__name__, _OTHER_CODING)
-        coding += _NETWORK * reads_network(channel) / 2  # two channels share each run
-        seconds += passes * n * (coding + n * length / _OPERATIONS)
-        disk += 4 * n * (2 * length + n)
-    decomposed = any(channel.scale for channel in shared.values())
-    return study.seeds * seconds + decomposed * n * _DECOMPOSING, disk + decomposed * n * _LAYER_BYTES
+    layers = n * _LAYER_BYTES if any(channel.scale for channel in shared.values()) else 0
+    return layers + sum(4 * n * (2 * (channel.encoder.length or 0) + n) for channel in shared.values())
 
 
-def estimate(item: Item, tier: Tier) -> str:
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _time(item: Item, part: str, tier: Tier | None, n_seeds: int) -> str:
+    """Processor time where it was recorded, since other work on the machine changes it least."""
+    if (record := read_records(item, FIGURES).get(part)) is None:
+        return "never timed"
+    runs, repeats = [record], 1
+    if study := item.studies.get(part):
+        runs = [json.loads(path.read_bytes()) for path in (FIGURES / study.id).glob(f"{record['tier']}-*.json")]
+        repeats = n_seeds or study.seeds
+    clock, unit = ("cpu_seconds", " of CPU") if all("cpu_seconds" in run for run in runs) else ("seconds", "")
+    text = _duration(repeats * np.mean([run[clock] for run in runs])) + unit
+    if tier is None or tier == record["tier"] or not item.studies:
+        return text
+    return f"{'under' if TIERS.index(tier) < TIERS.index(record['tier']) else 'over'} {text}"
+
+
+def estimate(item: Item, parts: Sequence[str], tier: Tier | None, n_seeds: int = 0) -> str:
+    """For so many seeds, or by default for all of them. With no tier, each part has its committed one."""
     if tier == "smoke":
         return "seconds"
-    costs = [study_cost(study, tier) for study in item.studies.values()] or [(_ILLUSTRATION, 0)]
-    seconds, disk = map(sum, zip(*costs, strict=True))
-    return f"{seconds / 3600:.1f} CPU-h, {disk / 1e9:.0f} GB" if disk else "about a minute"
+    times = " + ".join(_time(item, part, tier, n_seeds) for part in parts)
+    disk = sum(_cache_bytes(study, tier or study.tier) for part, study in item.studies.items() if part in parts)
+    return f"{times}, {disk / 1e9:.0f} GB" if disk else times

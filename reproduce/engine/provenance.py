@@ -1,50 +1,115 @@
-"""What a result records of how it was made."""
+"""What a result records of how it was made, and what would keep another run from giving the same bytes."""
 
+import functools
+import hashlib
 import platform
+import re
 import subprocess
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is listed with numpy's)
+import skimage.data
 from llvmlite.binding import get_host_cpu_name
+from threadpoolctl import threadpool_info
 
+import decompext as dx
+from decompext._rounding import SETTINGS, current_settings, is_supported
 from decompext.pipeline.specs import to_spec
+from decompext.store.cache import digest
 
 from .. import ROOT
 from .catalogue import WHOLE, Item
+from .photographs import CREDITS
 from .pools import SEED
 from .studies import C, Study, Tier
 
-_LIBRARIES = ("decompext", "numpy", "scipy", "numba", "scikit-learn", "scikit-image")
+LOCK = ROOT / "requirements.lock"
+_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "scikit-learn", "scikit-image", "pillow", "pandas", "matplotlib")
+
+
+def _git(*arguments: str) -> str | None:
+    """None if there is no git, no repository, or no such commit."""
+    try:
+        return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
 
 
 def commit() -> str:
     """Marked as dirty if any code has changed since. New results do not count."""
+    name = _git("rev-parse", "--short", "HEAD") or "unknown"
+    return f"{name}-dirty" if _git("status", "--porcelain", "*.py") else name
 
-    def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True).stdout.strip()
 
-    try:
-        return (git("describe", "--always") or "unknown") + "-dirty" * bool(git("status", "--porcelain", "*.py"))
-    except FileNotFoundError:
-        return "unknown"
+def code_changes(record: dict[str, Any]) -> str | None:
+    """A notice, unless the code is that which made the record."""
+    made_at = record["commit"].removesuffix("-dirty")
+    changed = _git("diff", "--name-only", made_at, "--", "*.py", LOCK.name)
+    if changed is None:
+        return f"The committed result was made at commit {made_at}, which this copy's history does not hold."
+    return (
+        f"The code has changed since this result was made. To get its code: git checkout {made_at}" if changed else None
+    )
+
+
+def _other_versions(wanted: dict[str, str], source: str) -> list[str]:
+    return [
+        f"{name} is {version(name)}, and {source} has {wanted[name]}"
+        for name in _LIBRARIES
+        if name in wanted and version(name) != wanted[name]
+    ]
+
+
+def obstacles(record: dict[str, Any] | None = None) -> list[str]:
+    """Why this process may not compute the same bytes as the locked environment, or as the run with this record."""
+    if not is_supported():
+        return ["this is not x86-64 Linux with AVX2"]
+    now = current_settings()
+    found = [f"{name} is {now.get(name, 'not set')}" for name, value in SETTINGS.items() if now.get(name) != value]
+    if record is None:
+        locked = dict(re.findall(r"^([\w-]+)==(\S+)", LOCK.read_text(encoding="utf-8"), re.MULTILINE))
+        return found + _other_versions(locked, "the lock (`make locked`)")
+    if record.get("rounding") != SETTINGS:
+        found.append(f"the committed run let its processor ({record.get('processor')}) choose how to round")
+    return found + _other_versions(record["versions"], "the committed run")
+
+
+def _file_digest(path: str | Path) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@functools.cache
+def _images_digest(benchmark: str | None) -> str:
+    """Of all the benchmark's files in their order, on which the splits depend too; or of the photographs."""
+    if benchmark is None:
+        return digest(*(getattr(skimage.data, name)() for name in CREDITS))
+    return digest(*map(_file_digest, dx.load_benchmark(benchmark).path))
 
 
 def _record(tier: Tier, seed: int, benchmark: str | None, settings: dict[str, Any]) -> dict[str, Any]:
-    """The processor matters: dictionary learning magnifies rounding, so another one learns other atoms."""
+    benchmark = None if tier == "smoke" else benchmark
+    own = {"python": platform.python_version(), "libc": " ".join(platform.libc_ver()), "decompext": dx.__version__}
+    blas = (each for each in threadpool_info() if each["user_api"] == "blas")
     return {
         "tier": tier,
         "commit": commit(),
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "lock": _file_digest(LOCK),
+        "versions": own | {name: version(name) for name in _LIBRARIES},
+        "blas": sorted(f"{each['internal_api']} {each['version']} {each.get('architecture')}" for each in blas),
+        "rounding": current_settings(),
         "processor": f"{platform.machine()} {get_host_cpu_name()}",
         "seed": seed,
-        "data": benchmark if benchmark and tier != "smoke" else "photographs from scikit-image",
+        "data": benchmark or "photographs from scikit-image",
+        "images": _images_digest(benchmark),
         "settings": settings,
     }
 
 
 def of_script(item: Item, tier: Tier) -> dict[str, Any]:
     """An item with no studies has its script's constants as its settings."""
-    looks = ("SIZE", "HAS_CHART")
+    looks = ("SIZE", "HAS_CHART", "ONLY_TIMES")
     constants = {name: value for name, value in vars(item.script).items() if name.isupper() and name not in looks}
     plain = {name: value for name, value in constants.items() if isinstance(value, str | int | float | tuple)}
     return _record(tier, SEED, item.benchmark(WHOLE), plain)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import decompext as dx
-from decompext.pipeline.channels import with_changes, with_scales
+from decompext.pipeline.channels import reads_network, with_changes, with_scales
 from decompext.pipeline.extraction import Decomposer
 
 from .papers import Paper
@@ -80,6 +80,10 @@ class Study:
     @property
     def id(self) -> str:
         return f"{self.paper}/predictions/{self.benchmark}-{self.name}"
+
+    @property
+    def uses_network(self) -> bool:
+        return any(reads_network(channel) for method in self.methods.values() for channel in method.channels(self.tier))
 
     def seeds_at(self, tier: Tier) -> range:
         """Seed 0 is left out: the pilot and the searches for settings used it."""

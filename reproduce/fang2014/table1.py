@@ -14,6 +14,7 @@ from ..engine.studies import Method, Tier
 
 IMAGE, TRAINING, ROUNDS = "camera", ("astronaut", "coffee", "chelsea"), 3
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
+ONLY_TIMES = True
 
 
 def compute(tier: Tier) -> Result:

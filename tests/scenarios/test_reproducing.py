@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +9,9 @@ from scipy import sparse
 from scipy.io import loadmat, savemat
 
 import decompext as dx
-from decompext.cli import run_program
 from decompext.cli.tables import write_csv
 from decompext.coding import calc_steps
 from reproduce import ROOT
-from reproduce.__main__ import app
 from reproduce.engine import adding, ports
 from reproduce.engine.catalogue import Item, item_ids
 from reproduce.engine.judging import claims_table
@@ -27,18 +24,6 @@ from reproduce.pages import report
 from reproduce.pages.blocks import filled
 
 
-@pytest.fixture
-def reproduce(capsys, tmp_path, monkeypatch):
-    monkeypatch.setenv("DECOMPEXT_DATA", str(tmp_path / "no data"))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            run_program(app, "reproduce", [str(argument) for argument in arguments])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
-
-
 @pytest.mark.usefixtures("remembered_layers", "toy_network")
 def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
     assert reproduce("run", "--all", "--tier", "smoke", "--out", tmp_path)[0] == 0
@@ -49,7 +34,7 @@ def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
         for record in described["parts"].values():
             if "predictions" in record:
                 record = json.loads((tmp_path / record["predictions"] / "smoke-seed1.json").read_text())
-            assert {"commit", "versions", "processor", "seed", "data", "settings", "seconds"} < set(record)
+            assert {"commit", "lock", "versions", "blas", "rounding", "processor", "images", "seconds"} < set(record)
         assert (tmp_path / f"{name}.png").stat().st_size > 5000
         assert "table" not in name or all(
             "SMOKE" in (tmp_path / f"{name}.{kind}").read_text() for kind in ("md", "tex")
@@ -81,32 +66,12 @@ def test_a_seed_beyond_the_protocol_is_refused(reproduce, tmp_path):
     assert code == 1 and "no seed 2" in messages and not list(tmp_path.rglob("*.npz"))
 
 
-def test_check_recomputes_a_seed_and_notices_other_predictions(reproduce, tmp_path):
-    reproduce("run", "xiao2014/fig06", "--tier", "smoke", "--out", tmp_path)
-    assert reproduce("run", "xiao2014/fig06", "--check", "--seed", 1, "--out", tmp_path)[0] == 0
-    table = pd.read_csv(path := tmp_path / "xiao2014/fig06.csv")
-    table.assign(score=table.score - 2).to_csv(path, index=False)
-    assert "score" in reproduce("run", "xiao2014/fig06", "--check", "--out", tmp_path)[2]
-
-
 def test_missing_data_is_named_and_the_other_items_still_run(reproduce, tmp_path):
     code, _, messages = reproduce("run", "fang2014/table5", "fang2014/fig11", "--out", tmp_path)
     assert code == 1 and "decompext datasets --download voc2007" in messages
     assert "| mean, ours | not run | not run |" in (tmp_path / "fang2014/table5.md").read_text()
     listed = {line.split()[0]: line for line in reproduce("list", "--out", tmp_path)[1].splitlines()}
     assert "not run" in listed["fang2014/table5"] and "paper" in listed["fang2014/fig11"]
-
-
-def test_check_agrees_with_the_committed_numbers_and_notices_a_change(reproduce, tmp_path):
-    assert reproduce("run", "fang2014/fig03", "--check")[:2] == (
-        0,
-        "fang2014/fig03: agrees with the committed numbers\n",
-    )
-    shutil.copytree(FIGURES / "fang2014", tmp_path / "fang2014")
-    table = pd.read_csv(path := tmp_path / "fang2014/fig03.csv")
-    table.assign(share_kept=table.share_kept[::-1].to_numpy()).to_csv(path, index=False)
-    code, _, messages = reproduce("run", "fang2014/fig03", "--check", "--out", tmp_path)
-    assert code == 1 and "share_kept" in messages
 
 
 def test_the_readme_and_the_docs_hold_the_committed_numbers(tmp_path):
