@@ -57,6 +57,7 @@ def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition
     import tifffile
     from PIL import Image
 
+    from ..data.own_output import MARK, marked_png
     from ..plotting.layers import contact_sheet
     from ..store.atomic import atomic_file
 
@@ -70,10 +71,10 @@ def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition
     for path, (layer, zero) in zip(files, with_zeros, strict=True):
         with atomic_file(path) as file:
             if form is Format.tiff:
-                tifffile.imwrite(file, layer, photometric="rgb" if layer.ndim == 3 else "minisblack")
+                tifffile.imwrite(file, layer, photometric="rgb" if layer.ndim == 3 else "minisblack", description=MARK)
             else:
                 levels = np.clip(np.rint(255 * layer) + zero, 0, 255).astype(np.uint8)
-                Image.fromarray(levels).save(file, "png", compress_level=3)
+                Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=marked_png())
 
 
 def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | None) -> tuple[float, int]:
@@ -160,9 +161,6 @@ def decompose(
     usable = _check_images(paths, reader, grey, n_scales, skip_bad)
     stems = distinct_stems(list(usable))
     check_outputs((file for stem in stems for file in layer_files(out, stem, n_scales, form)), [*images, *paths])
-    for folder in map(Path, images):
-        if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
-            log.warning("Warning: %s is inside %s, so a later command would read the layers as images", out, folder)
 
     for (path, color), stem in zip(usable.items(), stems, strict=True):
         image = reader.read(path, color=[color])[0].pixels

@@ -26,7 +26,8 @@ def _as_flag(found: re.Match[str]) -> str:
     if name == "columns" and isinstance(value, dict):
         return f"--columns {_quoted(','.join(f'{role}={column}' for role, column in value.items()))}"
     if name in ("exclude", "label_separator"):
-        return f"--{name.replace('_', '-')} {_quoted(value)}"
+        values = value if isinstance(value, list) else [value]
+        return " ".join(f"--{name.replace('_', '-')} {_quoted(each)}" for each in values)
     if name == "tile":
         return f"predict --tile {value}"
     return "--partial" if name == "partial" else found[0]

@@ -7,19 +7,24 @@ import logging
 import os
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from ..learning.labels import MAX_CLASSES
 from .benchmarks import BENCHMARKS, load_benchmark
+from .decoding import ARRAYS_ADVICE
 from .demo import temporary_demo
-from .folders import Exclusion, composed, first_few, images_under, is_image_name, report_passed_over
+from .folders import Exclusion, composed, first_few, image_test, images_under, only_data, report_passed_over
 from .label_table import Columns, Record, read_label_table, read_paths
 from .layouts import read_folder
+from .masks import masks_by_content, masks_by_name
+from .own_output import layer_name, own_output
 from .sheets import WORKBOOK_SUFFIXES
 from .splits import two_sides
-from .suspects import refuse_measurements, report_leaks, report_masks, report_odd_labels
+from .suspects import refuse_measurements, report_leaks, report_odd_labels
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
+_ARRAY_SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".mat")
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _log = logging.getLogger("decompext")
 
@@ -31,7 +36,7 @@ def load_dataset(
     label_separator: str | None = None,
     exclude: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """List a set of labelled images. The images themselves are not decoded.
+    """List a set of labelled images. Masks of other images, and pictures that decompext wrote, are left out.
 
     Notices of how the data was understood go to the ``decompext`` logger.
 
@@ -53,7 +58,7 @@ def load_dataset(
     pandas.DataFrame
         A row for each image, with its ``path`` and ``label``. Where the data gives them, ``group`` names the specimen
         or patient, and ``split`` is "train" or "test". If images can have several labels, there is a column of 0 and
-        1 for each class in place of ``label``, and ``attrs["classes"]`` lists those columns.
+        1 (or NaN, for not known) for each class in place of ``label``, and ``attrs["classes"]`` lists those columns.
 
     Examples
     --------
@@ -64,7 +69,6 @@ def load_dataset(
     """
     table = list_dataset(source, columns, label_separator, exclude)
     if "benchmark" not in table.attrs:
-        report_masks(table)
         report_leaks(table)
     return table
 
@@ -75,7 +79,7 @@ def list_dataset(
     label_separator: str | None,
     exclude: str | Sequence[str] | None,
 ) -> pd.DataFrame:
-    """`load_dataset` without its search for masks and leaks, for callers that make a more thorough one."""
+    """`load_dataset` without its search for leaks, for callers that make a more thorough one."""
     path, tables = os.fsdecode(source), []
     if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
         raise ValueError("the separator must be the text between two labels, as in `label_separator=';'`")
@@ -83,15 +87,21 @@ def list_dataset(
 
     def read_table(file: str) -> list[Record]:
         tables.append(file)
-        return [
-            record for record in read_label_table(file, columns, label_separator) if exclusion.keeps(record["path"])
-        ]
+        listed = read_label_table(file, columns, label_separator)
+        return _without_listed_masks([record for record in listed if exclusion.keeps(record["path"])])
 
     if os.path.isdir(path):
-        records = read_folder(path, exclusion.keeps, read_table)
+        passed_over: list[str] = []
+        images = _images_of_dataset(path, exclusion, passed_over)
+        records = read_folder(path, images, exclusion.keeps, read_table)
+        if not tables:
+            records = _without(records, masks_by_name(*_paths_and_labels(records)))
+        report_passed_over([other for other in passed_over if other not in tables])
     elif os.path.exists(path):
         if path.lower().endswith(_ARCHIVE_SUFFIXES):
             raise ValueError(_archive_advice(path))
+        if path.lower().endswith(_ARRAY_SUFFIXES):
+            raise ValueError(f"{path}: a file of arrays, and not a folder or a labels table. {ARRAYS_ADVICE}")
         records = read_table(path)
     elif path == "demo" or path in BENCHMARKS:
         if columns or label_separator or exclude:
@@ -112,7 +122,58 @@ def list_dataset(
     return table
 
 
+def _images_of_dataset(folder: str, exclusion: Exclusion, passed_over: list[str]) -> list[str]:
+    """The images to learn from. Masks go before the layout is read, so that a folder of them is no class."""
+    found = images_under(folder, passed_over)
+    wanted = list(filter(exclusion.keeps, found))
+    if found and not wanted:
+        raise ValueError(f"{folder}: every image is left out by `exclude`")
+    if not (images := only_data(wanted, passed_over)):
+        raise ValueError(_no_images(folder, wanted, passed_over))
+    layers = sorted({name for image in images if (name := layer_name(image))})
+    if len(layers) > 1 and own_output(images[:1]):
+        others = [f"*_{name}.*" for name in layers[:-1]]
+        raise ValueError(
+            f"{folder} holds only layers that decompext wrote, and several of each image, which would be tested "
+            f"against each other. Keep one layer, as with `exclude={others!r}`, or list them in a labels table with "
+            "a group for each image"
+        )
+    masks = masks_by_content(images)
+    _report_masks(masks)
+    return [image for image in images if image not in masks]
+
+
+def _no_images(source: str, own_pictures: Sequence[str], passed_over: Sequence[str]) -> str:
+    if own_pictures:
+        return f"{source}: no images found, apart from charts and maps that decompext wrote"
+    if arrays := [other for other in passed_over if other.lower().endswith(_ARRAY_SUFFIXES)]:
+        return f"{source}: no images found, only files of arrays such as {arrays[0]}. {ARRAYS_ADVICE}"
+    return f"{source}: no images found"
+
+
+def _paths_and_labels(records: list[Record]) -> tuple[list[str], list[object]]:
+    return [record["path"] for record in records], [record["label"] for record in records]
+
+
+def _without_listed_masks(records: list[Record]) -> list[Record]:
+    """A table says that its files are data, so one is a mask only if both its name and its pixels say so."""
+    paths, labels = _paths_and_labels(records)
+    named = masks_by_name(paths, labels)
+    return _without(records, named & masks_by_content(paths)) if named else records
+
+
+def _without(records: list[Record], masks: set[str]) -> list[Record]:
+    _report_masks(masks)
+    return [record for record in records if record["path"] not in masks]
+
+
+def _report_masks(masks: set[str]) -> None:
+    if masks:
+        _log.info("Left out %d masks or annotations of other images: %s", len(masks), first_few(sorted(masks)))
+
+
 def _as_table(records: list[Record], source: str, from_table: bool, many_labels: bool) -> pd.DataFrame:
+    not_known = [record.pop("not known", ()) for record in records]
     labels = [record["label"] if isinstance(record["label"], tuple) else (record["label"],) for record in records]
     names = [name for each in labels for name in each]
     if from_table:
@@ -128,7 +189,7 @@ def _as_table(records: list[Record], source: str, from_table: bool, many_labels:
         raise ValueError(f"these files' names are not UTF-8, so rename them: {first_few(odd)}") from error
     if "split" in table:
         table["split"] = two_sides(list(table["split"]))
-    if all(len(each) == 1 for each in labels):
+    if all(len(each) == 1 for each in labels) and not any(not_known):
         return table.assign(label=[name for (name,) in labels]) if from_table else table
 
     classes = sorted(set(names))
@@ -137,14 +198,19 @@ def _as_table(records: list[Record], source: str, from_table: bool, many_labels:
     if not 2 <= len(classes) <= MAX_CLASSES:
         count = "fewer than two" if len(classes) < 2 else f"{len(classes):,}, over the limit of {MAX_CLASSES:,}"
         raise ValueError(f"{source}: the labels name {count} classes")
-    odd = [record["path"] for record, each in zip(records, labels, strict=True) if len(each) != 1]
-    _log.log(
-        logging.INFO if many_labels else logging.WARNING,  # unasked for, it may come from a slip in one cell
-        "Each class is judged on its own, since %d images have several labels or none: %s",
-        len(odd),
-        first_few(odd),
+    if odd := [record["path"] for record, each in zip(records, labels, strict=True) if len(each) != 1]:
+        _log.log(
+            logging.INFO if many_labels else logging.WARNING,  # unasked for, it may come from a slip in one cell
+            "Each class is judged on its own, since %d images have several labels or none: %s",
+            len(odd),
+            first_few(odd),
+        )
+    if n_empty := sum(map(len, not_known)):
+        _log.info("%d cells of the classes' columns are empty, and are read as not known", n_empty)
+    rows = list(zip(labels, not_known, strict=True))
+    marks = pd.DataFrame(
+        {name: [np.nan if name in unknown else float(name in present) for present, unknown in rows] for name in classes}
     )
-    marks = pd.DataFrame({name: [float(name in each) for each in labels] for name in classes})
     table = pd.concat([table.drop(columns="label"), marks], axis=1)
     table.attrs["classes"] = classes
     return table
@@ -168,18 +234,20 @@ def find_images(
     if columns and not any(map(is_table_name, arguments)):
         raise ValueError("columns can be named only for a table of paths (.csv, .tsv or .xlsx)")
     for argument in arguments:
+        exclusion.base = argument if os.path.isdir(argument) else ""
+        is_pattern = not os.path.lexists(argument) and any(wildcard in argument for wildcard in "*?[")
         if os.path.isdir(argument):
             images = images_under(argument, passed_over)
         elif is_table_name(argument):
+            exclusion.base = os.path.dirname(argument)
             images = read_paths(argument, columns)
-        elif os.path.lexists(argument) or not any(wildcard in argument for wildcard in "*?["):
-            images = [argument]
         else:
-            images = _expand(argument, passed_over)
-        exclusion.base = argument if os.path.isdir(argument) else os.path.dirname(argument) * is_table_name(argument)
-        if not images:
-            raise FileNotFoundError(f"{argument}: no images found")
-        found += filter(exclusion.keeps, images)
+            images = _expand(argument, passed_over) if is_pattern else [argument]
+        wanted = list(filter(exclusion.keeps, images))
+        data = only_data(wanted, passed_over) if is_pattern or os.path.isdir(argument) else wanted
+        if not images or (wanted and not data):
+            raise FileNotFoundError(_no_images(argument, wanted, passed_over))
+        found += data
     report_passed_over(passed_over)
     exclusion.report()
     if not found:
@@ -190,11 +258,12 @@ def find_images(
 def _expand(pattern: str, passed_over: list[str]) -> list[str]:
     images = []
     matches = glob.glob(pattern, recursive=True)
+    is_image = image_test(matches)
     for match in sorted(matches, key=lambda path: composed(path).split(os.sep)):
         if os.path.isdir(match):
             images += images_under(match, passed_over)
         else:
-            (images if is_image_name(match) else passed_over).append(match)
+            (images if is_image(match) else passed_over).append(match)
     return list(dict.fromkeys(images))  # ** matches both a folder and the files in it
 
 

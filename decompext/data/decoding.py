@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.lib import format as npy
 from PIL import (
     BmpImagePlugin,
     ExifTags,
@@ -26,7 +27,13 @@ from .raster import MAX_PIXELS, Bands, Raster, UnsupportedImage, check_size, cho
 from .stored_picture import DISPLAY_TABLE_NOTE, is_display_table, is_tint, without_false_opacity
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_FORMATS = "JPEG, PNG, TIFF, BMP, GIF, WebP, PNM, HEIC, AVIF"
+_FORMATS = "JPEG, PNG, TIFF, BMP, GIF, WebP, PNM, HEIC, AVIF, NumPy's .npy"
+# Text can start with BM or P1 too, so a file of any name needs more of a header to pass for a BMP or a PNM.
+_MAY_BE_TEXT = re.compile(rb"BM(?!.{4}\0{4})|P[1-6f](?!\s+(#[^\n]*\n\s*)*\d+\s+\d+\s)", re.DOTALL)
+ARRAYS_ADVICE = (
+    "Arrays go in through Python: load them, as with `data = numpy.load(path)`, and pass the images and their labels "
+    "to `decompext.evaluate` or to an `ImageClassifier`"
+)
 _NEEDS_EXTRA = "reading {} needs an extra: pip install 'decompext[formats]'"
 # The words by which the libraries say that a file is sound, but uses a feature that they lack.
 _LACKING_FEATURE = re.compile("cannot handle|unsupported|not supported|not a known|requires the", re.IGNORECASE)
@@ -64,9 +71,24 @@ _READERS: dict[bytes, Any] = {
     rb"GIF8": GifImagePlugin.GifImageFile,
     rb"RIFF(.{4}WEBP|.{0,7}$)": WebPImagePlugin.WebPImageFile,
     rb"P[1-6f]": PpmImagePlugin.PpmImageFile,
-    rb".{4}ftypavi[fs]": _open_avif,
+    rb".{4}ftyp(avi[fs]|m[is]f1(.{4}){1,8}avi[fs])": _open_avif,  # the general brand is followed by particular ones
     rb".{4}ftyp(hei|hev|mif1|msf1)": _open_heic,
 }
+
+
+def _reader_of(start: bytes) -> Any:
+    return next((reader for pattern, reader in _READERS.items() if re.match(pattern, start, re.DOTALL)), None)
+
+
+def starts_as_image(start: bytes) -> bool:
+    """Whether a file's first bytes are those of a picture, or of one array that is shaped like a picture."""
+    if start.startswith(npy.MAGIC_PREFIX):
+        try:
+            _array_shape(io.BytesIO(start))
+        except ValueError:
+            return False
+        return True
+    return start.startswith(_TIFF_SIGNATURES) or (_reader_of(start) is not None and not _MAY_BE_TEXT.match(start))
 
 
 def decode_file(path: str, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
@@ -106,8 +128,13 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool) -
         return decode_tiff(file, bands, plane, trust_tags)
     if start[128:] == b"DICM":
         raise UnsupportedImage("DICOM is unsupported; convert it to a 16-bit PNG or TIFF")
-    reader = next((reader for pattern, reader in _READERS.items() if re.match(pattern, start, re.DOTALL)), None)
-    if reader is None:
+    if start.startswith(npy.MAGIC_PREFIX):
+        check_size(*_array_shape(file)[:2])
+        file.seek(0)
+        return decode_array(np.load(file, allow_pickle=False), bands, trust_tags)
+    if start.startswith(b"PK") and b".npy" in start:
+        raise UnsupportedImage(f"an archive of arrays. {ARRAYS_ADVICE}")
+    if (reader := _reader_of(start)) is None:
         raise UnsupportedImage(f"not an image, or in an unsupported format (these are read: {_FORMATS})")
     if reader is PngImagePlugin.PngImageFile:
         file = _without_compressed_metadata(file)
@@ -123,9 +150,33 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool) -
             raster = _decode_png(image, file)
         elif image.format == "PPM" and image.tile[0][0] == "ppm":
             raster = _decode_binary_pnm(image, file)
+        elif image.format in ("HEIF", "AVIF") and n_planes == 1 and not trust_tags:
+            raster = _decode_deep_photograph(image, file) or from_pillow(image)
         else:
             raster = from_pillow(image)
     return with_bands(raster, bands)
+
+
+def _array_shape(file: BinaryIO) -> tuple[int, ...]:
+    """From the header of a .npy file."""
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if len(shape) not in (2, 3) or dtype.kind not in "biuf":
+        raise UnsupportedImage(f"{dtype} of shape {shape} is not one image. {ARRAYS_ADVICE}")
+    return shape
+
+
+def decode_array(array: Array, bands: Bands, trust_tags: bool) -> Raster:
+    """An array is one plane already, so there is no plane to choose."""
+    if bands is not None and array.ndim in (2, 3):
+        return with_bands(Raster(np.atleast_3d(array)), bands)
+    if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
+        advice = "; if its last axis holds bands, choose among them, as with `bands=0`" if array.ndim == 3 else ""
+        raise UnsupportedImage(f"it must have shape (H, W) or (H, W, 1, 3 or 4), not {array.shape}{advice}")
+    raster = Raster(*split_alpha(array))
+    if trust_tags or array.size == 0 or array.dtype.kind not in "iuf":
+        return raster
+    return without_false_opacity(raster)
 
 
 def decode_pillow(image: Image.Image, bands: Bands, plane: int | None, trust_tags: bool) -> Raster:
@@ -195,6 +246,29 @@ def _decode_png(image: Image.Image, file: BinaryIO) -> Raster:
         # Pillow widens grey of 2 or 4 bits to 8, but not the value that stands for transparent.
         image.info["transparency"] *= 255 // (2**bits - 1)
     return from_pillow(image)
+
+
+def _decode_deep_photograph(image: Image.Image, file: BinaryIO) -> Raster | None:
+    """A HEIC or AVIF of 10 or 12 bits, of which Pillow keeps 8. None if the file has no more than that."""
+    file.seek(0)
+    content = file.read()
+    if image.format == "HEIF":
+        from pillow_heif import open_heif
+
+        if (bits := image.info.get("bit_depth", 8)) <= 8:
+            return None
+        stored = np.asarray(open_heif(content, convert_hdr_to_8bit=False, hdr_to_16bit=False))  # already upright
+        return Raster(*split_alpha(stored), white=2**bits - 1)
+    import imagecodecs
+
+    # In the codec's configuration, the third byte has a flag for more than 8 bits and one for 12.
+    configuration = re.search(rb"av1C\x81.(.)", content, re.DOTALL)
+    if configuration is None or not (flags := ord(configuration[1])) & 0x40:
+        return None
+    samples, alpha = split_alpha(imagecodecs.avif_decode(content))
+    if samples.dtype == np.uint8:  # the flags were a thumbnail's
+        return None
+    return Raster(samples, alpha, white=4095 if flags & 0x20 else 1023, orientation=_orientation(image))
 
 
 def _decode_binary_pnm(image: Any, file: BinaryIO) -> Raster:

@@ -15,10 +15,9 @@ from PIL import Image
 
 from .._resampling import resized
 from .._validation import Array, as_floats, as_image, check_count
-from .decoding import decode_file, decode_pillow, with_bands
+from .decoding import decode_array, decode_file, decode_pillow
 from .levels import Levels, ValueRange, measure_levels, range_advice
-from .raster import Raster, UnsupportedImage, split_alpha
-from .stored_picture import without_false_opacity
+from .raster import Raster, UnsupportedImage
 
 # Pixels are converted in strips of rows, so that a large image is never held as floats only to be shrunk.
 _STRIP_PIXELS = 1 << 20
@@ -77,7 +76,7 @@ def load_image(
     Parameters
     ----------
     path : path
-        A JPEG, PNG, TIFF, BMP, GIF, WebP or PNM file; with the ``formats`` extra, also HEIC or AVIF.
+        A JPEG, PNG, TIFF, BMP, GIF, WebP, PNM or .npy file; with the ``formats`` extra, also HEIC or AVIF.
     max_size : int, optional
         Shrink the longer side to this many pixels. A smaller image is never enlarged.
     color : bool
@@ -174,7 +173,6 @@ class ImageReader:
         return replace(raster, orientation=1) if ignores_exif else raster, name
 
     def _from_memory(self, source: Any, name: str) -> Raster:
-        """An array is one plane already, so `plane` does not apply to it."""
         if isinstance(source, Image.Image):
             return decode_pillow(source, self.bands, self.plane, self.trust_tags)
         if np.ma.is_masked(source):
@@ -185,13 +183,7 @@ class ImageReader:
             raise ValueError(f"{name} must be a rectangular array of numbers") from error
         if array.ndim == 0:
             raise ValueError(f"{name} must be a path, an array or a Pillow image, not {type(source).__name__}")
-        if self.bands is not None and array.ndim in (2, 3):
-            return with_bands(Raster(np.atleast_3d(array)), self.bands)
-        if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
-            advice = "; if its last axis holds bands, choose among them, as with `bands=0`" * (array.ndim == 3)
-            raise ValueError(f"{name} must have shape (H, W) or (H, W, 1, 3 or 4), not {array.shape}{advice}")
-        raster = Raster(*split_alpha(array))
-        return raster if self.trust_tags or array.dtype.kind not in "iuf" else without_false_opacity(raster)
+        return decode_array(array, self.bands, self.trust_tags)
 
     def convert(self, raster: Raster, color: bool, name: str) -> tuple[Array, tuple[int, int], bool]:
         """An upright raster's pixels, their shape before shrinking, and whether the source has any colour."""

@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .folders import composed, first_few, is_image_name
+from .folders import composed, first_few, is_image_name, list_folder
 from .sheets import NoHeader, Sheet, read_sheet
 from .splits import SPLIT_NAMES
 
-# One image's path, label[, group][, split]. The label is a tuple of names where an image can have several.
+# One image's path, label[, group][, split]. The label is a tuple of names where an image can have several, and
+# then "not known" names the classes whose cells are empty.
 Record = dict[str, Any]
 Columns = Mapping[str, str | Sequence[str]]
 
@@ -24,6 +25,7 @@ _ROLES = {
     "split": (),
 }
 _EXAMPLE = "`columns={'path': 'scan', 'label': 'diagnosis'}`"
+_NOT_KNOWN = ("", "na", "n/a", "nan")
 _log = logging.getLogger("decompext")
 
 
@@ -32,6 +34,8 @@ def read_label_table(file: str, columns: Columns | None = None, label_separator:
     named = _checked_columns(columns)
     sheet = _open(file, named)
     positions = {role: _positions(sheet, role, named) for role in _ROLES}
+    for listed in positions.values():
+        _check_computed(sheet, listed)
     if not positions["label"]:
         positions["label"] = _class_columns(sheet, positions)
     used = [position for listed in positions.values() for position in listed]
@@ -41,9 +45,13 @@ def read_label_table(file: str, columns: Columns | None = None, label_separator:
         read = first_few([sheet.header[position] for position in used], 8)
         _log.info("%s: only %s are read, and not %s", file, read, first_few(unused, 8))
 
-    for role in ("group", "split"):  # an optional column that is wholly empty counts as absent
-        if not any(cells[position] for cells in sheet.rows.values() for position in positions[role]):
-            del positions[role]
+    for role in ("group", "split"):
+        if not any(any(sheet.column(position)) for position in positions[role]):
+            if role in named:
+                raise ValueError(f"{file}: the column {named[role][0]}, which should give the {role}, is empty")
+            del positions[role]  # as in a template that was not filled in
+    class_columns = positions["label"] if len(positions["label"]) > 1 else []
+    _check_has_zeros(sheet, class_columns)
     records, locate = {}, _locator(file)
     for line, cells in sheet.rows.items():
         try:
@@ -55,6 +63,8 @@ def read_label_table(file: str, columns: Columns | None = None, label_separator:
             }
         except ValueError as error:
             raise ValueError(f"{sheet.where(line)}: {error}") from None
+        if empty := [position for position in class_columns if cells[position].lower() in _NOT_KNOWN]:
+            records[line]["not known"] = tuple(_text(sheet.header[position]) for position in empty)
     _check_repeats(records, sheet)
     return list(records.values())
 
@@ -64,6 +74,7 @@ def read_paths(file: str, columns: Columns | None = None) -> list[str]:
     named = _checked_columns(columns)
     sheet = _open(file, named)
     (position,), locate, paths = _positions(sheet, "path", named), _locator(file), []
+    _check_computed(sheet, [position])
     for line, cells in sheet.rows.items():
         try:
             paths.append(_parsed(cells[position], "path", locate))
@@ -141,12 +152,19 @@ def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
     """With no column of labels, each column that has no other role must mark one class with 0 or 1."""
     taken = {position for listed in positions.values() for position in listed}
     others = [position for position, name in enumerate(sheet.header) if name and position not in taken]
-    names, (line, first_row) = [sheet.header[position] for position in others], next(iter(sheet.rows.items()))
-    unticked = [position for position in others if _tick(first_row[position]) is None]
+    _check_computed(sheet, others)
+    first_filled: dict[int, tuple[int, str]] = {}
+    for line, cells in sheet.rows.items():
+        for position in others:
+            if cells[position].lower() not in _NOT_KNOWN:
+                first_filled.setdefault(position, (line, cells[position]))
+    others = sorted(first_filled)
+    names = [sheet.header[position] for position in others]
+    unticked = [position for position in others if _tick(first_filled[position][1]) is None]
     if len(others) < 2 or unticked:
         cause, example = "", names[0] if names else "diagnosis"
         if unticked:
-            example, cell = sheet.header[unticked[0]], first_row[unticked[0]]
+            example, (line, cell) = sheet.header[unticked[0]], first_filled[unticked[0]]
             cause = f", nor does each hold 0 or 1 for a class ({example} is {cell!r} on {sheet.unit} {line})"
         raise ValueError(
             f"{sheet.file}: no column is named label or class{cause}. "
@@ -156,6 +174,24 @@ def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
         raise ValueError(f"{sheet.file}: the header has {names.count(repeated[0])} columns named {repeated[0]}")
     _log.info("%s: each of the columns %s marks a class", sheet.file, first_few(names, 8))
     return others
+
+
+def _check_computed(sheet: Sheet, positions: list[int]) -> None:
+    for position in filter(sheet.lacks_values, positions):
+        raise ValueError(
+            f"{sheet.file}: the column {sheet.header[position]} has formulas with no stored values. "
+            "Open the workbook in a spreadsheet program and save it, which stores them"
+        )
+
+
+def _check_has_zeros(sheet: Sheet, class_columns: list[int]) -> None:
+    """Some people mark only the classes that are present. Their empty cells cannot be told from unknown ones."""
+    marks = {_tick(cell) for position in class_columns for cell in sheet.column(position)}
+    if marks == {True, None}:
+        raise ValueError(
+            f"{sheet.file}: the classes' columns hold 1 but never 0. An empty cell means that it is not known, "
+            "so put 0 wherever a class is absent"
+        )
 
 
 def _tick(cell: str) -> bool | None:
@@ -169,7 +205,7 @@ def _tick(cell: str) -> bool | None:
 def _labels(header: list[str], cells: list[str], positions: list[int], separator: str | None) -> str | tuple[str, ...]:
     if len(positions) > 1:
         for position in positions:
-            if _tick(cells[position]) is None:
+            if _tick(cells[position]) is None and cells[position].lower() not in _NOT_KNOWN:
                 raise ValueError(f"the column {header[position]} must hold 0 or 1, not {cells[position]!r}")
         return tuple(_text(header[position]) for position in positions if _tick(cells[position]))
     cell = cells[positions[0]]
@@ -203,14 +239,25 @@ def _locator(file: str) -> Callable[[str], str]:
     base = Path(file).parent
 
     @functools.cache
+    def spellings(folder: Path) -> dict[str, str]:
+        return {composed(name): name for name in (os.listdir(folder) if os.path.isdir(folder) else ())}
+
+    def as_on_disk(path: Path) -> Path:
+        """The table and the disk may store the accents of any folder or file in different ways."""
+        if str(path).isascii() or os.path.lexists(path) or path == path.parent:
+            return path
+        folder = as_on_disk(path.parent)
+        return folder / spellings(folder).get(composed(path.name), path.name)
+
+    @functools.cache
     def images_by_stem(folder: Path) -> dict[str, list[str]]:
         images = defaultdict(list)
-        for name in filter(is_image_name, sorted(os.listdir(folder)) if folder.is_dir() else ()):
+        for name in map(os.path.basename, list_folder(str(folder))[0] if os.path.isdir(folder) else ()):
             images[composed(os.path.splitext(name)[0])].append(name)
         return images
 
     def locate(cell: str) -> str:
-        path = base / cell.replace("\\", "/")
+        path = as_on_disk(base / cell.replace("\\", "/"))
         if is_image_name(cell) or os.path.isfile(path):
             return str(path)
         names = images_by_stem(path.parent).get(composed(path.name), [path.name])

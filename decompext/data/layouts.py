@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .folders import composed, first_few, images_under, report_passed_over
-from .label_table import Record
+from .folders import composed, first_few, pattern_for
+from .label_table import Record, read_label_table
 from .splits import SPLIT_NAMES
 
 _TABLE_NAMES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
 _FILLERS = {"data", "images", "imgs", "split"}  # as in test_data; so is an ending of "set", as in trainset
+_UNLABELLED = re.compile(r"unlabell?ed", re.IGNORECASE)
 _log = logging.getLogger("decompext")
 
 
@@ -26,6 +27,7 @@ class _Folder:
     """A folder that has images somewhere below it."""
 
     path: str
+    root: "_Folder | None" = None  # the folder that the user gave, if this is another
     images: list[str] = field(default_factory=list)  # those directly in it
     subfolders: dict[str, "_Folder"] = field(default_factory=dict)
 
@@ -47,6 +49,14 @@ class _Folder:
     def all_images(self) -> list[str]:
         return self.images + [image for subfolder in self.subfolders.values() for image in subfolder.all_images()]
 
+    def all_names(self) -> set[str]:
+        """Those of the folders below it, at any depth."""
+        return {name for each in self.subfolders.values() for name in (each.name.casefold(), *each.all_names())}
+
+    def advice_to_leave_out(self) -> str:
+        root = self.root or self
+        return f"Leave it out with `exclude={pattern_for(self.path, root.path, root.all_images())!r}`"
+
     def only_subfolder(self) -> "_Folder | None":
         return next(iter(self.subfolders.values())) if len(self.subfolders) == 1 and not self.table else None
 
@@ -63,10 +73,11 @@ def _lists_files(table: str) -> bool:
         return re.search(rb"file_?name|path", file.read(4096), re.IGNORECASE) is not None
 
 
-def read_folder(path: str, keep: Callable[[str], bool], read_table: Callable[[str], list[Record]]) -> list[Record]:
-    """A record for each image under the folder for which `keep` is true."""
-    passed_over: list[str] = []
-    root = _tree(path, filter(keep, images_under(path, passed_over)))
+def read_folder(
+    path: str, images: Sequence[str], keep: Callable[[str], bool], read_table: Callable[[str], list[Record]]
+) -> list[Record]:
+    """Records for the images that were found under the folder. `keep` says whether a file is wanted."""
+    root = _tree(path, images)
     folder = root
     while not _sides(folder) and (inner := folder.only_subfolder()) and root.unwrapped() is not root:
         folder = inner
@@ -78,20 +89,16 @@ def read_folder(path: str, keep: Callable[[str], bool], read_table: Callable[[st
     for part, side in parts:
         if table := part.table:
             _log.info("The labels are read from %s", table)
-            passed_over = [other for other in passed_over if other != table]
             listed = read_table(table)
         else:
             listed = _read_classes(part)
-            if part.table_file:
-                _log.warning(
-                    "The subfolders are read as classes. To use %s instead, give it as the data", part.table_file
-                )
+            if part.table_file and keep(part.table_file):
+                _check_table_agrees(part.table_file, listed)
         records += [record | {"split": side} for record in listed] if len(parts) > 1 else listed
     if parts[0][0] is folder and not folder.table:
-        _warn_if_ambiguous(folder)
+        records = _with_inner_sides(folder, records) or _unless_ambiguous(folder, records)
     if loose := _outside(root, [part for part, _ in parts]):
         _log.info("Passed over %d images that are in no class folder: %s", len(loose), first_few(loose))
-    report_passed_over(passed_over)
     return records
 
 
@@ -101,7 +108,7 @@ def _tree(path: str, images: Iterable[str]) -> _Folder:
         folder = root
         for name in image[start:].split(os.sep)[:-1]:
             if name not in folder.subfolders:
-                folder.subfolders[name] = _Folder(os.path.join(folder.path, name))
+                folder.subfolders[name] = _Folder(os.path.join(folder.path, name), root)
             folder = folder.subfolders[name]
         folder.images.append(image)
     return root
@@ -140,27 +147,46 @@ def _labelled_sides(folder: _Folder) -> list[tuple[_Folder, str]]:
                 "Put each side's images in a subfolder for each class, or give a labels table"
             )
         return []
+    unlabelled = _without_labels({name: contents[name] for name in labelled}, sides)
+    labelled = [name for name in labelled if name not in unlabelled]
     if min(Counter(sides[name] for name in labelled).values()) > 1 and any(map(str.isdigit, "".join(labelled))):
         raise ValueError(
             f"{folder.path}: {first_few(labelled, 4)} look like several splits, whose sides must not be merged. "
             "Leave out all but one split with `exclude`, or give a labels table"
         )
-    if all(contents[name].unwrapped() is not contents[name] for name in labelled):  # as in train/images/<class>
-        contents |= {name: contents[name].unwrapped() for name in labelled}
+    # As in train/images/<class>. A side with one class, which has subfolders, looks the same unless others agree.
+    wrapped = {name: inner for name in labelled if (inner := contents[name].unwrapped()) is not contents[name]}
+    classes = {each for name in labelled if name not in wrapped for each in contents[name].subfolders}
+    for name, inner in wrapped.items():
+        if len(wrapped) == len(labelled) or not classes.isdisjoint(inner.subfolders):
+            contents[name] = inner
     others = [name for name in contents if name not in labelled]
     has_classes = any(len(contents[name].subfolders) > 1 or contents[name].table for name in labelled)
     for name in others:
-        if contents[name].subfolders or not has_classes:
+        is_unlabelled = name in unlabelled or _UNLABELLED.search(name)
+        if not is_unlabelled and (contents[name].subfolders or not has_classes):
             cause = "has no class folders" if name in sides else "is neither train, validation nor test"
             raise ValueError(
                 f"{folder.path}: the subfolders look like a split, but {name} {cause}. "
-                f"Leave it out with `exclude={name!r}`, or give one of the subfolders or a labels table"
+                f"{folder.subfolders[name].advice_to_leave_out()}, or give one of the subfolders or a labels table"
             )
-        count, path = len(contents[name].images), folder.subfolders[name].path
-        _log.warning("%s is left out of the split, since its %d images are in no class folder", path, count)
+        count, path = len(contents[name].all_images()), folder.subfolders[name].path
+        _log.info("%s is left out, since its %d images are in no class folder", path, count)
     if any(name.lower() != sides[name] for name in labelled):
         _log.info("Read as a split: %s", first_few([f"{name} is {sides[name]}" for name in labelled], 5))
     return [(contents[name], sides[name]) for name in labelled]
+
+
+def _without_labels(contents: dict[str, _Folder], sides: dict[str, str]) -> set[str]:
+    """The sides such as test/images, whose one subfolder names no class. Many loaders demand such a subfolder."""
+    training = [contents[name].unwrapped() for name in contents if sides[name] == "train"]
+    classes = {each.name.casefold() for side in training for each in side.subfolders.values()}
+    return {
+        name
+        for name, side in contents.items()
+        if training and sides[name] != "train" and side.only_subfolder() and not side.unwrapped().table
+        if classes.isdisjoint(side.all_names())
+    }
 
 
 def _inside(folder: _Folder) -> _Folder:
@@ -174,27 +200,65 @@ def _read_classes(folder: _Folder) -> list[Record]:
     if not folder.subfolders:
         cause = "its images are not in subfolders" if folder.images else "no images found"
         raise ValueError(f"{folder.path}: {cause}. Give a folder with one subfolder per class, or a labels table")
-    classes = [(subfolder.name, subfolder.all_images()) for subfolder in folder.subfolders.values()]
-    return [{"path": image, "label": label} for label, images in classes for image in images]
+    records = []
+    for name, subfolder in folder.subfolders.items():
+        inner = _inside(subfolder).unwrapped().subfolders.keys()
+        are_numbered = "".join(inner).isdigit() and name.isdigit()  # specimens may be numbered as the classes are
+        if len(inner) > 1 and inner <= folder.subfolders.keys() - {name} and not are_numbered:
+            raise ValueError(
+                f"{subfolder.path} is no class, since it holds the classes again ({first_few(list(inner))}). "
+                f"{subfolder.advice_to_leave_out()}, or give it as the data"
+            )
+        images = subfolder.all_images()
+        if _UNLABELLED.fullmatch(name) and len(folder.subfolders) > 2:  # of two, it is the opposite of "labelled"
+            _log.info("%s is left out, since its %d images have no label", subfolder.path, len(images))
+        else:
+            records += [{"path": image, "label": subfolder.name} for image in images]
+    return records
 
 
-def _warn_if_ambiguous(folder: _Folder) -> None:
-    """Nothing tells cat/day1, dog/day1 from day1/cat, day2/cat, so the user is told which level was taken."""
-    inner = {frozenset(subfolder.subfolders) for subfolder in folder.subfolders.values()}
-    classes, shared = first_few(list(folder.subfolders)), sorted(frozenset.intersection(*inner))
-    if sides := _sides(folder):
-        _log.warning("%s are read as classes, though they are named like the sides of a split", first_few(list(sides)))
-    elif (
-        len(folder.subfolders) > 1
-        and len(shared) > 1
-        and (len(inner) == 1 or any(map(_side_in_name, folder.subfolders)))
-    ):
-        _log.warning(
-            "%s are read as the classes, and each holds the same subfolders (%s), which are ignored. For a split, "
-            "name the outer folders train and test, with the classes inside",
-            classes,
-            first_few(shared),
+def _check_table_agrees(table: str, records: list[Record]) -> None:
+    """Where both a table and the subfolders give labels, they must divide the images in the same way."""
+    by_folder = {os.path.normpath(record["path"]): record["label"] for record in records}
+    try:
+        by_table = {os.path.normpath(record["path"]): record["label"] for record in read_label_table(table)}
+    except ValueError:  # it holds captions or the like
+        by_table = {}
+    pairs = {(by_folder[path], label) for path, label in by_table.items() if path in by_folder}
+    if any(len(set(labels)) < len(pairs) for labels in zip(*pairs, strict=True)):
+        raise ValueError(
+            f"{table} gives other labels than the subfolders do. Give the table as the data or, to read the subfolders "
+            f"as classes, leave it out with `exclude={os.path.basename(table)!r}`"
         )
+    _log.info("The subfolders are read as classes. To use %s instead, give it as the data", table)
+
+
+def _with_inner_sides(folder: _Folder, records: list[Record]) -> list[Record] | None:
+    """The records with their sides, if every class holds just the sides of a split, as in elm/train and elm/test."""
+    side_of: dict[str, str] = {}
+    for subfolder in folder.subfolders.values():
+        sides = _sides(subfolder)
+        if subfolder.images or sides.keys() != subfolder.subfolders.keys():
+            return None
+        side_of |= {image: side for name, side in sides.items() for image in subfolder.subfolders[name].all_images()}
+    _log.info("The subfolders inside each class are read as the sides of a split")
+    return [record | {"split": side_of[record["path"]]} for record in records]
+
+
+def _unless_ambiguous(folder: _Folder, records: list[Record]) -> list[Record]:
+    """Refuse classes that could as well be the sides of a split."""
+    names = list(folder.subfolders)
+    shared = sorted(set.intersection(*(set(subfolder.subfolders) for subfolder in folder.subfolders.values())))
+    has_training_side = any(_side_in_name(name) == ("train", "") for name in names)
+    if _sides(folder) or (has_training_side and len(shared) > 1 and 1 < len(names) <= 3):
+        raise ValueError(
+            f"{folder.path}: {first_few(names, 5)} could be classes or the sides of a split. For a split, keep only "
+            "folders named train, val and test, with the classes inside. For classes, rename those that are named "
+            "like a side, or give a labels table"
+        )
+    if len(names) > 1 and len(shared) > 1:  # nothing tells cat/day1, dog/day1 from day1/cat, day2/cat
+        _log.info("%s are the classes, and each holds the same subfolders (%s)", first_few(names), first_few(shared))
+    return records
 
 
 def _outside(folder: _Folder, parts: Sequence[_Folder]) -> list[str]:

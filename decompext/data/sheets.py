@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from .escaping import from_text
 from .folders import first_few, is_image_name
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -34,9 +35,25 @@ class Sheet(NamedTuple):
     def where(self, line: int) -> str:
         return f"{self.file}, {self.unit} {line}"
 
+    def column(self, position: int) -> list[str]:
+        return [cells[position] for cells in self.rows.values()]
+
+    def lacks_values(self, position: int) -> bool:
+        """Whether a workbook's column has formulas that were never worked out. Scripts store nothing for them, or 0."""
+        if self.unit != "row" or not set(self.column(position)) <= {"", "0"}:
+            return False
+        line, name = min(self.rows), self.header[position]
+        for rows in _read_workbook(self.file, values=False).values():
+            if position < max(map(len, rows), default=0):
+                cells = [row[position] for row in rows]
+                if name in cells[: line - 1] and any(cell.startswith("=") for cell in cells[line - 1 :]):
+                    return True
+        return False
+
 
 def read_sheet(file: str, score: HeaderScore) -> Sheet:
     rows = _workbook_rows(file, score) if file.lower().endswith(WORKBOOK_SUFFIXES) else _text_rows(file, score)
+    rows = ((line, list(map(from_text, cells))) for line, cells in rows)
     sheet = Sheet(file, header := next(rows)[1], {})
     for line, cells in rows:
         if not any(cells) or cells == header:  # tables that were joined repeat their header
@@ -52,20 +69,33 @@ def read_sheet(file: str, score: HeaderScore) -> Sheet:
     return sheet
 
 
-def _workbook_rows(file: str, score: HeaderScore) -> Rows:
-    """Each row's number and its cells, starting with the header, from the one sheet that has a header."""
+def _read_workbook(file: str, *, values: bool) -> dict[str, list[list[str]]]:
+    """Each sheet's rows. A formula gives its stored value, or else its own text."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other things that are not read
-            tables = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+            tables = pd.read_excel(
+                file,
+                None,
+                header=None,
+                dtype=object,
+                na_filter=False,
+                engine="openpyxl",
+                engine_kwargs={"data_only": values},
+            )
     except ImportError:
         raise ImportError(f"{file}: reading a workbook needs an extra: pip install 'decompext[formats]'") from None
     except Exception as error:  # the zip and XML readers fail in many ways
         raise ValueError(f"{file}: not a workbook that can be read ({error}); save it again, or as CSV") from error
-    sheets = {
+    return {
         name: [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in table.to_numpy()]
         for name, table in tables.items()
     }
+
+
+def _workbook_rows(file: str, score: HeaderScore) -> Rows:
+    """Each row's number and its cells, starting with the header, from the one sheet that has a header."""
+    sheets = _read_workbook(file, values=True)
     scores = {name: [score(cells) for cells in rows[:_HEADER_WITHIN]] or [0] for name, rows in sheets.items()}
     if not (best := max(map(max, scores.values()))):
         raise NoHeader(next((",".join(cells) for rows in sheets.values() for cells in rows if any(cells)), ""))

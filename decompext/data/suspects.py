@@ -10,12 +10,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from .folders import first_few
+from .masks import MASK_WORDS, masks_by_name
 
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_MASK_WORDS = re.compile(
-    r"(?<![a-z])(masks?|seg|segs|segmentations?|annotations?|gt|ground[ _-]?truths?|labels?)(?![a-z])", re.IGNORECASE
-)
-_IMAGE_WORDS = re.compile(r"(?<![a-z])(images?|imgs?)(?![a-z])", re.IGNORECASE)
 _log = logging.getLogger("decompext")
 
 
@@ -61,32 +58,16 @@ def report_odd_labels(labels: Sequence[str], from_table: bool) -> None:
 
 
 def named_as_masks(table: pd.DataFrame) -> list[str]:
-    """The files whose names say that they annotate other images.
-
-    Either the path is another image's with a word such as "mask" added, or the file is in a subfolder of its class
-    that is called by such a word. So a class called "mask", or files named mask_001.jpg, pass for what they are.
-    """
     paths = [os.fspath(path) for path in table["path"]]
-    n_words = [len(_MASK_WORDS.findall(path)) for path in paths]
-    if len(set(n_words)) < 2:
-        return []
-    bare_names = [_IMAGE_WORDS.sub("", _MASK_WORDS.sub("", os.path.splitext(path)[0])) for path in paths]
-    keys = [" ".join(re.findall(r"[^\W_]+", name.lower())) for name in bare_names]
-    fewest_words = pd.Series(n_words).groupby(pd.factorize(pd.Series(keys, dtype=object))[0]).transform("min")
-    masks = []
-    for path, label, count, fewest in zip(paths, table.get("label", paths), n_words, fewest_words, strict=True):
-        outer, folder = os.path.split(os.path.dirname(path))
-        if count > fewest or (_MASK_WORDS.fullmatch(folder) and os.path.basename(outer) == label):
-            masks.append(path)
-    return masks
+    return sorted(masks_by_name(paths, list(table.get("label", [""] * len(paths)))))
 
 
 def mask_pattern(path: str) -> str:
     """A pattern for `exclude` that leaves out this mask and those named like it."""
-    part = next(part for part in reversed(path.split(os.sep)) if _MASK_WORDS.search(part))
+    part = next(part for part in reversed(path.split(os.sep)) if MASK_WORDS.search(part))
     if part != os.path.basename(path):
         return part
-    word = list(_MASK_WORDS.finditer(part))[-1]
+    word = list(MASK_WORDS.finditer(part))[-1]
     return f"*{part[word.start() - 1 : word.end()]}*" if word.start() else f"{word[0]}*"
 
 

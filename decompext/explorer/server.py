@@ -15,6 +15,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..data.own_output import MARK
 from . import TOPICS, page
 from .sources import SAMPLES, Source, UserFile, check_file_size, from_file, sample
 from .view import Scene, View
@@ -88,7 +89,9 @@ def _connect_view(
         @output(id=f"{view.name}_save_{layer}")
         @render.download_button(filename=f"{layer}.tiff", media_type="image/tiff")
         def save() -> Iterator[bytes]:
-            tifffile.imwrite(file := io.BytesIO(), current_scene().results[layer], photometric="minisblack")
+            tifffile.imwrite(
+                file := io.BytesIO(), current_scene().results[layer], photometric="minisblack", description=MARK
+            )
             yield file.getvalue()
 
     for layer in view.saves:

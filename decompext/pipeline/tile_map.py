@@ -15,6 +15,7 @@ import pandas as pd
 from PIL import Image
 
 from .._validation import Array
+from ..data.own_output import marked_png
 from ..store.atomic import PathLike, atomic_file
 
 UNKNOWN = "(unknown)"
@@ -138,4 +139,4 @@ class TileMap:
         if picture.mode == "L":
             picture.putpalette(class_colours(self).tobytes())
         with atomic_file(path) as file:
-            picture.save(file, "png", compress_level=1)
+            picture.save(file, "png", compress_level=1, pnginfo=marked_png())

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from ..data.own_output import MARK
 from ..store.atomic import PathLike, atomic_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -19,7 +20,8 @@ FORMATS = ("png", "pdf", "svg")
 # Users' text is never read as mathematics or TeX. Journals ask for PDFs with TrueType fonts, which are type 42.
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9, "pdf.fonttype": 42, "svg.hashsalt": "0"}
 # Without a date, the same chart gives the same file. The dpi is that of any photographs in it.
-_VECTOR: Any = {
+_SAVING: Any = {
+    "png": {"metadata": {"Software": MARK}},
     "pdf": {"dpi": 220, "metadata": {"CreationDate": None}},
     "svg": {"dpi": 220, "metadata": {"Date": None}},
 }
@@ -42,7 +44,7 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 def rendered(figure: Figure, form: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # once for each letter of another script
-        figure.savefig(buffer := io.BytesIO(), format=form, **_VECTOR.get(form, {}))
+        figure.savefig(buffer := io.BytesIO(), format=form, **_SAVING.get(form, {}))
     return buffer.getvalue()
 
 

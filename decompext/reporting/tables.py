@@ -1,21 +1,15 @@
 """Tables as CSV and LaTeX, with users' text kept as text."""
 
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..data.escaping import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"-\d+(\.\d+)?")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}"} | {special: f"\\{special}" for special in "&%$#_{}"}
-
-
-def as_text(cell: Any) -> Any:
-    """A spreadsheet would run =1+1; behind an apostrophe it is text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def write_text(path: Path, text: str) -> None:

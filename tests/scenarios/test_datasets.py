@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from decompext.data.datasets import find_images, load_dataset
 from decompext.data.demo import crop_boxes, write_demo
+from decompext.data.escaping import as_text
 from decompext.data.images import load_image
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -185,7 +186,9 @@ LABELS = st.lists(st.text("aN01é,;\"'=<$ ", min_size=1).map(str.strip).filter(b
 def test_any_label_survives_a_round_trip(labels, separator, quoting):
     written = [(f"{number}.png", label) for number, label in enumerate(labels)]
     with open("labels.csv", "w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=separator, quoting=quoting).writerows([("path", "label"), *written])
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(
+            [("path", "label"), *((path, as_text(label)) for path, label in written)]
+        )
     assert rows("labels.csv") == written
 
 

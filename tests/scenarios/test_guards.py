@@ -88,9 +88,6 @@ def test_results_inside_the_data_are_never_read_as_data(cli, workplace):
         assert cli("evaluate", "data", "--folds", 2, "--out", out, *LLC.split())[0] == 0
     assert cli("check", "data", "--out", "data/checked")[0] == 0
     assert dx.load_dataset("data").equals(before)
-    assert (
-        "is inside data" in cli("decompose", "data", "--exclude", "[01][0-35-9].png", "--lam", 2, "--out", "data/l")[2]
-    )
 
 
 @pytest.mark.parametrize("name", COMMANDS)

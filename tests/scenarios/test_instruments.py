@@ -252,6 +252,20 @@ def test_a_phone_photograph_is_read_upright(tmp_path, suffix, monkeypatch):
         load_image(path)
 
 
+@pytest.mark.parametrize("bits", [10, 12])
+@pytest.mark.parametrize("kind", ["heic", "avif", "avif branded mif1"])
+def test_a_deep_photograph_keeps_all_its_bits(path, kind, bits):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    ramp = np.dstack([np.add.outer(np.arange(32), 3 * np.arange(48)).astype(np.uint16)] * 3)
+    if kind == "heic":
+        photograph = pillow_heif.from_bytes(f"RGB;{bits}", (48, 32), ramp.tobytes())
+        photograph.save(path, quality=-1, chroma=444, matrix_coefficients=0)
+    else:
+        content = imagecodecs.avif_encode(ramp, level=100, bitspersample=bits, speed=10)
+        path.write_bytes(content[:8] + b"mif1" + content[12:] if "mif1" in kind else content)
+    assert_allclose(read_image(path).pixels, ramp[..., 0] / (2**bits - 1), atol=0.6 / 2**bits)
+
+
 def unknown_compression():
     tifffile.imwrite(file := io.BytesIO(), BYTES)
     file.seek(0)

@@ -5,13 +5,18 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from decompext.data.datasets import find_images, load_dataset
 from decompext.data.splits import fixed_split
+from decompext.reporting.tables import write_csv
 
 TREES = ("elm", "oak")
+NOISE = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
+DISC = np.uint8(255 * (np.hypot(*np.mgrid[:64, :64]) < 30))
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +29,11 @@ def touch(*names):
     for name in names:
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(os.fsencode(name))
+
+
+def put(name, pixels):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(name)
 
 
 def trees(*folders):
@@ -61,14 +71,12 @@ def test_sides_under_their_usual_names(sides):
     assert set(rows("d")) == {(f"d/{name}/{tree}/1.png", tree, side) for name, side in sides.items() for tree in TREES}
 
 
-@pytest.mark.parametrize(
-    "classes", [("bus", "train"), ("steam_train", "test_tube"), ("train", "test_tube", "bus"), ("test1", "test2")]
-)
+@pytest.mark.parametrize("classes", [("steam_train", "test_tube"), ("train", "bus", "car", "van"), ("test1", "test2")])
 def test_classes_that_share_subfolders_stay_classes_and_the_choice_is_named(classes, caplog):
     trees(*(f"d/{name}" for name in classes))
     data = load_dataset("d")
     assert (set(data.label), list(data)) == (set(classes), ["path", "label"])
-    assert "same subfolders (elm, oak)" in warned(caplog)
+    assert "same subfolders (elm, oak)" in caplog.text
 
 
 def test_what_becomes_of_a_validation_side_is_said(caplog):
@@ -86,7 +94,7 @@ def test_sides_without_class_folders(caplog):
     trees("d/seg_train", "d/seg_test")
     touch("d/seg_pred/seg_pred/1.png")
     assert set(load_dataset("d").label) == set(TREES)
-    assert "seg_pred is left out" in warned(caplog)
+    assert "seg_pred is left out" in caplog.text
     trees("d/spare")
     with pytest.raises(ValueError, match=r"spare is neither.*exclude='spare'"):
         load_dataset("d")
@@ -107,15 +115,72 @@ def test_a_side_with_one_class_keeps_it():
 
 
 @pytest.mark.parametrize(
-    "mask", ["{}/1_mask.png", "{}/masks/1.png", "{}/masks/m7.png", "{}/GT-1.bmp", "Annotations/{}/1.png"]
+    "mask", ["{}/1_mask.png", "{}/1_mask_2.png", "{}/masks/1.png", "{}/masks/m7.png", "{}/GT-1.bmp"]
 )
-def test_masks_are_named_with_a_pattern_that_leaves_them_out(mask, caplog):
+def test_inside_a_class_a_name_is_enough_to_leave_a_mask_out(mask, caplog):
     trees("d")
     touch(*("d/" + mask.format(tree) for tree in TREES))
-    load_dataset("d")
-    assert "2 files are named like masks" in warned(caplog)
-    pattern = warned(caplog).split("exclude='")[1].split("'")[0]
-    assert rows("d", exclude=pattern) == [("d/elm/1.png", "elm"), ("d/oak/1.png", "oak")]
+    assert rows("d") == [("d/elm/1.png", "elm"), ("d/oak/1.png", "oak")]
+    assert "Left out 2 masks" in caplog.text and not warned(caplog)
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{0}/{0}.jpg", "{0}/{0}.png"),
+        ("{0}/1.png", "{0}/1_lesion.png"),
+        ("{0}/1.png", "{0}/outlines/1.png"),
+        ("{0}/1.png", "{0}_masks/1.jpg"),
+        ("{0}/{0}.png", "masks/{0}.png"),
+        ("images/{0}/1.png", "Annotations/{0}/1.png"),
+    ],
+)
+def test_elsewhere_the_pixels_must_be_those_of_a_mask(image, mask):
+    for tree in TREES:
+        put("d/" + image.format(tree), NOISE)
+        put("d/" + mask.format(tree), DISC)
+    assert rows("d") == [("d/" + image.format(tree), tree) for tree in TREES]
+
+
+def test_photographs_in_a_class_called_mask_stay():
+    for name in ("face", "face_mask", "mask"):
+        put(f"d/{name}/1.png", NOISE)
+    assert len(rows("d")) == 3
+
+
+def test_a_table_keeps_what_it_lists_unless_name_and_pixels_both_say_mask():
+    put("1.png", NOISE)
+    put("1_label.png", NOISE)
+    put("1_mask.png", DISC)
+    assert rows(table("path,label", "1.png,x", "1_label.png,x", "1_mask.png,x")) == [
+        ("1.png", "x"),
+        ("1_label.png", "x"),
+    ]
+
+
+@pytest.mark.parametrize("holder", ["val/images", "test/unknown/day1", "test/test", "unlabeled/a"])
+@pytest.mark.parametrize("training", ["train", "train/images"])
+def test_a_folder_that_only_holds_unlabelled_images_is_no_class(training, holder):
+    trees(f"d/{training}", "d/dev")
+    touch(f"d/{holder}/1.png")
+    assert sorted(load_dataset("d").label) == ["elm", "elm", "oak", "oak"]
+
+
+def test_sides_inside_the_classes_are_a_split():
+    touch(*(f"d/{tree}/{side}/1.png" for tree in TREES for side in ("test", "train")))
+    assert [row[1:] for row in rows("d")] == [(tree, side) for tree in TREES for side in ("test", "train")]
+
+
+@pytest.mark.parametrize("given", ["outer/set[1]", "outer", "."])
+@pytest.mark.parametrize("sides", [[""], ["/train", "/test"]])
+@pytest.mark.parametrize("copy", ["set[1]", "Elm"])
+def test_the_advice_about_a_nested_copy_works(given, sides, copy):
+    trees(*(f"outer/set[1]{side}" for side in sides))
+    expected = rows(given)
+    trees(*(f"outer/set[1]/{copy if sides[0] else 'set[1]'}{side}" for side in sides))
+    with pytest.raises(ValueError, match="exclude=") as refusal:
+        load_dataset(given)
+    assert rows(given, exclude=str(refusal.value).split("exclude='")[1].split("'")[0]) == expected
 
 
 def test_faces_in_masks_are_no_masks(caplog):
@@ -173,7 +238,9 @@ def test_the_user_names_the_columns():
         (["path,label", "a.png,x"], {"label": "path"}, "path"),
         (["filename,file_name,label", "a.png,b.png,x"], None, "could each be the path"),
         (["path,dx,smoker,male", "a.png,x,1,0"], None, "no column is named label.*'label': 'dx'"),
-        (["path,elm,oak", "a.png,1,0", "b.png,0,"], None, "line 3: the column oak must hold 0 or 1"),
+        (["path,elm,oak", "a.png,1,0", "b.png,0,2"], None, "line 3: the column oak must hold 0 or 1"),
+        (["path,elm,oak", "a.png,1,", "b.png,,1"], None, "put 0 wherever a class is absent"),
+        (["path,label,patient", "a.png,x,"], {"group": "patient"}, "patient, which should give the group, is empty"),
         (["path,label", "two,x"], None, "line 2: two could be two.jpg or two.png"),
         (["path;label", *(f"{n}.png;{n},37" for n in range(8))], None, "continuous"),
         (["path,label", "x.png,NA", *(f"{n}.png,{n / 7}" for n in range(8))], None, "continuous"),
@@ -253,13 +320,49 @@ def test_layouts_that_could_be_misread_are_named(caplog):
     with pytest.raises(ValueError, match="several splits"):
         load_dataset("folds")
     trees("sides/train", "sides/unseen"), touch("sides/train/ash/1.png")
-    assert set(load_dataset("sides").label) == {"train", "unseen"} and "same subfolders (elm, oak)" in caplog.text
+    with pytest.raises(ValueError, match="could be classes or the sides"):
+        load_dataset("sides")
     trees("batches")
-    Path("batches/metadata.csv").write_text("file_name,label\nelm/1.png,cat\noak/1.png,dog\n")
+    Path("batches/metadata.csv").write_text("file_name,label\nelm/1.png,0\noak/1.png,1\n")
     assert set(load_dataset("batches").label) == set(TREES) and "metadata.csv instead" in caplog.text
+    Path("batches/metadata.csv").write_text("file_name,label\nelm/1.png,cat\noak/1.png,cat\n")
+    with pytest.raises(ValueError, match=r"other labels than the subfolders.*exclude='metadata.csv'"):
+        load_dataset("batches")
+    assert set(load_dataset("batches", exclude="metadata.csv").label) == set(TREES)
 
 
 def test_an_unrelated_table_and_the_data_folders_own_name_change_nothing():
     trees("lung_masks/train"), touch("lung_masks/test/elm/2.png", "lung_masks/test/elm/2_mask.png")
     Path("lung_masks/test/metadata.csv").write_text("camera,date\nA,today\n")
     assert list(load_dataset("lung_masks", exclude="*_mask*").label) == ["elm", *TREES]
+
+
+def test_an_empty_cell_of_a_class_is_not_known():
+    data = load_dataset(table("path,elm,oak,notes", "a.png,,1,", "b.png,1,0,", "c.png,0,NA,"))
+    np.testing.assert_array_equal(data[data.attrs["classes"]], [[np.nan, 1], [1, 0], [0, np.nan]])
+
+
+def test_our_own_tables_read_back_unchanged():
+    texts = ["+ve", "-ve", "'=1", "@a", "-1", "'a"]
+    plain = pd.DataFrame({"path": [f"{text}.png" for text in texts], "label": texts, "group": texts})
+    marks = pd.DataFrame({"path": ["a.png", "b.png"], "+ve": [1.0, np.nan], "-ve": [0.0, 1.0]})
+    for written in (plain, marks):
+        write_csv(Path("t.csv"), written)
+        assert load_dataset("t.csv").equals(written) and ",+ve" not in Path("t.csv").read_text()
+
+
+@pytest.mark.parametrize(("on_disk", "in_table"), [("e\u0301", "\u00e9"), ("\u00e9", "e\u0301")])
+def test_a_table_and_the_disk_may_store_accents_differently(on_disk, in_table):
+    touch(f"{on_disk}/{in_table}/{on_disk}.png", f"{on_disk}/{on_disk}2.png")
+    data = load_dataset(table("path,label", f"{in_table}/{in_table}/{in_table}.png,x", f"{in_table}/{in_table}2,y"))
+    assert all(map(os.path.isfile, data.path))
+
+
+@pytest.mark.parametrize(("name", "columns"), [("patient", {"group": "patient"}), ("Group", None), ("split", None)])
+def test_formulas_with_no_stored_values_are_refused_by_name(name, columns):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for cells in [["Title"], ["path", "label", name], ["a.png", "x", "=LEFT(A3,1)"], ["b.png", "y", "=LEFT(A4,1)"]]:
+        book.active.append(cells)
+    book.save("t.xlsx")
+    with pytest.raises(ValueError, match=f"column {name} has formulas"):
+        load_dataset("t.xlsx", columns=columns)
