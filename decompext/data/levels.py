@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._validation import Array
 from .raster import Raster
 
 ValueRange = tuple[float, float]
@@ -31,6 +32,12 @@ class Levels(NamedTuple):
     clipped: float = 0.0  # the share of the values that lie outside a stated range
     kind: str = ""  # the stored type, such as "uint16"
     n_values: int = 0  # how many distinct values were seen; 1 only if the image is blank
+    band_spread: float = 0.0  # like high - low, but within one band, so that it is 0 for an even colour
+
+    @property
+    def variation(self) -> float:
+        """How much the image varies from place to place, as a share of the range from black to white."""
+        return self.band_spread / (self.white - self.black)
 
     @property
     def scaled(self) -> ValueRange:
@@ -59,7 +66,14 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     # The sampled grid can miss a small mark, and a picture of one colour can be drawn by its opacity alone.
     if n_values == 1 and any(each is not None and each.min() < each.max() for each in (raster.samples, raster.alpha)):
         n_values = 2
-    return Levels(float(values[tail]), float(values[-1 - tail]), black, white, stated, clipped, stored.name, n_values)
+    low, high = float(values[tail]), float(values[-1 - tail])
+    spread = high - low if measured.shape[-1] == 1 else _largest_spread(measured.reshape(-1, 3))
+    return Levels(low, high, black, white, stated, clipped, stored.name, n_values, spread)
+
+
+def _largest_spread(colors: Array) -> float:
+    bands, tail = np.sort(colors.T, kind="stable" if colors.itemsize == 1 else None), len(colors) // 100
+    return max(float(band[-1 - tail]) - float(band[tail]) for band in bands)
 
 
 def range_in_use(levels: Sequence[Levels]) -> ValueRange:

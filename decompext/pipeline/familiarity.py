@@ -10,6 +10,7 @@ from ..data.levels import NOTABLE_SHARE, range_in_use, range_to_state
 from .checking import CheckedImages, ImageInfo
 
 _SIZE_FACTOR = 1.5
+_NOISE = 0.06  # a sensor's noise spans less than this share of the range
 
 
 class TrainingImages(NamedTuple):
@@ -24,16 +25,25 @@ class TrainingImages(NamedTuple):
     median_contrast: float
     smallest: int  # the longer side, in pixels, before any shrinking
     largest: int
-    blank: bool | None = None  # whether some image has one value throughout; None if the model does not say
+    blank: bool | None = None  # whether some image shows nothing but noise; None if the model does not say
+    least_variation: float | None = None  # of any image, as `Levels.variation` measures it
 
 
 def record_training_images(images: CheckedImages) -> TrainingImages:
     lows, highs = np.array([info.levels.scaled for info in images.infos]).T
     low_contrast, median_contrast = map(float, np.quantile(highs - lows, [0.05, 0.5]))
     sides = [info.stored_side for info in images.infos]
-    blank = any(info.levels.n_values == 1 for info in images.infos)
+    variations = [info.levels.variation for info in images.infos]
+    blank = min(variations) <= min(_NOISE, max(variations) / 4)  # in a set that is all faint, faint is not blank
     return TrainingImages(
-        float(lows.min()), float(highs.max()), low_contrast, median_contrast, min(sides), max(sides), blank
+        float(lows.min()),
+        float(highs.max()),
+        low_contrast,
+        median_contrast,
+        min(sides),
+        max(sides),
+        blank,
+        min(variations),
     )
 
 

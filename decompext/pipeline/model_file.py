@@ -170,7 +170,10 @@ def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:
 
 
 def _checked_record(record: dict[str, Any]) -> TrainingImages:
-    values = [record[name] for name in TrainingImages._fields if name != "blank"]
+    values = [record[name] for name in TrainingImages._fields if name not in TrainingImages._field_defaults]
+    if (least_variation := record.get("least_variation")) is not None:
+        check_number(least_variation, "least_variation", allow_zero=True)
     if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
         raise ValueError("its record of the training images must hold numbers")
-    return TrainingImages(*values)._replace(blank=None if record.get("blank") is None else bool(record["blank"]))
+    blank = None if record.get("blank") is None else bool(record["blank"])
+    return TrainingImages(*values)._replace(blank=blank, least_variation=least_variation)
