@@ -2,9 +2,9 @@
 
 import csv
 import logging
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -81,11 +81,12 @@ def predict(
 
 def _start_table(model: "Model", probability: bool, unknown: bool, position: list[str]) -> Writer:
     """Prints the header, and gives a function that prints one image's or tile's rows."""
-    writer, asked = csv.writer(sys.stdout, lineterminator="\n"), ["probability"] * probability + ["unknown"] * unknown
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    asked = [name for name, wanted in (("probability", probability), ("unknown", unknown)) if wanted]
     writer.writerow(["path", "label", "score", "runner_up", "margin", *asked, *position])
 
     def write(name: str, judgement: "Judgement", place: Sequence[int]) -> None:
-        more = [*[str(judgement.unknown).lower()] * unknown, *place]
+        more = [str(judgement.unknown).lower(), *place] if unknown else place
         writer.writerows(map(as_text, [name, *row, *more]) for row in _rows(model, judgement.scores, probability))
         sys.stdout.flush()
 
@@ -93,12 +94,16 @@ def _start_table(model: "Model", probability: bool, unknown: bool, position: lis
 
 
 def _rows(model: "Model", scores: "Array", probability: bool) -> Iterator[list[Any]]:
-    """With many labels, each class that scores above zero gets a row; the best gets one in any case."""
+    """A row for each label that the model gives. If it gives none, there is one row with an empty label."""
     from ..learning.calibration import probabilities
+    from ..pipeline.tile_map import given_labels
 
-    ranking = (-scores).argsort(kind="stable")
-    n_rows = max(1, (scores > 0).sum()) if model.multilabel else 1
-    for best, second in zip(ranking[:n_rows], [*ranking[1:], None], strict=False):
+    ranking, n_labels = (-scores).argsort(kind="stable"), given_labels(scores, model.multilabel).sum()
+    if n_labels == 0:
+        best = ranking[0]
+        nearest = ["", ""] if math.isnan(scores[best]) else [f"{scores[best]:.6f}", model.classes[best]]
+        yield ["", *nearest, "", ""] if probability else ["", *nearest, ""]
+    for best, second in zip(ranking[:n_labels], [*ranking[1:], None], strict=False):
         rival = ["", ""] if second is None else [model.classes[second], f"{scores[best] - scores[second]:.6f}"]
         row = [model.classes[best], f"{scores[best]:.6f}", *rival]
         if probability:
@@ -107,9 +112,9 @@ def _rows(model: "Model", scores: "Array", probability: bool) -> Iterator[list[A
 
 
 def _output_files(folder: Path, images: Sequence[Any]) -> dict[Any, list[Path]]:
-    """Each image's class map and overlay, and under None the table of shares."""
+    """Each image's class map, overlay and map with coordinates; and under None the table of shares."""
     own = {
-        image: [folder / f"{stem}_classes.png", folder / f"{stem}_overlay.png"]
+        image: [folder / f"{stem}_classes.png", folder / f"{stem}_overlay.png", folder / f"{stem}_classes.tif"]
         for image, stem in zip(images, distinct_stems(images), strict=True)
     }
     return own | {None: [folder / "shares.csv"]}
@@ -150,8 +155,7 @@ def _predict_tiles(
     shares = []
     for path in paths:
         large, judgements = LargeImage(model, path, tiling), []
-        corners = product(large.tiles.tops.tolist(), large.tiles.lefts.tolist())
-        for judgement, corner in zip(large.judgements(workers, unknown), corners, strict=True):
+        for judgement, corner in zip(large.judgements(workers, unknown), large.corners, strict=True):
             write(path, judgement, (*corner, *tiling.shape_in(large.shape)))
             judgements.append(judgement)
         found = large.tile_map(judgements)
@@ -159,6 +163,8 @@ def _predict_tiles(
         if files:
             found.save(files[path][0])
             save_figure(found.plot(), files[path][1])
+            if found.geo_tags:
+                found.save(files[path][2])
             shares.append(found.shares.reset_index().reset_index(names="number").assign(path=str(path)))
             write_csv(files[None][0], pd.concat(shares)[["path", "number", "label", "share"]])
     if files:

@@ -5,6 +5,7 @@ as one depth or one moment. Both are counted from 0.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ MAX_PIXELS = 150_000_000
 _SAMPLED_SIDE = 128
 
 Bands = tuple[int, ...] | None
+TiffTag = tuple[int, int, int, Any]  # its code, type, count and value
 
 
 class UnsupportedImage(ValueError):
@@ -30,6 +32,7 @@ class Raster:
     inverted: bool = False  # the file says that zero is white
     notes: tuple[str, ...] = ()  # how the file was understood, to be given as notices
     no_data: float | None = None  # the value that marks a pixel as not measured, where the file states one
+    geo_tags: tuple[TiffTag, ...] = ()  # a GeoTIFF's tags, which say where on Earth the stored pixels lie
 
     def missing(self) -> Array:
         """(H, W), true where a pixel has no data: it is wholly transparent, NaN, or the file's value for no data."""

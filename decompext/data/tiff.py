@@ -13,7 +13,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from .._validation import Array
-from .raster import Bands, Raster, UnsupportedImage, check_size, chosen_bands, chosen_plane, sampled
+from .raster import Bands, Raster, TiffTag, UnsupportedImage, check_size, chosen_bands, chosen_plane, sampled
 from .stored_picture import DISPLAY_TABLE_NOTE, is_display_table, left_out_note, without_false_opacity
 
 _COLOR_BANDS = {
@@ -23,6 +23,8 @@ _COLOR_BANDS = {
     PHOTOMETRIC.RGB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+# The pixel scale, tie points and transformation; the three tags of the coordinate system; a satellite's camera model.
+_GEO_CODES = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 
 
 def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
@@ -55,7 +57,8 @@ def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, t
             raster = replace(raster, alpha=_read_page(masks[0])[0] > 0)
         if model != PHOTOMETRIC.PALETTE or raster.samples.shape[2] == 1:  # a palette replaces the stored values
             raster = replace(raster, no_data=_no_data(first))
-        return replace(raster, orientation=first.tags.valueof("Orientation", 1))
+        orientation = first.tags.valueof("Orientation", 1)
+        return replace(raster, orientation=orientation, geo_tags=_geo_tags(first) if orientation == 1 else ())
 
 
 def _sort_pages(tiff: tifffile.TiffFile) -> tuple[list[Any], list[Any]]:
@@ -167,6 +170,15 @@ def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array, trust_tags: 
         samples = _rgb_from_inks(samples, white)
     raster = Raster(samples, alpha, white, premultiplied, inverted=model == PHOTOMETRIC.MINISWHITE, notes=notes)
     return raster if trust_tags else without_false_opacity(raster)
+
+
+def _geo_tags(page: Any) -> tuple[TiffTag, ...]:
+    return tuple((tag.code, tag.dtype, tag.count, _as_stored(tag)) for tag in page.tags if tag.code in _GEO_CODES)
+
+
+def _as_stored(tag: Any) -> Any:
+    """Other tags point into GeoTIFF's text, so it must be kept byte for byte."""
+    return tag.astuple()[3] if tag.dtype == tifffile.DATATYPE.ASCII else tag.value
 
 
 def _no_data(page: Any) -> float | None:

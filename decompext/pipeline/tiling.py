@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import numpy as np
 from .._parallel import count_workers
 from .._validation import Array, check_count
 from ..data.images import ImageReader
-from ..data.levels import measure_levels
+from ..data.levels import Levels, measure_levels
 from ..data.raster import Raster
 from .augmentation import following_zoom, largest_copy
 from .budget import check_memory, extraction_needs
 from .checking import CheckedImages, ImageInfo, reading_warnings
+from .empty_tiles import LEAST_DATA, is_blank, with_gaps_filled, with_gaps_mirrored
 from .model_file import Model
 from .prediction import Judgement, NewImagesWarning, check_knows_novelty, judge, warn_if_unlike
 from .tile_map import TileMap
@@ -23,6 +25,8 @@ from .workers import Workers
 
 MOST_TILES = 1_000_000
 _PREVIEW = 1200  # pixels a side
+
+Corner = tuple[int, int]  # a tile's top and left
 
 
 @dataclass(frozen=True)
@@ -57,24 +61,29 @@ def _model_for_tiles(model: Model, shape: tuple[int, int]) -> tuple[Model, Image
 
 
 @dataclass(frozen=True)
-class _Tiles(Sequence[Any]):
-    """Each tile's pixels, in reading order, made when they are asked for."""
+class _Pixels(Sequence[Any]):
+    """The pixels of the tiles with these corners, made when they are asked for."""
 
-    raster: Raster
-    tops: Array
-    lefts: Array
-    tile: int
-    reader: ImageReader
-    color: bool
-    name: str
+    large: "LargeImage"
+    corners: Sequence[Corner]
 
     def __len__(self) -> int:
-        return len(self.tops) * len(self.lefts)
+        return len(self.corners)
 
     def __getitem__(self, index: Any) -> Any:
-        top, left = int(self.tops[index // len(self.lefts)]), int(self.lefts[index % len(self.lefts)])
-        piece = self.raster.cut(slice(top, top + self.tile), slice(left, left + self.tile))
-        return self.reader.convert(piece, self.color, self.name)[0]
+        large = self.large
+        tile = with_gaps_mirrored(large.tile_at(self.corners[index]))
+        return large.reader.convert(tile, large.model.extractor.sees_color, large.name)[0]
+
+
+def _decoded(reader: ImageReader, image: Any) -> tuple[Raster, str]:
+    """The upright samples. An array's mask, by which map readers mark the pixels with no data, becomes its opacity."""
+    if not np.ma.is_masked(image):
+        raster, name = reader.decode(image)
+        return raster.upright(), name
+    raster, name = reader.decode(image.data)
+    has_data: Array = np.logical_not(np.atleast_3d(image.mask).all(axis=2, keepdims=True))
+    return replace(raster, alpha=has_data if raster.alpha is None else raster.alpha * has_data), name
 
 
 class LargeImage:
@@ -82,38 +91,76 @@ class LargeImage:
 
     def __init__(self, model: Model, image: Any, tiling: Tiling) -> None:
         self.tiling = tiling
-        raster, self.name = model.extractor.reader.decode(image)
-        self.raster, levels = raster.upright(), measure_levels(raster, model.extractor.reader.value_range)
+        self.raster, self.name = _decoded(model.extractor.reader, image)
         self.shape = self.raster.samples.shape[0], self.raster.samples.shape[1]
-        self.info = ImageInfo(self.name, shape=self.shape, levels=levels, notes=raster.notes)
-        self.model, reader = _model_for_tiles(model, tiling.shape_in(self.shape))
-        tops, lefts = map(tiling.starts, self.shape)
-        self.tiles = _Tiles(self.raster, tops, lefts, tiling.tile, reader, model.extractor.sees_color, self.name)
-        if len(self.tiles) > MOST_TILES:
+        self.model, self.reader = _model_for_tiles(model, tiling.shape_in(self.shape))
+        self.tops, self.lefts = map(tiling.starts, self.shape)
+        if (count := len(self.tops) * len(self.lefts)) > MOST_TILES:
             raise ValueError(
-                f"{self.name}: {len(self.tiles):,} tiles are over the limit of {MOST_TILES:,}; "
-                "use larger tiles, or less overlap"
+                f"{self.name}: {count:,} tiles are over the limit of {MOST_TILES:,}; use larger tiles, or less overlap"
             )
-        height, width = self.tile_shape = self.tiles[0].shape[:2]
+        self.corners: list[Corner] = list(product(self.tops.tolist(), self.lefts.tolist()))
+        missing = self.raster.missing()
+        self.missing = missing if missing.any() else None
+        filled = with_gaps_filled(self.raster, self.missing)
+        first_tile = filled.cut(slice(tiling.tile), slice(tiling.tile))
+        height, width = self.tile_shape = self.reader.convert(first_tile, False, self.name)[0].shape[:2]
         if min(height, width) < (least := model.extractor.min_size):
             raise ValueError(
                 f"{self.name}: at the training images' magnification a tile has {width}x{height} pixels, "
                 f"which is smaller than a patch of {least}"
             )
-        # Samples that are not finite are refused here, and not in the middle of the work.
-        self.preview = replace(reader, max_size=_PREVIEW).convert(self.raster, False, self.name)[0]
+        # Infinite samples are refused here, and not in the middle of the work.
+        self.preview = replace(self.reader, max_size=_PREVIEW).convert(filled, False, self.name)[0]
+        self.info = ImageInfo(self.name, shape=self.shape, levels=self._levels(self.raster), notes=self.raster.notes)
+
+    def _levels(self, raster: Raster) -> Levels:
+        return measure_levels(raster, self.reader.value_range)
+
+    def tile_at(self, corner: Corner) -> Raster:
+        top, left = corner
+        return self.raster.cut(slice(top, top + self.tiling.tile), slice(left, left + self.tiling.tile))
+
+    @cached_property
+    def _has_data(self) -> Array:
+        return np.array([self.tile_at(corner).missing().mean() <= 1 - LEAST_DATA for corner in self.corners])
+
+    @cached_property
+    def _blank(self) -> Array:
+        blank = np.zeros(len(self.corners), bool)
+        for index in np.flatnonzero(self._has_data):
+            blank[index] = is_blank(self._levels(self.tile_at(self.corners[index])), self.model.seen)
+        return blank
 
     def judgements(self, workers: Workers, unknown: bool) -> Iterator[Judgement]:
-        extractor, at_once = self.model.extractor, min(len(self.tiles), count_workers(workers.n_jobs))
+        """One for each tile, in reading order. An empty tile is not classified, and its scores are NaN."""
+        extractor, at_once = self.model.extractor, min(len(self.corners), count_workers(workers.n_jobs))
         check_memory(extraction_needs(extractor.channels, largest_copy(extractor.augment, self.tile_shape), at_once))
-        return workers.map(partial(judge, self.model, unknown), self.tiles, "Classifying tiles")
+        wanted = self._has_data & ~self._blank
+        tiles = _Pixels(self, list(compress(self.corners, wanted)))
+        judged = workers.map(partial(judge, self.model, unknown), tiles, "Classifying tiles")
+        empty = Judgement(np.full(len(self.model.classes), np.nan, np.float32), False if unknown else None)
+        for is_wanted in wanted:
+            yield next(judged) if is_wanted else empty
+        yield from judged  # there are no more, but this lets the workers and the progress bar finish
 
     def tile_map(self, judgements: Sequence[Judgement]) -> TileMap:
-        grid = len(self.tiles.tops), len(self.tiles.lefts)
+        grid = len(self.tops), len(self.lefts)
         scores = np.reshape([each.scores for each in judgements], (*grid, -1))
         flags = None if judgements[0].unknown is None else np.reshape([each.unknown for each in judgements], grid)
-        places = self.tiles.tops, self.tiles.lefts, self.tiling.shape_in(self.shape)
-        return TileMap(self.model.classes, scores, flags, *places, self.preview)
+        return TileMap(
+            self.model.classes,
+            scores,
+            flags,
+            self.tops,
+            self.lefts,
+            self.tiling.shape_in(self.shape),
+            self.preview,
+            multilabel=self.model.multilabel,
+            blank=self._blank.reshape(grid),
+            missing=self.missing,
+            geo_tags=self.raster.geo_tags,
+        )
 
 
 def warn_of_large_images(model: Model, infos: Sequence[ImageInfo], tiling: Tiling) -> None:

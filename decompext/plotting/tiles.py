@@ -7,20 +7,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from .._validation import Array
-from ..pipeline.tile_map import TileMap
+from ..pipeline.tile_map import EMPTY, NONE, UNKNOWN, TileMap
 from .style import PALETTE, new_figure, short
 
 _MOST_NAMED = 30
+_NO_CLASS = {UNKNOWN: (1.0, 1.0, 1.0), NONE: (0.6, 0.6, 0.6), EMPTY: (0.0, 0.0, 0.0)}
 
 
 def class_colours(found: TileMap) -> Array:
-    """(entries of `shares`, 3) in 8 bits. A class has the same colour in every image, and unknown is white."""
+    """(entries of `shares`, 3) in 8 bits. A class has the same colour in every image."""
     n = len(found.classes)
     if n < len(PALETTE):
         colours = to_rgba_array(PALETTE[:n])
     else:
         colours = colormaps["tab10"](range(n)) if n <= 10 else colormaps["turbo"](np.arange(1, n + 1) * 0.382 % 1)
-    return np.rint(255 * np.vstack([colours[:, :3], np.ones(3)])[: len(found.shares)]).astype(np.uint8)
+    others = [_NO_CLASS[name] for name in found.shares.index[n:]]
+    return np.rint(255 * np.vstack([colours[:, :3], *others])).astype(np.uint8)
 
 
 def overlay_figure(found: TileMap) -> Figure:
@@ -34,6 +36,10 @@ def overlay_figure(found: TileMap) -> Figure:
         axes.imshow(colours[numbers], alpha=0.5, extent=extent, interpolation="nearest")
         marks = [Patch(facecolor=colours[number] / 255, edgecolor="black") for number in present]
         names = [f"{shares.iloc[number]:.1%}  {short(shares.index[number])}" for number in present]
-        title = "share of the area" + f" (largest {_MOST_NAMED})" * int(np.count_nonzero(shares) > _MOST_NAMED)
+        title = "share of the area"
+        if np.count_nonzero(shares) > _MOST_NAMED:
+            title += f" (largest {_MOST_NAMED})"
+        if found.multilabel:
+            title += ";\nonly the best label is drawn"
         figure.legend(marks, names, loc="outside right upper", title=title, frameon=False)
     return figure

@@ -5,10 +5,12 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from PIL import Image
 from samples import small, textured_images
 
 import decompext as dx
+from decompext.data.own_output import own_output
 from decompext.pipeline.novelty import sketched
 from decompext.pipeline.tile_map import TileMap
 from decompext.pipeline.tiling import Tiling
@@ -116,6 +118,77 @@ def test_too_many_tiles_are_refused_and_a_bad_file_can_be_skipped(cli, files, cl
 
 def test_a_large_image_predicted_whole_is_pointed_to_tiles(cli, files):
     assert "predict --tile 48" in cli("predict", *files)[2]
+
+
+def with_gap(image, gap, kind, path):
+    """The image with no data in the gap, as each kind of source says so."""
+    if kind == "transparent":
+        return np.dstack([image] * 3 + [np.uint8(255 * ~gap)])
+    if kind == "masked":
+        return np.ma.masked_array(image, gap)
+    if kind == "NaN":
+        return np.where(gap, np.nan, image / 255)
+    stored = np.where(gap, 0, np.maximum(image, 1)) if kind == "0" else np.where(gap, -9999, image / 255)
+    tifffile.imwrite(path, stored, extratags=[(42113, "s", 0, kind)])
+    return path
+
+
+@pytest.mark.parametrize("kind", ["0", "-9999", "NaN", "transparent", "masked"])
+def test_pixels_with_no_data_are_empty_and_the_rest_of_their_tile_keeps_its_class(classifier, mosaic, kind, tmp_path):
+    image, truth = mosaic[0], mosaic[1].repeat(SIDE, 0).repeat(SIDE, 1)
+    gap = np.indices(image.shape)[1] >= 2.5 * SIDE
+    found = classifier.predict_tiles(with_gap(image, gap, kind, tmp_path / "a.tif"), SIDE)
+    expected = np.where(gap, "(empty)", truth)
+    assert (found.shares.index.to_numpy()[found.class_map()] == expected).all()
+    assert found.shares.tolist() == pytest.approx([np.mean(expected == name) for name in found.shares.index])
+    assert found.table.label.isna().tolist() == [False, False, False, True] * 3
+
+
+def test_blank_glass_has_no_class_unless_training_had_some(classifier, mosaic, rng):
+    glass = np.uint8(rng.normal((235, 228, 200), 2, (3 * SIDE, 2 * SIDE, 3)))
+    slide = np.hstack([np.dstack([mosaic[0]] * 3), glass])
+    for overlap in (0, SIDE // 2):
+        assert classifier.predict_tiles(slide, SIDE, overlap=overlap).shares["(empty)"] == pytest.approx(1 / 3)
+    images, labels = squares(0, (4, 5, 4))
+    images += [glass[top : top + SIDE, :SIDE] for top in (0, 20, 40, 60)]
+    shares = small("llc").fit(images, [*labels, *["glass"] * 4]).predict_tiles(slide, SIDE).shares
+    assert shares["glass"] == pytest.approx(1 / 3) and "(empty)" not in shares
+
+
+def test_an_image_with_nothing_in_it_is_all_empty(cli, files, tmp_path):
+    Image.new("L", (SIDE, SIDE), 240).save(files[1])
+    code, out, _ = cli("predict", *files, "--tile", SIDE, "--unknown", "--out", tmp_path)
+    assert code == 0 and out.endswith(f"slide.png,,,,,false,0,0,{SIDE},{SIDE}\n")
+    assert pd.read_csv(tmp_path / "shares.csv").iloc[-1].tolist()[1:] == [4, "(empty)", 1]
+
+
+def test_with_many_labels_a_tile_gets_those_that_predict_gives(cli, files):
+    images, labels = squares(0, (8, 9, 8))
+    marks = pd.DataFrame({"across": labels == "across", "lines": np.isin(labels, ["across", "down"])}).astype(int)
+    model = small("llc").fit(images, marks)
+    tiles = [images[np.flatnonzero(marks.sum(axis=1) == count)[0]] for count in (2, 1, 0)]
+    assert model.predict(tiles).tolist() == [[1, 1], [0, 1], [0, 0]]
+    found = model.predict_tiles(np.hstack(tiles), SIDE)
+    assert found.shares.to_dict() == pytest.approx({"across": 1 / 3, "lines": 2 / 3, "(none)": 1 / 3})
+    model.save(files[0])
+    Image.fromarray(np.hstack(tiles)).save(files[1])
+    for table in (found.table, pd.read_csv(io.StringIO(cli("predict", *files, "--tile", SIDE)[1]))):
+        given = sorted(zip(table.left // SIDE, table.label.fillna(""), strict=True))
+        assert given == [(0, "across"), (0, "lines"), (1, "lines"), (2, "")]
+
+
+def test_the_map_of_a_geotiff_has_its_coordinates(cli, files, mosaic, tmp_path):
+    keys = (1, 1, 0, 2, 1026, 34737, 9, 0, 3072, 0, 1, 32633)
+    tags = [(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)), (34735, "H", 12, keys)]
+    tifffile.imwrite(tmp_path / "land.tif", mosaic[0], extratags=[*tags, (34737, "s", 0, " UTM 33N|")], byteorder=">")
+    assert cli("predict", files[0], tmp_path / "land.tif", "--tile", SIDE, "--out", tmp_path / "maps")[0] == 0
+    with (
+        tifffile.TiffFile(tmp_path / "land.tif") as land,
+        tifffile.TiffFile(tmp_path / "maps/land_classes.tif") as ours,
+    ):
+        assert ours.geotiff_metadata == land.geotiff_metadata and "ModelTiepoint" in ours.geotiff_metadata
+        np.testing.assert_array_equal(ours.asarray(), Image.open(tmp_path / "maps/land_classes.png"))
+    assert own_output([str(tmp_path / "maps/land_classes.tif")])
 
 
 def test_strangers_are_unknown_and_about_one_member_in_twenty(classifier):
