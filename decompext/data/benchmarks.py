@@ -45,6 +45,7 @@ _SCENES = (
     "https://web.archive.org/web/20070829035029/"
     "http://www-cvr.ai.uiuc.edu/ponce_grp/data/scene_categories/scene_categories.zip"
 )
+_KTH_TIPS = "https://www.csc.kth.se/cvap/databases/kth-tips/kth_tips_grey_200x200.tar"
 _VOC = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007"
 
 BENCHMARKS = {
@@ -105,10 +106,10 @@ BENCHMARKS = {
         credit="Hayman, Caputo, Fritz and Eklundh 2004",
         n_images=810,
         n_classes=10,
-        archives=(),
+        archives=(Archive(_KTH_TIPS, "3aab2bffd539865b237cb3a63dffb14a"),),
         train_per_class=20,
         development_per_class=27,
-        source_note="It cannot be downloaded for you. Use the grey PNG files, in one subfolder for each material",
+        inner_folder="KTH_TIPS",
     ),
 }
 
@@ -141,7 +142,7 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
     name : {"scene15", "caltech101", "caltech256", "voc2007", "kth-tips"}
         The benchmark.
     download : bool
-        Fetch the set if it is not complete. KTH-TIPS has no known address, and must be unpacked by hand.
+        Fetch the set if it is not complete.
     partial : bool
         Accept a set that is not complete. ``attrs["partial"]`` of the result says whether it was.
     root : path, optional
@@ -170,7 +171,7 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
     0  linen      3         True
     """
     status, table = _survey(name, _folder_of(name, root))
-    if download and status.state != "complete" and BENCHMARKS[name].archives:
+    if download and status.state != "complete":
         _install(name, data_root(root))
         status, table = _survey(name, _folder_of(name, root))
     benchmark = BENCHMARKS[name]
@@ -215,8 +216,10 @@ def _survey(name: str, folder: Path) -> tuple[BenchmarkStatus, pd.DataFrame]:
             found = f"it is damaged or half unpacked ({error})"
         whole = (len(table), n_classes) == (benchmark.n_images, benchmark.n_classes)
         state = "complete" if whole else "partial"
-    start = f"Run `decompext datasets --download {name}`, or unpack" if benchmark.archives else "Unpack"
-    how_to_get = f"{start} a copy into {folder.with_name(name)} (DECOMPEXT_DATA sets the parent folder)"
+    how_to_get = (
+        f"Run `decompext datasets --download {name}`, or unpack a copy into {folder.with_name(name)} "
+        "(DECOMPEXT_DATA sets the parent folder)"
+    )
     if benchmark.source_note:
         how_to_get += f". {benchmark.source_note}"
     return BenchmarkStatus(state, len(table), benchmark.n_images, folder, how_to_get, found), table

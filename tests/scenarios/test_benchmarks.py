@@ -61,7 +61,7 @@ def zip_of(files):
 
 @pytest.fixture
 def serve():
-    """Makes caltech101 a set of four images, whose archive is the given content."""
+    """Makes a benchmark a set of four images, whose archive is the given content."""
     reply = {}
 
     class Handler(BaseHTTPRequestHandler):
@@ -74,10 +74,10 @@ def serve():
         def log_message(self, *arguments):
             pass
 
-    def publish(content, name="set.tar", inner=None, **fault):
+    def publish(content, name="set.tar", inner=None, of="caltech101", **fault):
         reply.update({"status": 200, "body": content, "length": len(fault.get("body", content))} | fault)
         archive = Archive(f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(content).hexdigest(), inner)
-        BENCHMARKS["caltech101"] = replace(BENCHMARKS["caltech101"], archives=(archive,), n_images=4, n_classes=2)
+        BENCHMARKS[of] = replace(BENCHMARKS[of], archives=(archive,), n_images=4, n_classes=2)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
@@ -133,9 +133,14 @@ def test_an_absolute_member_stays_inside_the_set(tmp_path, serve, pack, name):
     assert os.listdir(tmp_path) == ["caltech101"]
 
 
-def test_kth_tips_gives_each_scale_and_says_how_to_unpack_a_copy(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"Unpack a copy into .*kth-tips.*cannot be downloaded"):
-        load_benchmark("kth-tips", download=True, root=tmp_path)
+def test_kth_tips_is_downloaded_in_its_archives_layout(tmp_path, serve):
+    names = [f"KTH_TIPS/{material}/44-scale_{n}_im_1_grey.png" for material in ("cotton", "linen") for n in (1, 2)]
+    serve(tar_of(dict.fromkeys([*names, "KTH_TIPS/README.txt"], b"pixels")), of="kth-tips")
+    table = load_benchmark("kth-tips", download=True, root=tmp_path)
+    assert (list(table.label), list(table.scale)) == (["cotton", "cotton", "linen", "linen"], [1, 2, 1, 2])
+
+
+def test_kth_tips_gives_each_scale(tmp_path):
     write(tmp_path / "kth-tips", ["cotton/46-scale_9_im_2_grey.png", "linen/44-scale_1_im_7_grey.png"])
     table = load_benchmark("kth-tips", partial=True, root=tmp_path)
     assert table[["label", "scale"]].to_numpy().tolist() == [["cotton", 9], ["linen", 1]]
