@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ..data.own_output import MARK
 from ..store.atomic import PathLike, atomic_file
+from .fonts import use_fonts_for_its_text
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
@@ -30,6 +31,10 @@ _SAVING: Any = {
 class Chart(Figure):
     """A figure that a notebook shows even if pyplot was never imported."""
 
+    def draw(self, renderer: Any) -> None:
+        use_fonts_for_its_text(self)
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")
 
@@ -43,7 +48,7 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 
 def rendered(figure: Figure, form: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # once for each letter of another script
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # fonts.py says so once, and not for each letter
         figure.savefig(buffer := io.BytesIO(), format=form, **_SAVING.get(form, {}))
     return buffer.getvalue()
 
