@@ -6,11 +6,11 @@ class token, sums up the whole image.
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, Self
@@ -32,26 +32,44 @@ _loading = threading.Lock()
 Recall = Callable[[list[object], Callable[[], Array]], Array]
 
 
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """The switch in transformers also throws the Hub's own, so both are put back as the user had them."""
+    from huggingface_hub import utils as hub
+    from transformers.utils import logging
+
+    was_on, hub_was_off = logging.is_progress_bar_enabled(), hub.are_progress_bars_disabled()
+    if not was_on:
+        yield
+        return
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.enable_progress_bar()
+        if hub_was_off:
+            hub.disable_progress_bars()
+
+
 @lru_cache(maxsize=2)
-def load_network(weights: str, sha256: str) -> Callable[[Array], Array]:
+def load_network(weights: str, sha256: str, config_sha256: str) -> Callable[[Array], Array]:
     """A function from (H, W, 3) standardised pixels to tokens: the class token, then the patches' row by row."""
     stored.check_extra()
-    folder = stored.folder_of(weights, sha256)
+    folder = stored.folder_of(weights, sha256, config_sha256)
 
     import torch
     from transformers import Dinov2Config, Dinov2Model
-    from transformers.utils import logging
 
     try:
-        settings = json.loads((folder / "config.json").read_bytes())
+        settings = stored.settings_in(folder)
         if (settings.get("model_type"), settings.get("patch_size")) != ("dinov2", PATCH):
             raise ValueError("it is of another kind")
         # The class is named here, and is given only numbers, so that nothing in the folder can choose code to run.
         config = Dinov2Config(**{name: value for name, value in settings.items() if isinstance(value, int | float)})
-        logging.disable_progress_bar()
-        network, found = Dinov2Model.from_pretrained(
-            folder, config=config, use_safetensors=True, local_files_only=True, output_loading_info=True
-        )
+        with _without_progress_bars():
+            network, found = Dinov2Model.from_pretrained(
+                folder, config=config, use_safetensors=True, local_files_only=True, output_loading_info=True
+            )
         if found["missing_keys"]:
             raise ValueError("some of its weights are missing")
     except Exception as error:  # the libraries report damage with exceptions of many types
@@ -80,6 +98,8 @@ class Network(Descriptor):
         ``config.json`` and ``model.safetensors``.
     sha256 : str, optional
         The hash that ``model.safetensors`` must have. A classifier fills it in, and saves it in place of the weights.
+    config_sha256 : str, optional
+        The same for the settings in ``config.json``, on which the features depend too.
     side : int
         In pixels, from 14 to 896. A patch is 14 of those pixels wide.
     features : {"patches", "whole"}
@@ -104,6 +124,7 @@ class Network(Descriptor):
 
     weights: str = "facebook/dinov2-small"
     sha256: str | None = None
+    config_sha256: str | None = None
     side: int = 224
     features: Literal["patches", "whole"] = "patches"
     stretch: bool = False
@@ -113,20 +134,27 @@ class Network(Descriptor):
         if not isinstance(self.weights, str | os.PathLike):
             raise ValueError(f"weights must be a name or a folder, not {self.weights!r}")
         object.__setattr__(self, "weights", os.fspath(self.weights))
-        if self.sha256 is not None and not re.fullmatch("[0-9a-f]{64}", str(self.sha256)):
-            raise ValueError(f"sha256 must be 64 hexadecimal digits, not {self.sha256!r}")
+        for name, digest in (("sha256", self.sha256), ("config_sha256", self.config_sha256)):
+            if digest is not None and not re.fullmatch("[0-9a-f]{64}", str(digest)):
+                raise ValueError(f"{name} must be 64 hexadecimal digits, not {digest!r}")
+        # An earlier model holds only the weights' hash, but a listed name has only one configuration.
+        if self.sha256 and not self.config_sha256 and self.weights in stored.DOWNLOADABLE:
+            object.__setattr__(self, "config_sha256", stored.DOWNLOADABLE[self.weights].config_sha256)
         check_count(self.side, "side", PATCH)
         check_at_most(self.side, "side", MAX_SIDE, "allowed")
         check_choice(self.features, "features", ("patches", "whole"))
         check_flag(self.stretch, "stretch")
 
     def pinned(self) -> Self:
-        """A copy that knows its weights' hash, and will run no others."""
+        """A copy that knows the hashes of its weights and of their configuration, and will run no others."""
         stored.check_extra()
-        if self.sha256 is not None:
+        if self.sha256 and self.config_sha256:
             return self
-        weights, sha256 = stored.identify(self.weights)
-        return replace(self, weights=weights, sha256=sha256)
+        source = stored.source_of(self.weights, self.sha256) if self.sha256 else self.weights
+        weights, sha256, config_sha256 = stored.identify(source)
+        return replace(
+            self, weights=weights, sha256=self.sha256 or sha256, config_sha256=self.config_sha256 or config_sha256
+        )
 
     def with_side(self, side: float) -> Self:
         """A copy with this side, or with the nearest that is allowed."""
@@ -152,14 +180,14 @@ class Network(Descriptor):
             layer = np.clip(0.5 + _PHOTOGRAPHS_CONTRAST * (layer - layer.mean()) / max(layer.std(), 1e-3), 0, 1)
         rows, columns = self._grid(layer.shape)
         pixels = (resized(np.atleast_3d(layer).astype(np.float32), rows * PATCH, columns * PATCH) - _MEAN) / _STD
-        network = self if self.sha256 else self.pinned()
+        network = self if self.sha256 and self.config_sha256 else self.pinned()
 
         def compute() -> Array:
             with _loading:
-                run = load_network(network.weights, network.sha256)
+                run = load_network(network.weights, network.sha256, network.config_sha256)
             return run(pixels)
 
-        return self.recall([network.sha256, pixels], compute) if self.recall else compute()
+        return self.recall([network.sha256, network.config_sha256, pixels], compute) if self.recall else compute()
 
     def describe(self, layer: Array) -> Descriptors:
         layer = as_image(layer, "layer", (2, 3))

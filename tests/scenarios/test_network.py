@@ -1,4 +1,4 @@
-"""The pretrained network. All but the last test run on a stand-in, and need neither torch nor a download."""
+"""The pretrained network. All but the last two tests run on a stand-in, and need neither torch nor a download."""
 
 import hashlib
 import json
@@ -14,6 +14,8 @@ import decompext as dx
 from decompext.store import weights
 
 NAME = "facebook/dinov2-small"
+COMMIT, *HASHES = weights.DOWNLOADABLE[NAME]
+NO_SETTINGS = hashlib.sha256(b"{}").hexdigest()
 
 
 @pytest.fixture
@@ -29,8 +31,8 @@ def downloads(monkeypatch):
     """A hub that cannot be reached. Gives the names that were asked for."""
     asked = []
 
-    def download(name, file):
-        asked.append(name)
+    def download(name, file, revision):
+        asked.append((name, revision))
         raise RuntimeError("no network")
 
     monkeypatch.setitem(sys.modules, "huggingface_hub", types.SimpleNamespace(hf_hub_download=download))
@@ -77,7 +79,7 @@ def test_a_model_names_its_weights_and_their_hash(toy_network, own_weights, cli,
     monkeypatch.chdir(tmp_path)
     train = ["train", folder, "--preset", "pretrained", "--set", "n_atoms=4", "--set", "step=12", "--out"]
     assert cli(*train, "listed")[0] == cli(*train, "own", "--set", "weights=2024")[0] == 0
-    assert network_in("listed").items() >= {"weights": NAME, "sha256": weights.DOWNLOADABLE[NAME]}.items()
+    assert network_in("listed").items() >= {"weights": NAME, "sha256": HASHES[0], "config_sha256": HASHES[1]}.items()
     assert network_in("own").items() >= {"weights": str(own_weights[0]), "sha256": own_weights[1]}.items()
     assert not [
         name
@@ -85,21 +87,40 @@ def test_a_model_names_its_weights_and_their_hash(toy_network, own_weights, cli,
         if name.startswith(("channel6/descriptor", "channel7/descriptor"))
     ]
     moved = dx.ImageClassifier.load("listed").set_params(weights="2024")._running_extractor().channels[-1].descriptor
-    assert (moved.weights, moved.sha256) == (str(own_weights[0]), weights.DOWNLOADABLE[NAME])
+    assert (moved.weights, moved.sha256) == (str(own_weights[0]), HASHES[0])
 
 
 def test_only_listed_names_are_downloaded_and_other_weights_are_refused(own_weights, downloads):
     folder, sha256 = own_weights
-    assert weights.folder_of(str(folder), sha256) == folder
+    assert weights.folder_of(str(folder), sha256, NO_SETTINGS) == folder
     with pytest.raises(ValueError, match="other weights than the model was trained with"):
-        weights.folder_of(str(folder), "0" * 64)
+        weights.folder_of(str(folder), "0" * 64, NO_SETTINGS)
     with pytest.raises(FileNotFoundError, match="is neither"):
-        weights.folder_of("stranger/network", sha256)
+        weights.folder_of("stranger/network", sha256, NO_SETTINGS)
     assert not downloads
     for named in (NAME, "/a/colleagues/folder"):
         with pytest.raises(ConnectionError, match=r"Connect to the internet once, or copy .* into a folder"):
-            weights.folder_of(named, weights.DOWNLOADABLE[NAME])
-    assert downloads == [NAME, NAME]
+            weights.folder_of(named, *HASHES)
+    assert downloads == [(NAME, COMMIT)] * 2
+
+
+def test_the_configuration_is_part_of_the_networks_identity_and_of_the_caches_key(toy_network, own_weights):
+    folder, sha256 = own_weights
+    keys, images = [], photograph(28, 28)
+
+    def recall(key, compute):
+        keys.append(key[:-1])
+        return compute()
+
+    pinned = []
+    for text in ('{"heads": 6, "eps": 1}', '{"eps": 1,\r\n"heads": 6, "saved_by": "me"}', '{"heads": 3, "eps": 1}'):
+        (folder / "config.json").write_text(text)
+        pinned.append(dx.Network(weights=folder).pinned())
+        dx.Network(weights=folder, sha256=sha256, recall=recall).describe(images)  # as an earlier model names it
+    assert pinned[0] == pinned[1] != pinned[2] and keys[0] == keys[1] != keys[2]
+    with pytest.raises(ValueError, match="another configuration than the model was trained with"):
+        weights.folder_of(str(folder), sha256, pinned[0].config_sha256)
+    assert dx.Network(sha256=HASHES[0]).config_sha256 == HASHES[1]
 
 
 def test_without_the_extra_the_message_says_what_to_install(cli, folder, tmp_path, monkeypatch):
@@ -111,7 +132,7 @@ def test_without_the_extra_the_message_says_what_to_install(cli, folder, tmp_pat
 def test_the_real_network_gives_the_features_of_its_makers_own_code():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     try:
-        folder = weights.folder_of(NAME, weights.DOWNLOADABLE[NAME])
+        folder = weights.folder_of(NAME, *HASHES)
     except ConnectionError:
         pytest.skip("the weights cannot be downloaded")
     image = np.dstack([photograph(56, 84) ** power for power in (1, 2, 0.5)]).astype(np.float32)
@@ -121,3 +142,17 @@ def test_the_real_network_gives_the_features_of_its_makers_own_code():
     for features, tokens in (("whole", theirs.pooler_output), ("patches", theirs.last_hidden_state[0, 1:])):
         ours = dx.Network(side=69, features=features).describe(image).values
         np.testing.assert_allclose(ours, torch.nn.functional.normalize(tokens), atol=1e-5)
+
+
+@pytest.mark.parametrize("hub_is_quiet", [False, True])
+def test_loading_leaves_the_users_progress_bars_as_they_were(tmp_path, capfd, hub_is_quiet):
+    transformers, hub = pytest.importorskip("transformers"), pytest.importorskip("huggingface_hub.utils")
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, patch_size=14)
+    transformers.Dinov2Model(config).save_pretrained(tmp_path)
+    transformers.logging.enable_progress_bar()
+    if hub_is_quiet:
+        hub.disable_progress_bars()
+    capfd.readouterr()
+    dx.Network(weights=tmp_path, side=28).describe(photograph(28, 28))
+    assert transformers.logging.is_progress_bar_enabled() and hub.are_progress_bars_disabled() == hub_is_quiet
+    assert capfd.readouterr() == ("", "")
