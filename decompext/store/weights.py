@@ -76,10 +76,15 @@ def identify(weights: str) -> tuple[str, str, str]:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    # The cache is asked first, since hf_hub_download makes a request of its own even for a file that it has.
+    commit = DOWNLOADABLE[name].commit
+    cached = [try_to_load_from_cache(name, file, revision=commit) for file in FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(cached[0]).parent
     try:
-        paths = [hf_hub_download(name, file, revision=DOWNLOADABLE[name].commit) for file in FILES]
+        paths = [hf_hub_download(name, file, revision=commit) for file in FILES]
     except Exception as error:  # its HTTP library's errors have no base in common with the system's
         raise ConnectionError(
             f"{name} could not be downloaded ({type(error).__name__}). Connect to the internet once, or copy its "

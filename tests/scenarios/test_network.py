@@ -35,7 +35,8 @@ def downloads(monkeypatch):
         asked.append((name, revision))
         raise RuntimeError("no network")
 
-    monkeypatch.setitem(sys.modules, "huggingface_hub", types.SimpleNamespace(hf_hub_download=download))
+    hub = types.SimpleNamespace(hf_hub_download=download, try_to_load_from_cache=lambda name, file, revision: None)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
     return asked
 
 
@@ -102,6 +103,13 @@ def test_only_listed_names_are_downloaded_and_other_weights_are_refused(own_weig
         with pytest.raises(ConnectionError, match=r"Connect to the internet once, or copy .* into a folder"):
             weights.folder_of(named, *HASHES)
     assert downloads == [(NAME, COMMIT)] * 2
+
+
+def test_cached_weights_need_no_request(own_weights, downloads):
+    folder, sha256 = own_weights
+    cache = {(NAME, COMMIT, file): str(folder / file) for file in weights.FILES}
+    sys.modules["huggingface_hub"].try_to_load_from_cache = lambda name, file, revision: cache[name, revision, file]
+    assert weights.folder_of(NAME, sha256, NO_SETTINGS) == folder and not downloads
 
 
 def test_the_configuration_is_part_of_the_networks_identity_and_of_the_caches_key(toy_network, own_weights):
