@@ -36,7 +36,11 @@ from .descriptors.sift import dense_sift as dense_sift
 from .descriptors.wrappers import Located as Located
 from .descriptors.wrappers import Mirrored as Mirrored
 from .descriptors.wrappers import Scaled as Scaled
+from .experiments.audit import check_dataset as check_dataset
 from .experiments.evaluation import evaluate as evaluate
+from .experiments.evaluation import learning_curve as learning_curve
+from .experiments.protocol import choose_splits as choose_splits
+from .experiments.scoring import score_model as score_model
 from .learning.mkl import learn_kernel_weights as learn_kernel_weights
 from .parts import Coder as Coder
 from .parts import Descriptor as Descriptor

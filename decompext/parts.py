@@ -308,7 +308,8 @@ class Encoder(Part):
     """The base of every part that turns an image's descriptors into one vector, its *signature*.
 
     Subclass it as a frozen dataclass, whose fields are its parameters, and define `encode`. An encoder that learns also
-    defines `learn`, and one that can say where its evidence lies defines `evidence`.
+    defines `learn`, and one that can say where its evidence lies defines `evidence`. One that learns from labels may
+    define `relearn` and `prepare`, so that an evaluation with seeds can reuse its work from split to split.
 
     Parameters
     ----------
@@ -354,6 +355,24 @@ class Encoder(Part):
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array | None:
         """Each descriptor's part of the score ``weights @ signature``, or None if that has no meaning."""
         return None
+
+    @property
+    def relearns(self) -> bool:
+        """Whether splits that share their dictionaries should each call `relearn` with their own training images."""
+        return type(self).relearn is not Encoder.relearn
+
+    def relearn(self, labelled: Labelled) -> Self:
+        """A copy that keeps what it learned without labels, and has learned the rest from these prepared images."""
+        return self
+
+    def prepare(self, descriptors: Descriptors) -> Descriptors:
+        """The work on one image that `relearn` does not change. Its result is given to `relearn` and `encode`."""
+        return descriptors
+
+    @property
+    def preparation_key(self) -> Hashable:
+        """Encoders of one class that have the same key prepare an image alike, and so share that work."""
+        return id(self)
 
     def fit(self, samples: Any, labelled: Labelled | None = None, *, random_state: Any = 0) -> Self:
         """Learn from training descriptors.

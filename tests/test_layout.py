@@ -26,7 +26,7 @@ MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE 
 
 # The one exception to the layers: a result draws and saves itself, and a verbose estimator shows its progress. These
 # functions import what does so inside their bodies, so that nothing loads it unasked.
-MAY_REACH_UP = {"plot", "save", "showing_progress"}
+MAY_REACH_UP = {"plot", "save", "to_json", "__str__", "showing_progress"}
 
 
 def top_of(path):

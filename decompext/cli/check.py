@@ -9,6 +9,7 @@ import typer
 from . import options
 from .console import set_quiet
 from .guards import check_outputs
+from .wording import as_flags
 
 
 def check(
@@ -20,35 +21,29 @@ def check(
     columns: options.Columns = None,
     label_separator: options.LabelSeparator = None,
     exclude: options.Exclude = None,
+    groups: options.Groups = None,
     settings: options.ReadingSettings = None,
     jobs: options.Jobs = -1,
     partial: options.Partial = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Show how the data is understood, and name what is suspect. Run it first on new data."""
-    from ..pipeline.base import plan_extractor
-    from ..pipeline.checking import reading_warnings
-    from ..pipeline.classifier import ImageClassifier
-    from ..pipeline.examination import examine
-    from ..pipeline.workers import open_workers
+    from ..experiments.audit import check_dataset
+    from ..reporting.audit import FILES
     from ..store.atomic import check_writable
-    from . import check_report
 
     set_quiet(quiet)
-    log, plan = logging.getLogger("decompext"), plan_extractor(ImageClassifier(**options.reading_settings(settings)))
+    log, reading = logging.getLogger("decompext"), options.reading_settings(settings)
     table = options.load_table(data, partial, columns, label_separator, exclude)
     if out:
         check_writable(out, folder=True)
-        check_outputs([out / name for name in check_report.FILES], options.files_of(table))
-    with open_workers(jobs, None) as workers:
-        found = examine(table, plan, workers)
-    print(check_report.as_text_report(table, found), flush=True)
-    for warning in reading_warnings(found.images):
-        log.warning("Warning: %s", warning)
+        check_outputs([out / name for name in FILES], options.files_of(table))
+    found = check_dataset(table, groups=groups, n_jobs=jobs, **reading)
+    print(as_flags(str(found)), flush=True)
     if out:
-        check_report.write_files(out, table, found)
-        log.info("The contact sheets, all the findings and a labels table that groups the copies are in %s", out)
+        found.save(out)
+        log.info("The contact sheets, all the findings and a labels table with the groups are in %s", out)
     else:
-        log.info("Add --out DIR for contact sheets, and for a labels table in which copies share a group")
+        log.info("Add --out DIR for contact sheets, and for a labels table with the groups")
     if found.problems:
         raise typer.Exit(1)

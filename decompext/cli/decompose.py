@@ -99,7 +99,7 @@ def _check_images(
     from ..data.folders import first_few
     from ..data.levels import range_in_use, range_to_state
     from ..pipeline.budget import check_memory
-    from ..pipeline.checking import CheckedImages, describe_image, reading_warnings
+    from ..pipeline.checking import CheckedImages, describe_image, reading_warnings, refuse_or_skip
 
     usable, infos, problems = {}, [], {}
     for row, path in enumerate(paths):
@@ -112,7 +112,7 @@ def _check_images(
         infos.append(describe_image(path, [loaded]))
         size = loaded.pixels.nbytes * (3 if usable[path] else 1)
         check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
-    options.refuse_or_skip(problems, len(paths), skip_bad)
+    refuse_or_skip(problems, len(paths), skip_bad)
     warnings = reading_warnings(CheckedImages(list(usable), infos, reader, color=False))
     if bright := [info for info in infos if info.levels.scaled[1] - info.levels.scaled[0] > 2]:
         stated = range_to_state(*range_in_use([info.levels for info in bright]), bright[0].levels.kind)

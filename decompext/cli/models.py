@@ -1,11 +1,10 @@
 """`score` and `info`, the commands for a model that has been handed over."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from . import options
-from .console import messages, set_quiet
-from .outcome import check_results, record_data, show_results
+from .console import set_quiet
+from .outcome import check_results, show_results
 from .tables import plain_table
 
 if TYPE_CHECKING:
@@ -23,6 +22,7 @@ def score(
     columns: options.Columns = None,
     label_separator: options.LabelSeparator = None,
     exclude: options.Exclude = None,
+    groups: options.Groups = None,
     jobs: options.Jobs = -1,
     cache: options.CacheFolder = None,
     no_cache: options.NoCache = False,
@@ -32,34 +32,14 @@ def score(
     quiet: options.Quiet = False,
 ) -> None:
     """Measure a saved model on new labelled images. If the data has a split, only its test side is used."""
-    import hashlib
-
-    from ..data.suspects import report_leaks, report_masks
-    from ..experiments.results import study_of
-    from ..experiments.scoring import matched_labels, score_model
-    from ..pipeline.workers import open_workers
+    from ..experiments.scoring import score_model
 
     set_quiet(quiet)
-    trained, name = options.open_model(model, settings, cache, no_cache), model.stem
+    changes = options.reading_settings(settings, options.AFTER_TRAINING)
+    changes |= {"n_jobs": jobs, "scheduler": scheduler, "cache": options.cache_choice(cache, no_cache, default=False)}
     table = options.load_table(data, partial, columns, label_separator, exclude)
-    check_results(out, json_file, [name], [model, *options.files_of(table)])
-    report_masks(table)
-    report_leaks(table)
-    if "split" in table and (trained_on := table["split"] == "train").any():
-        if trained_on.all():
-            raise ValueError("the split column marks no image as test")
-        logging.getLogger("decompext").info("Leaving out the %d images of the training split", trained_on.sum())
-        table = table[~trained_on].reset_index(drop=True)
-    labels, paths = matched_labels(trained, options.labels_of(table)), list(table["path"])
-    images, problems = options.usable_images(paths, [trained.extractor], jobs, scheduler, skip_bad, judge_range=False)
-    skipped, notices = options.skipped_rows(table, problems), messages(logging.INFO)
-    table, labels = (each.drop(each.index[list(problems)]).reset_index(drop=True) for each in (table, labels))
-    groups = table["group"].to_numpy() if "group" in table else None
-    with open_workers(jobs, scheduler) as workers:
-        result = score_model(name, trained, images, labels, groups, workers, explain_mistakes=bool(out))
-    with open(model, "rb") as file:
-        study_of(result).protocol |= {"model": str(model), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
-    record_data(result, data, table, skipped, notices)
+    check_results(out, json_file, [model.stem], [model, *options.files_of(table)])
+    result = score_model(model, table, groups=groups, explain_mistakes=bool(out), skip_bad=skip_bad, **changes)
     show_results(result, None, out, json_file)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .console import messages
 from .wording import as_flags
 
 if TYPE_CHECKING:
@@ -52,6 +53,10 @@ LabelSeparator = Annotated[
 Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN", help='Leave out files or folders such as "*_mask.png". It may be repeated.'),
+]
+Groups = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="LEVEL", help="Which level of folders inside the classes are specimens; 0 for none."),
 ]
 ClassWeight = Annotated[
     str | None, typer.Option(metavar="balanced", help="Make a rare class count as much as all the others together.")
@@ -175,7 +180,9 @@ def load_table(
         raise ValueError(f"--partial goes with a benchmark's name: {', '.join(BENCHMARKS)}")
     if partial and not (columns or label_separator or exclude):  # list_dataset refuses these for a benchmark
         return load_benchmark(data, partial=True)
-    return list_dataset(data, parse_columns(columns), label_separator, exclude)
+    table = list_dataset(data, parse_columns(columns), label_separator, exclude)
+    table.attrs |= {"source": data, "notices": messages(logging.INFO)}
+    return table
 
 
 def files_of(table: "pd.DataFrame") -> list[Any]:
@@ -184,10 +191,6 @@ def files_of(table: "pd.DataFrame") -> list[Any]:
     if table.attrs.get("benchmark") == "voc2007":
         files += Path(files[0]).parents[1].glob("ImageSets/Main/*.txt")
     return files
-
-
-def labels_of(table: "pd.DataFrame") -> Any:
-    return table["label"] if "label" in table else table[list(table.attrs["classes"])]
 
 
 def usable_images(
@@ -205,7 +208,7 @@ def usable_images(
     """
     from dataclasses import replace
 
-    from ..pipeline.checking import inspect_images
+    from ..pipeline.checking import inspect_images, refuse_or_skip
     from ..pipeline.workers import open_workers
 
     together = replace(extractors[0], channels=tuple(channel for each in extractors for channel in each.channels))
@@ -214,25 +217,3 @@ def usable_images(
     problems = {row: as_flags(problem) for row, problem in checked.problems(together.min_size).items()}
     refuse_or_skip(problems, len(paths), skip_bad)
     return checked.subset(row for row in range(len(paths)) if row not in problems), problems
-
-
-def refuse_or_skip(problems: dict[int, str], n_images: int, skip_bad: bool) -> None:
-    from ..pipeline.checking import first_problems, refuse_bad
-
-    if len(problems) == n_images:
-        refuse_bad(problems, n_images)
-    if not skip_bad:
-        refuse_bad(problems, n_images, " (--skip-bad goes on without them)")
-    if problems:
-        logging.getLogger("decompext").warning("Skipped %s", "\n  ".join(first_problems(problems)))
-
-
-def skipped_rows(table: "pd.DataFrame", problems: dict[int, str]) -> list[dict[str, str]]:
-    return [{"path": str(table["path"].iloc[row]), "problem": problem} for row, problem in problems.items()]
-
-
-def without_rows(table: "pd.DataFrame", rows: Any) -> "pd.DataFrame":
-    kept = table.drop(table.index[list(rows)]).reset_index(drop=True)
-    if "label" in table and (lost := sorted(set(table["label"]) - set(kept["label"]))):
-        raise ValueError(f"class {lost[0]!r} has no usable image: mend its files, or remove it")
-    return kept

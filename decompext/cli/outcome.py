@@ -5,59 +5,45 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .console import messages
 from .guards import check_outputs
 from .tables import plain_table, summary_cells, write_text
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ..experiments.results import Evaluation
 
 
 def check_results(out: Path | None, json_file: Path | None, methods: Sequence[str], inputs: Iterable[Any]) -> None:
     outputs = [json_file] if json_file else []
     if out:
-        from ..reporting.files import report_files
+        from ..reporting.files import check_folder, report_files
         from ..store.atomic import check_writable
 
         check_writable(out, folder=True)
         outputs += report_files(out, methods)
     check_outputs(outputs, inputs)
-
-
-def record_data(
-    result: "Evaluation", source: str, table: "pd.DataFrame", skipped: list[dict[str, str]], notices: list[str]
-) -> None:
-    """Add to the result what only the command knows. `notices` are the messages from reading the data."""
-    from ..experiments.results import study_of
-
-    study = study_of(result)
-    study.source, study.partial, study.skipped = source, bool(table.attrs.get("partial")), skipped
-    said = dict.fromkeys(messages(logging.WARNING) + notices)
-    study.warnings = [message.removeprefix("Warning: ") for message in said]
+    if out:
+        check_folder(out, methods)
 
 
 def show_results(result: "Evaluation", baseline: str | None, out: Path | None, json_file: Path | None) -> None:
     from ..experiments.measures import is_right
     from ..experiments.results import study_of
-    from ..reporting.record import as_json, curve_summaries
 
     study, summary, log = study_of(result), result.summary(baseline), logging.getLogger("decompext")
     print(plain_table(summary_cells(summary, result.metric), numbers=True), flush=True)
-    if study.curve:
-        means = curve_summaries(study).groupby("method", sort=False)["mean"]
+    if (curve := result.curve) is not None:
+        means = curve.groupby("method", sort=False)["mean"]
         rows = [[name, *(f"{mean:.2f}" for mean in own)] for name, own in means]
-        print("\n" + plain_table([["training images a class", *map(str, study.curve)], *rows], numbers=True))
+        print("\n" + plain_table([["training images per class", *map(str, study.curve)], *rows], numbers=True))
     if study.partial:
         print("PARTIAL: the benchmark is incomplete, so these figures cannot be compared with published ones")
     if result.metric == "accuracy":
-        over = "classes and then over trials" if len(result.splits) > 1 else "classes"
+        over = "classes and trials" if len(result.splits) > 1 else "classes"
         for name, right in is_right(result.predictions).groupby(result.predictions["method"], sort=False):
             if abs(100 * right.mean() - summary.loc[name, "mean"]) >= 0.005:
                 share = f"{right.sum():,} of {len(right):,} predictions are right ({right.mean():.2%})"
                 log.info("%s: %s; the table gives the mean over %s", name, share, over)
     if json_file:
-        write_text(json_file, as_json(result, study, summary))
+        write_text(json_file, result.to_json(baseline=baseline))
     if out:
         log.info("The report is %s, with its tables and charts beside it", result.save(out, baseline=baseline))

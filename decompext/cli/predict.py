@@ -123,6 +123,7 @@ def _output_files(folder: Path, images: Sequence[Any]) -> dict[Any, list[Path]]:
 def _usable_large_images(model: "Model", paths: Sequence[Any], tiling: "Tiling", skip_bad: bool) -> list[Any]:
     """One is decoded at a time, since each may take most of the memory."""
     from .._progress import track
+    from ..pipeline.checking import refuse_or_skip
     from ..pipeline.tiling import LargeImage, warn_of_large_images
     from .wording import as_flags
 
@@ -132,7 +133,7 @@ def _usable_large_images(model: "Model", paths: Sequence[Any], tiling: "Tiling",
             infos.append(LargeImage(model, path, tiling).info)
         except (ValueError, OSError) as error:
             problems[row] = as_flags(str(error))
-    options.refuse_or_skip(problems, len(paths), skip_bad)
+    refuse_or_skip(problems, len(paths), skip_bad)
     warn_of_large_images(model, infos, tiling)
     return [path for row, path in enumerate(paths) if row not in problems]
 

@@ -20,6 +20,7 @@ def train(
     columns: options.Columns = None,
     label_separator: options.LabelSeparator = None,
     exclude: options.Exclude = None,
+    groups: options.Groups = None,
     probability: Annotated[bool, typer.Option("--probability", help="Also calibrate probabilities.")] = False,
     class_weight: options.ClassWeight = None,
     seed: options.Seed = 0,
@@ -32,9 +33,7 @@ def train(
     quiet: options.Quiet = False,
 ) -> None:
     """Train a model. If the data has a split, only its training side is used."""
-    from ..data.suspects import report_leaks, report_masks
-    from ..learning.labels import as_targets
-    from ..pipeline.base import plan_extractor
+    from ..experiments.inputs import training_side
 
     set_quiet(quiet)
     (classifier,) = options.build_classifiers(
@@ -50,16 +49,6 @@ def train(
     ).values()
     table, log = options.load_table(data, partial, columns, label_separator, exclude), logging.getLogger("decompext")
     check_outputs([out], options.files_of(table))
-    report_masks(table)
-    report_leaks(table)
-    if "split" in table and (held_out := table["split"] != "train").any():
-        if held_out.all():
-            raise ValueError("the split column marks no image as train")
-        log.info("Leaving out the %d images of the test split", held_out.sum())
-        table = table[~held_out]
-    as_targets(options.labels_of(table))
-    plans = [plan_extractor(classifier)]
-    images, skipped = options.usable_images(list(table["path"]), plans, jobs, scheduler, skip_bad)
-    table = options.without_rows(table, skipped)
-    classifier.fit(images, options.labels_of(table), table.get("group")).save(out)
-    log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(table))
+    images, labels, specimens = training_side(classifier, table, groups, skip_bad)
+    classifier.fit(images, labels, specimens).save(out)
+    log.info("Wrote %s: %d classes, from %d images", out, len(classifier.classes_), len(images))

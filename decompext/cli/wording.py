@@ -25,12 +25,12 @@ def _as_flag(found: re.Match[str]) -> str:
         return f"--set {name}={','.join(map(str, value)) if isinstance(value, tuple) else value}"
     if name == "columns" and isinstance(value, dict):
         return f"--columns {_quoted(','.join(f'{role}={column}' for role, column in value.items()))}"
-    if name in ("exclude", "label_separator"):
+    if name in ("exclude", "label_separator", "groups", "folds", "train_per_class"):
         values = value if isinstance(value, list) else [value]
         return " ".join(f"--{name.replace('_', '-')} {_quoted(each)}" for each in values)
     if name == "tile":
         return f"predict --tile {value}"
-    return "--partial" if name == "partial" else found[0]
+    return f"--{name.replace('_', '-')}" if name in ("partial", "skip_bad") else found[0]
 
 
 def _quoted(value: Any) -> str:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,7 @@ from ..pooling import Levels, count_cells, level_shapes, pooled_evidence, pyrami
 from .atoms import Atoms, as_codes
 from .calc_steps import (
     CountedTemplates,
+    LocatedDescriptors,
     code_patches,
     learn_templates,
     locate_patches,
@@ -198,14 +199,42 @@ class CALC(Encoder, Learner):
         codebook, samples = Atoms(words), []
         classes: dict[Hashable, list[WordGrid]] = defaultdict(list)
         for descriptors, label in labelled:
-            X = dense(as_rows(descriptors))
-            nearest = nearest_words(X, codebook, 1, engine=self.engine).reshape(descriptors.grid)
-            classes[label].append(grid := WordGrid(nearest, neighbour_offsets(descriptors, self.radius)))
-            if self.control:
+            if isinstance(descriptors, LocatedDescriptors):
+                nearest = descriptors.near[:, 0]
+            else:
+                nearest = nearest_words(X := dense(as_rows(descriptors)), codebook, 1, engine=self.engine)
+            grid = WordGrid(nearest.reshape(descriptors.grid), neighbour_offsets(descriptors, self.radius))
+            classes[label].append(grid)
+            if self.control and isinstance(descriptors, LocatedDescriptors):
+                samples.append(descriptors.patches.take(sampled_rows(grid)))
+            elif self.control:
                 samples.append(locate_patches(X[sampled_rows(grid)], codebook, self.k, self.lam, self.engine))
         if not classes:
             raise ValueError("CALC learns from labels, and there are no labelled images")
         return learn_templates(self, words, list(classes.values()), samples)
+
+    @property
+    def relearns(self) -> bool:
+        """Whether the codes depend on the templates. The control's do, since it takes its mean penalty from them."""
+        return self.beta > 0 or self.weighting != "one"
+
+    def relearn(self, labelled: Labelled) -> Self:
+        return self.with_arrays(self.count_templates(self.codebook.rows, labelled))
+
+    def prepare(self, descriptors: Descriptors, *, engine: Engine | None = None) -> LocatedDescriptors:
+        """Each descriptor's nearest words and its covariance with them, which is most of the work of coding it."""
+        if isinstance(descriptors, LocatedDescriptors):
+            return descriptors
+        X = dense(as_rows(descriptors))
+        self.expect("codebook", self.n_atoms, X.shape[1])
+        near, covariances, distances = locate_patches(X, self.codebook, self.k, self.lam, engine or self.engine)
+        layout = descriptors.centers, descriptors.grid, descriptors.image_shape
+        return LocatedDescriptors(covariances.reshape(len(X), -1), *layout, near, distances)
+
+    @property
+    def preparation_key(self) -> Hashable:
+        """Only lam = 0 changes the covariances, by the ridge that it then needs."""
+        return words_fingerprint(self.codebook.rows).tobytes(), self.k, self.lam == 0
 
     @staticmethod
     def learned_arrays(words: Array, templates: sparse.csc_array) -> Arrays:
@@ -263,9 +292,8 @@ class CALC(Encoder, Learner):
         """The codes, (n, n_atoms): for each descriptor and word, the largest code over the classes."""
         if not isinstance(descriptors, Descriptors):
             raise ValueError("CALC needs an image's Descriptors, with their grid, not plain rows")
-        X, engine = dense(as_rows(descriptors)), engine or self.engine
-        self.check(X.shape[1])
-        patches = locate_patches(X, self.codebook, self.k, self.lam, engine)
+        patches, engine = self.prepare(descriptors, engine=engine).patches, engine or self.engine
+        self.check(None)
         return as_codes(code_patches(self, patches, descriptors, engine), patches.near, self.n_atoms)
 
     def encode(self, descriptors: Descriptors) -> Array:

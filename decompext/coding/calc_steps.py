@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -47,6 +47,19 @@ class Patches(NamedTuple):
 
     def take(self, rows: Array | slice) -> Patches:
         return Patches(*(column[rows] for column in self))
+
+
+@dataclass(frozen=True, eq=False)
+class LocatedDescriptors(Descriptors):
+    """An image's `Patches`, in the form of descriptors. `values` holds the covariances, which are the large part."""
+
+    near: Array
+    distances: Array
+
+    @property
+    def patches(self) -> Patches:
+        n, k = self.near.shape
+        return Patches(self.near, np.reshape(self.values, (n, k, k)), self.distances)
 
 
 class Match(NamedTuple):

@@ -1,138 +1,130 @@
-"""Finding copies of one picture, also when they were resized, recompressed, brightened, mirrored or turned.
+"""Finding copies of one picture among many images, also when they were mirrored or turned.
 
-Each image is reduced to a 32 x 32 thumbnail and to its pHash: 64 bits that say which of the thumbnail's lowest
-spatial frequencies are above their median. Copies have nearly the same bits. Pairs with close hashes are looked up in
-an index, so that not every pair is compared, and count as copies only if their thumbnails match too.
+Each image is reduced to a 32 x 32 thumbnail. Images whose thumbnails are nearly equal are *look-alikes*, and only those
+are read again, to be compared in detail by `likeness.same_picture`.
+
+Matches do not chain. The largest image of each set stands for it, and every other member matches that very image.
 """
 
-import logging
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from scipy.fft import dctn
 
 from .._validation import Array
+from .likeness import LARGEST_SIDE, Picture, resampled, same_picture
 
 _SIDE = 32
-_MOST_DIFFERING_BITS = 12
-_LEAST_CORRELATION = 0.97
-_MOST_DETAIL_CHANGED = 0.2  # unrelated detail gives 1, and equal detail 0
-_ROUNDING = 2  # twice the mean square that rounding two thumbnails to 8 bits adds to a difference in detail
+BLANK = np.zeros((_SIDE, _SIDE), np.uint8)  # a thumbnail that matches none
+_SMALLEST = 16  # an image with a shorter side holds too little to tell a copy from a chance likeness
+_LEAST_CORRELATION = 0.93
+_NEIGHBOURS, _SETS_TRIED = 16, 2  # for each image, so that the work stays small even if all the images look alike
+_ROWS = 256  # images that are compared with all the others at a time
 
-# The index cuts a hash into four pieces of 16 bits. If two hashes differ in at most 7 bits, then one of their pieces
-# differs in at most one bit. So looking up each piece, and its 16 neighbours, finds every such pair, and many pairs
-# that differ a little more.
-_PIECES = np.arange(4)[:, None] << 16  # each piece has its own range of keys
-_FLIPS = np.array([0, *(1 << np.arange(16))])
+_HASHED = 16  # a hash has the signs of this many spatial frequencies, down and across
+_LEAST_AGREEMENT = 0.98
 
 
-class Fingerprint(NamedTuple):
-    thumbnail: Array  # (32, 32) uint8, stretched from black to white
-    hashes: Array  # (8,) uint64: the pHash of each of `_poses(thumbnail)`
+class Copies(NamedTuple):
+    original: Array  # for each image, the one that stands for its set of copies
+    has_look_alike: Array  # whether a different picture has nearly the same thumbnail
 
 
-def fingerprint(grey: Array) -> Fingerprint:
-    import imagehash
-
-    small = np.asarray(Image.fromarray(grey).resize((_SIDE, _SIDE), Image.Resampling.LANCZOS))
-    thumbnail = np.rint(255 * ((small - small.min()) / (np.ptp(small) or 1))).astype(np.uint8)
-    bits = [imagehash.phash(Image.fromarray(pose)).hash for pose in _poses(thumbnail)]
-    return Fingerprint(thumbnail, np.packbits(bits).view(np.uint64))
-
-
-def _poses(square: Array) -> list[Array]:
-    """The square itself, and the seven other ways to turn or mirror it."""
-    return [np.rot90(side, turns) for side in (square, square.T) for turns in range(4)]
+def thumbnail(grey: Array) -> Array:
+    """(32, 32) of uint8, stretched from black to white."""
+    if min(grey.shape) < _SMALLEST or grey.min() == grey.max():
+        return BLANK
+    small = resampled(grey - grey.min(), _SIDE, _SIDE)
+    return np.rint(255 * ((small - small.min()) / (np.ptp(small) or 1))).astype(np.uint8)
 
 
-def near_copies(fingerprints: Sequence[Fingerprint]) -> Array:
-    """A number for each image, shared by images that are copies of each other or are linked by a chain of copies."""
-    sets = np.arange(len(fingerprints))
-    thumbnails = np.array([each.thumbnail for each in fingerprints])
-    for image, candidates in _earlier_with_close_hashes(np.array([each.hashes for each in fingerprints])):
-        # Of a long run of like frames, the latest few are enough to join the set, and comparing all would be slow.
-        candidates = _last_few_of_each(candidates, sets[candidates])
-        matched = np.unique(sets[candidates[_are_copies(thumbnails[candidates], thumbnails[image])]])
-        if len(matched):
-            sets[image] = matched[0]
-        if len(matched) > 1:
-            sets[np.isin(sets, matched)] = matched[0]
-    return sets
+def posed(image: Array, pose: int) -> Array:
+    """One of the eight ways to turn or mirror the last two axes. Pose 0 changes nothing."""
+    return np.rot90(image.swapaxes(-1, -2) if pose >= 4 else image, pose, axes=(-2, -1))
 
 
-def _earlier_with_close_hashes(hashes: Array) -> Iterator[tuple[int, Array]]:
-    """Each image that has any, with the earlier images whose hash is close to that of one of its poses."""
-    upright = np.ascontiguousarray(hashes[:, 0])
-    keys = (upright.view(np.uint16).reshape(-1, 4).T + _PIECES).ravel()
-    owners = np.argsort(keys, kind="stable") % len(hashes)  # the images, sorted by key
-    counts = np.bincount(keys, minlength=4 << 16)
-    starts = np.cumsum(counts) - counts
-    for image, poses in enumerate(hashes):
-        wanted = ((poses.view(np.uint16).reshape(-1, 4, 1) ^ _FLIPS) + _PIECES).ravel()
-        sizes = counts[wanted]
-        # The runs owners[start : start + size] of all the wanted keys, end to end.
-        found = owners[np.arange(sizes.sum()) + np.repeat(starts[wanted] - (np.cumsum(sizes) - sizes), sizes)]
-        found = found[found < image]
-        close = np.bitwise_count(upright[found, None] ^ poses).min(axis=1) <= _MOST_DIFFERING_BITS
-        if close.any():
-            yield image, np.unique(found[close])
+def find_copies(thumbnails: Array, sizes: Array, read: Callable[[Sequence[int]], Iterable[Picture]]) -> Copies:
+    """`sizes` says which images are the larger, and `read` gives the pictures at some positions."""
+    found = Copies(np.arange(len(thumbnails)), np.zeros(len(thumbnails), bool))
+    look_alikes = dict(_larger_look_alikes(thumbnails, np.argsort(-np.asarray(sizes), kind="stable")))
+    if not look_alikes:
+        return found
+    involved = np.unique(np.concatenate([list(look_alikes), *look_alikes.values()])).tolist()
+    pictures = dict(zip(involved, _kept_on_disk(read(involved), len(involved)), strict=True))
+    for image, others in look_alikes.items():
+        for original in list(dict.fromkeys(found.original[others]))[:_SETS_TRIED]:
+            pose = int(_correlations(thumbnails[[original]], thumbnails[image]).argmax())
+            if same_picture(pictures[original], pictures[image]._replace(pixels=posed(pictures[image].pixels, pose))):
+                found.original[image] = original
+                break
+        found.has_look_alike[image] |= (different := found.original[others] != found.original[image]).any()
+        found.has_look_alike[others[different]] = True
+    return found
 
 
-def _last_few_of_each(images: Array, sets: Array, count: int = 20) -> Array:
-    order = np.argsort(sets, kind="stable")
-    from_end = np.searchsorted(sets[order], sets[order], side="right") - np.arange(len(order))
-    return images[order[from_end <= count]]
+def _larger_look_alikes(thumbnails: Array, order: Array) -> Iterator[tuple[int, Array]]:
+    """Each image that has any, with its look-alikes that come earlier in the order. The most alike come first."""
+    outlines = np.vstack([_outlines(thumbnails[order[top : top + _ROWS]]) for top in range(0, len(order), _ROWS)])
+    for top in range(0, len(order), _ROWS):
+        for place, likeness in enumerate(outlines[top : top + _ROWS] @ outlines[: top + _ROWS].T, top):
+            near = np.flatnonzero(likeness[:place] >= _LEAST_CORRELATION)
+            if len(near) > _NEIGHBOURS:
+                near = near[np.argpartition(-likeness[near], _NEIGHBOURS)[:_NEIGHBOURS]]
+            if len(near):
+                correlations = _correlations(thumbnails[order[near]], thumbnails[order[place]]).max(axis=1)
+                ranked = np.argsort(-correlations, kind="stable")[: (correlations >= _LEAST_CORRELATION).sum()]
+                if len(ranked):
+                    yield order[place], order[near[ranked]]
 
 
-def _are_copies(candidates: Array, thumbnail: Array) -> Array:
-    """Whether each candidate matches some pose of the thumbnail, both as a whole and in the detail at its centre.
-
-    The whole is not enough: a microscope's round field of view, or a frame, makes all its pictures correlate.
-    """
-    poses = np.array(_poses(thumbnail))
-    alike = _standardised(candidates) @ _standardised(poses).T >= _LEAST_CORRELATION
-    theirs, ours = _central_detail(candidates), _central_detail(poses)
-    energy = (theirs**2).sum(axis=1)[:, None] + (ours**2).sum(axis=1)
-    difference = energy - 2 * theirs @ ours.T
-    return (alike & (difference <= _MOST_DETAIL_CHANGED * energy + _ROUNDING * ours.shape[1])).any(axis=1)
+def _spectra(thumbnails: Array, side: int) -> Array:
+    """The lowest spatial frequencies. Each is weighted by its frequency, or the lowest few would outweigh the rest."""
+    frequencies = np.hypot(*np.ogrid[:side, :side]).astype(np.float32)
+    return dctn(thumbnails.astype(np.float32), axes=(1, 2), norm="ortho")[:, :side, :side] * frequencies
 
 
-def _central_detail(thumbnails: Array) -> Array:
-    """The second differences down and across the central 20 x 20 pixels. Smooth shading has next to none."""
-    centre = thumbnails[:, 6:-6, 6:-6].astype(np.float32)
-    return np.hstack([np.diff(centre, 2, axis).reshape(len(centre), -1) for axis in (1, 2)])
+def _outlines(thumbnails: Array) -> Array:
+    """Short unit rows that no pose changes. Mirroring only changes a spectrum's signs, and turning transposes it."""
+    sizes = np.abs(_spectra(thumbnails, 10))
+    larger, smaller = np.maximum(sizes, sizes.swapaxes(1, 2)), np.minimum(sizes, sizes.swapaxes(1, 2))
+    return _unit_rows(np.triu(larger) + np.tril(smaller, -1))
 
 
-def _standardised(thumbnails: Array) -> Array:
-    """Rows whose dot products are correlations. A blank thumbnail correlates with nothing."""
-    rows = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
-    rows -= rows.mean(axis=1, keepdims=True)
+def _correlations(thumbnails: Array, other: Array) -> Array:
+    """(thumbnails, 8): each one's correlation with each pose of the other thumbnail."""
+    poses = np.array([posed(other, pose) for pose in range(8)])
+    first, second = (_unit_rows(each - each.mean(axis=(1, 2), keepdims=True)) for each in (thumbnails, poses))
+    return first @ second.T
+
+
+def _unit_rows(squares: Array) -> Array:
+    rows = squares.reshape(len(squares), -1).astype(np.float32)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
 
 
-def joined(*groupings: Iterable[Hashable]) -> Array:
-    """The smallest groups that keep together whatever any of the groupings does, each numbered by its first member."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    listed = [list(grouping) for grouping in groupings]
-    images = range(len(listed[0]))
-    sets = DisjointSet(images)
-    for grouping in listed:
-        first: dict[Hashable, int] = {}
-        for image, group in enumerate(grouping):
-            sets.merge(first.setdefault(group, image), image)
-    numbers: dict[int, int] = {}
-    return np.array([numbers.setdefault(sets[image], image) for image in images])
+def _kept_on_disk(pictures: Iterable[Picture], count: int) -> Iterator[Picture]:
+    """Under a fixed camera every image is a look-alike, and all of them together might not fit in memory."""
+    with tempfile.TemporaryFile() as file:
+        slots = np.memmap(file, np.uint8, "w+", shape=(count, LARGEST_SIDE**2))
+    for slot, picture in zip(np.asarray(slots), pictures, strict=True):
+        slot[: picture.pixels.size] = picture.pixels.ravel()
+        yield picture._replace(pixels=slot[: picture.pixels.size].reshape(picture.pixels.shape))
 
 
-def groups_with_identical(contents: Iterable[Hashable], groups: Iterable[Hashable] | None) -> Array | None:
-    """Groups that also keep images of equal content together, or None if the given groups already do."""
-    contents = list(contents)
-    given = range(len(contents)) if groups is None else list(groups)
-    together = joined(given, contents)
-    if np.array_equal(together, joined(given)):
-        return None
-    n_repeats = len(contents) - len(set(contents))
-    logging.getLogger("decompext").info("Drawn splits keep identical images on one side (repeats: %d)", n_repeats)
-    return together
+def perceptual_hashes(thumbnails: Array) -> Array:
+    """(images, 32) of uint8: the signs of each spectrum. A model keeps these, since it must not hold the pictures."""
+    return np.packbits(_spectra(thumbnails, _HASHED).reshape(len(thumbnails), _HASHED**2) > 0, axis=1)
+
+
+def matches_a_hash(thumbnails: Array, hashes: Array) -> Array:
+    """Whether some pose of each thumbnail has the signs of some hash. A frequency counts by its strength."""
+    signs = 2 * np.unpackbits(hashes, axis=1).astype(np.float32) - 1
+    matched = np.zeros(len(thumbnails), bool)
+    for top in range(0, len(thumbnails), _ROWS):
+        for pose in range(8):
+            spectra = _spectra(posed(thumbnails[top : top + _ROWS], pose), _HASHED).reshape(-1, _HASHED**2)
+            agreement = (spectra @ signs.T).max(axis=1, initial=0) / np.maximum(np.abs(spectra).sum(axis=1), 1)
+            matched[top : top + _ROWS] |= agreement >= _LEAST_AGREEMENT
+    return matched

@@ -170,15 +170,39 @@ def fold_splits(
     # shuffle=True no longer balances the classes among the folds.
     shuffled = np.random.default_rng(random_state).permutation(n_groups)[group_of]
     splits = list(StratifiedGroupKFold(folds).split(class_of, class_of, shuffled))
-    for train, test in splits:
-        if (absent := _counts(class_of[train], classes) == 0).any():
-            raise ValueError(
-                f"all the groups of class {_names(classes[absent])} fall in one fold, which leaves none "
-                "to train on; use another number of folds, or add groups"
-            )
-        if len(test) == 0:
-            raise ValueError(f"the {n_groups} groups do not fill {folds} stratified folds; use fewer folds")
-    return splits
+    members = class_of[:, None] == np.arange(len(classes))
+    if all(len(test) and members[train].any(axis=0).all() for train, test in splits):
+        return splits
+    # Balancing the folds can put all of a small class into one of them, so the balance gives way.
+    return many_label_folds(classes, members, folds, group_of, random_state)
+
+
+def many_label_folds(classes: Array, targets: Array, folds: int, groups: Array | None, seed: int) -> list[Split]:
+    """Random folds that keep groups together. Each trains on a member and a non-member of every class."""
+    from sklearn.model_selection import GroupKFold, KFold
+
+    for attempt in range(_ATTEMPTS):
+        splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=(seed + attempt) % 2**32)
+        splits = list(splitter.split(targets, groups=groups))
+        learnable = np.all([(targets[train] == value).any(axis=0) for train, _ in splits for value in (0, 1)], axis=0)
+        if learnable.all():
+            return splits
+    unit = "images" if groups is None else "groups"
+    raise ValueError(
+        f"class {_names(classes[~learnable])} has too few {unit} to be trained on in each of {folds} folds"
+    )
+
+
+def inner_folds(classes: Array, targets: Array, multilabel: bool, groups: Array | None, seed: int) -> list[Split]:
+    """Up to 5 folds of a model's training images, whose held-out scores calibrate probabilities and `unknown`."""
+    units = np.arange(len(targets)) if groups is None else groups
+    spread = [min(len(set(units[column == value])) for value in (0, 1)) for column in targets.T]
+    if min(spread) < 2:
+        what = "images" if groups is None else "groups"
+        raise ValueError(f"probabilities need two {what} in each class; {str(classes[np.argmin(spread)])!r} has one")
+    if multilabel:
+        return many_label_folds(classes, targets, min(5, *spread), groups, seed)
+    return fold_splits(classes[targets.argmax(axis=1)], min(5, *spread), groups=groups, random_state=seed)
 
 
 def fixed_split(split_column: ArrayLike) -> list[Split]:

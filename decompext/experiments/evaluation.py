@@ -2,54 +2,47 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.copies import groups_with_identical
-from ..data.suspects import file_digest
-from ..learning.labels import as_targets, check_lengths, is_multilabel
+from .._validation import Array
+from ..data.images import ImageReader
+from ..learning.labels import as_labels, as_targets
 from ..learning.svm import check_class_weight, check_penalty
 from ..pipeline.base import plan_extractor, showing_progress
-from ..pipeline.checking import CheckedImages, as_image_list, check_images, is_path, reading_warnings, take_images
+from ..pipeline.checking import CheckedImages, inspect_images, read_images, reading_warnings
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.workers import open_workers
-from .results import Evaluation
-from .seeds import Draw
-from .splitting import as_splits, check_trained_on, draw_seeds, is_drawn, leak_warnings, unlike_sides, without_copies
-from .study import Study, describe_method, describe_protocol, longer_sides
+from ..pipeline.familiarity import differences, record_training_images
+from ..pipeline.grouping import Grouping, group_images, label_names
+from ..pipeline.workers import Workers, open_workers
+from .inputs import LabelledImages, labels_of
+from .outcome import Outcome
+from .protocol import (
+    SEEN_IN_TRAINING,
+    Draw,
+    Given,
+    Recipe,
+    Splitter,
+    as_recipe,
+    choose_splits,
+    draw_splits,
+    follows_the_papers,
+    restricted,
+)
+from .results import Evaluation, study_of
+from .runner import run_splits
+from .study import describe_recipe
 from .tabulating import tabulate
-from .trials import fresh_trials, seeded_trials
 
-
-def _images_for_each(models: Mapping[str, Any], images: Sequence[Any]) -> dict[str, Sequence[Any]]:
-    """Check every method's parameters and images before the first is trained. Methods that read alike share a check."""
-    checked: dict[Any, Sequence[Any]] = {}
-    prepared: dict[str, Sequence[Any]] = {name: list(images) for name in models}
-    ours = {name: model for name, model in models.items() if isinstance(model, ImageClassifier)}
-    plans = {name: plan_extractor(model) for name, model in ours.items()}
-    for model in ours.values():
-        check_penalty(model.C)
-        check_class_weight(model.class_weight)
-    # A check that has read the colours serves the grey methods too, so it comes first.
-    for name, plan in sorted(plans.items(), key=lambda named: not named[1].sees_color):
-        with open_workers(ours[name].n_jobs, ours[name].scheduler) as workers:
-            prepared[name] = checked[plan.reader] = check_images(checked.get(plan.reader, images), plan, workers)
-    return prepared
-
-
-def _contents(prepared: Sequence[Sequence[Any]]) -> list[Any]:
-    """A key for each image that identical images share: of its pixels if they were read here, else of its file."""
-    if checks := [images for images in prepared if isinstance(images, CheckedImages)]:
-        return max(checks, key=lambda images: images.color).digests
-    return [(is_path(image) and file_digest(image)) or f"image {row}" for row, image in enumerate(prepared[0])]
+_FOREIGN_READER = ImageReader(300)  # reads images only to find the copies among them
 
 
 def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
@@ -69,16 +62,125 @@ def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
     return {name: m if hasattr(m, "fit") else ImageClassifier(m, **settings) for name, m in methods.items()}
 
 
-def _warn(doubts: list[str]) -> list[str]:
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=3)
-    return doubts
+def _inspected(
+    models: Mapping[str, Any], images: Sequence[Any], workers: Workers
+) -> tuple[CheckedImages, dict[int, str]]:
+    """The images as our first method reads them, and why any of them cannot be used by one of our methods."""
+    ours = [model for model in models.values() if isinstance(model, ImageClassifier)]
+    for model in ours:
+        check_penalty(model.C)
+        check_class_weight(model.class_weight)
+    checked: dict[ImageReader, CheckedImages] = {}
+    problems: dict[int, str] = {}
+    # A reading that has the colours serves the grey methods too, so it comes first.
+    for plan in sorted(map(plan_extractor, ours), key=lambda plan: not plan.sees_color):
+        checked[plan.reader] = inspect_images(checked.get(plan.reader, images), plan, workers)
+        problems = checked[plan.reader].problems(plan.min_size) | problems
+    if not checked:
+        return read_images(images, _FOREIGN_READER, True, workers), {}
+    return next(iter(checked.values())), dict(sorted(problems.items()))
+
+
+def _outcomes(
+    models: Mapping[str, Any], data: LabelledImages, grouping: Grouping, draws: list[Draw], running: dict[str, Any]
+) -> Iterator[tuple[str, int, Outcome]]:
+    trials = count(1)
+    for draw in draws:
+        splits = {next(trials): split for split in draw.splits}
+        yield from run_splits(
+            models, data.images, data.labels, splits, draw.aside, grouping=grouping, seed=draw.seed, **running
+        )
+
+
+def _notify_of_draws(data: LabelledImages, recipe: Recipe, draws: list[Draw]) -> None:
+    if left_out := max(draw.left_out for draw in draws):
+        cause = "identical to a training image" if follows_the_papers(recipe) else SEEN_IN_TRAINING
+        data.notify(f"Left out {left_out:,} of the test images, since each is {cause}", logging.WARNING)
+    n_splits = len(draws[0].splits)
+    if getattr(recipe, "count", n_splits) != n_splits:
+        data.notify(f"Using {n_splits} folds")
+
+
+def _evaluations(
+    methods: Any,
+    images: Any,
+    labels: Any,
+    recipes: Sequence[Any],
+    *,
+    groups: Any = None,
+    seeds: int | None = None,
+    n_jobs: int | None = -1,
+    random_state: int = 0,
+    cache: str | os.PathLike[str] | bool | None = False,
+    scheduler: Any = None,
+    explain_mistakes: bool = False,
+    verbose: bool = False,
+    skip_bad: bool = False,
+) -> list[Evaluation]:
+    """An evaluation for each recipe, from one reading and one grouping of the images."""
+    data = LabelledImages.of(images, as_labels(labels_of(images) if labels is None else labels), groups)
+    recipes = [as_recipe(recipe, len(data.images)) for recipe in recipes]
+    running = {"n_jobs": n_jobs, "cache": cache, "scheduler": scheduler}
+    models = _as_models(methods, random_state=random_state, **running)
+    # Shared work runs with the workers and the cache of the first of our methods.
+    if first := next((model for model in models.values() if isinstance(model, ImageClassifier)), None):
+        running = {name: getattr(first, name) for name in running}
+    _refuse_early(recipes, data, random_state, seeds)
+
+    with showing_progress(verbose):
+        with open_workers(running["n_jobs"], running["scheduler"] if first else None) as workers:
+            checked, problems = _inspected(models, data.images, workers)
+            data, kept = data.usable(checked, _among_those_used(problems, recipes), skip_bad)
+            checked, papers = checked.subset(kept), follows_the_papers(recipes[0])
+            grouping = group_images(checked, label_names(data.labels), data.specimens, workers, near_copies=not papers)
+        data.notices.extend(reading_warnings(checked) if first else ())  # which were said as the images were read
+        data.notify("" if papers else grouping.notice())
+        with grouping.explaining_refusals():
+            draws = [
+                draw_splits(restricted(recipe, kept), data.labels, grouping.groups, random_state, seeds)
+                for recipe in recipes
+            ]
+        results = []
+        for recipe, own in zip(recipes, draws, strict=True):
+            _notify_of_draws(data, recipe, own)
+            splits = [split for draw in own for split in draw.splits]
+            if first and len(splits) == 1:
+                _warn_of_unlike_sides(data, checked, *splits[0])
+            protocol = describe_recipe(recipe, len(own[0].splits)) | {"left_out": max(each.left_out for each in own)}
+            protocol |= {"seed": int(random_state) if isinstance(random_state, Integral) else None, "seeds": seeds}
+            study = data.study(as_targets(data.labels)[0], None if papers else grouping, protocol)
+            seed_of_trial = [number for number, draw in enumerate(own, 1) for _ in draw.splits] if seeds else None
+            outcomes = _outcomes(models, data, grouping, own, running)
+            explaining = explain_mistakes and recipe is recipes[-1]
+            results.append(tabulate(outcomes, splits, study, data.images, seed_of_trial, explaining))
+    return results
+
+
+def _refuse_early(recipes: Sequence[Recipe], data: LabelledImages, random_state: int, seeds: int | None) -> None:
+    """Groups only make splits harder to draw, so what fails without them can be refused before any image is read."""
+    for recipe in recipes:
+        if not isinstance(recipe, Splitter):
+            draw_splits(recipe, data.labels, None, random_state, seeds)
+
+
+def _among_those_used(problems: dict[int, str], recipes: Sequence[Recipe]) -> dict[int, str]:
+    if not isinstance(given := recipes[0], Given):
+        return problems
+    used = set(np.concatenate([side for split in given.splits for side in split]))
+    return {row: problem for row, problem in problems.items() if row in used}
+
+
+def _warn_of_unlike_sides(data: LabelledImages, images: CheckedImages, train: Array, test: Array) -> None:
+    """The sides of a given split may come from different sources, and so differ in range or size."""
+    for difference in differences(images.subset(test), record_training_images(images.subset(train))):
+        warnings.warn(difference, stacklevel=4)
+        data.notices.append(difference)
 
 
 def evaluate(
     methods: Any,
     images: Any,
-    labels: Any,
+    labels: Any = None,
     *,
     cv: Any = 5,
     groups: Any = None,
@@ -89,24 +191,27 @@ def evaluate(
     scheduler: Any = None,
     explain_mistakes: bool = False,
     verbose: bool = False,
+    skip_bad: bool = False,
 ) -> Evaluation:
     """Train and test one method, or several on the same splits.
 
-    Unless `seeds` is given, each split learns everything afresh from its training side.
+    Unless `seeds` is given, each split learns everything afresh from its training side. The images of one specimen,
+    and the copies of one picture, are never on both sides of a split.
 
     Parameters
     ----------
     methods : str, estimator, list or dict
         A method is a preset's name or any scikit-learn classifier of images. Give one, a list, or a dict by name.
-    images : sequence of paths or arrays
-        The images.
+    images : sequence of paths or arrays, or pandas.DataFrame
+        The images, or a table from `load_dataset`, which also gives their labels and groups.
     labels : array-like of shape (images,) or (images, classes)
         One label for each image or, for many labels, a matrix of 1, 0 and NaN (ignore).
-    cv : int, splitter or list of (train, test)
-        A number of stratified folds, a scikit-learn splitter, or the positions of each split's images. Folds that
-        are asked for by number keep identical images on one side.
-    groups : array-like of shape (images,), optional
-        The specimen that each image comes from. Folds keep a group on one side.
+    cv : int, splitter, list of (train, test), or a recipe from `choose_splits`
+        A number of stratified folds, a scikit-learn splitter, or the positions of each split's images. In a given
+        split, test images that belong with a training image are left out.
+    groups : array-like of shape (images,) or int, optional
+        The specimen that each image comes from. By default, folders inside the classes' folders are taken for
+        specimens. A number chooses their level, counted from 1, and 0 says that there are no specimens.
     seeds : int, optional
         Repeat the comparison this many times, each with its own dictionaries and splits, for a far narrower interval;
         4 to 8 are usual. A seed sets a few images of each class aside, learns its dictionaries from them alone, and
@@ -120,6 +225,8 @@ def evaluate(
         with `seeds`.
     verbose : bool
         Whether to show progress, on standard error.
+    skip_bad : bool
+        Whether to go on without the images that cannot be used. Positions in the result then count only the others.
 
     Returns
     -------
@@ -135,49 +242,68 @@ def evaluate(
     >>> bool(summary.loc["llc", "mean"] > 90)
     True
     """
-    images, (classes, targets), multilabel = as_image_list(images), as_targets(labels), is_multilabel(labels)
-    check_lengths(len(images), labels=targets, groups=groups)
-    labels = pd.DataFrame(targets, columns=classes) if multilabel else pd.Series(classes[targets.argmax(axis=1)])
-    groups = None if groups is None else np.asarray(groups)
-    models = _as_models(methods, n_jobs=n_jobs, random_state=random_state, cache=cache, scheduler=scheduler)
-    draws = {} if seeds is None else draw_seeds(cv, labels, groups, random_state, seeds)
-    splits = [split for draw in draws.values() for split in draw.splits] or as_splits(cv, labels, groups, random_state)
-    paths = np.array([os.fspath(image) if is_path(image) else "" for image in images], object)
-    check_trained_on(splits, classes, targets)
-    doubts = [] if groups is None else _warn(leak_warnings(splits, groups, list(groups), "Groups are"))
+    (result,) = _evaluations(
+        methods,
+        images,
+        labels,
+        [cv],
+        groups=groups,
+        seeds=seeds,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        cache=cache,
+        scheduler=scheduler,
+        explain_mistakes=explain_mistakes,
+        verbose=verbose,
+        skip_bad=skip_bad,
+    )
+    return result
 
-    used = np.unique(np.concatenate([side for split in splits for side in split]))
-    with showing_progress(verbose):
-        prepared = _images_for_each(models, take_images(images, used))
-    contents = np.arange(len(images)).astype(object)
-    contents[used] = _contents(list(prepared.values()))
-    if draws and is_drawn(cv):
-        splits = [without_copies(split, contents) for split in splits]
-    elif isinstance(cv, Integral) and (together := groups_with_identical(contents, groups)) is not None:
-        with suppress(ValueError):  # too few distinct images for such folds, which the warning below then shows
-            splits = check_trained_on(as_splits(cv, labels, together, random_state), classes, targets)
-    names = [path or f"images[{i}]" for i, path in enumerate(paths)]
-    doubts += _warn(leak_warnings(splits, contents, names, "Identical images are"))
 
-    # Only the images in use were read, so the trials count positions among those.
-    within = [(used.searchsorted(train), used.searchsorted(test)) for train, test in splits]
-    data = models, prepared, labels.iloc[used], None if groups is None else groups[used]
-    first = next((each for each in prepared.values() if isinstance(each, CheckedImages)), ())
-    doubts += _warn(unlike_sides(first, *within[0])) if len(splits) == 1 else []
-    doubts += reading_warnings(first) if isinstance(first, CheckedImages) else []  # checking has warned of these
-    settings = {name: describe_method(model, images[used[0]]) for name, model in models.items()}
-    seed = int(random_state) if isinstance(random_state, Integral) else None
-    protocol = describe_protocol(cv) | {"seed": seed, "seeds": seeds}
-    study = Study(classes.tolist(), labels, paths, groups, settings, protocol, longer_sides(first), warnings=doubts)
-    if seeds is None:
-        trials, seed_of_trial = fresh_trials(*data, within, explain_mistakes), None
-    else:
-        remaining = iter(within)
-        draws = {
-            state: Draw(used.searchsorted(draw.aside), list(islice(remaining, len(draw.splits))))
-            for state, draw in draws.items()
-        }
-        seed_of_trial = [number for number, draw in enumerate(draws.values(), 1) for _ in draw.splits]
-        trials = seeded_trials(*data, draws)
-    with showing_progress(verbose):
-        return tabulate(trials, splits, study, images, seed_of_trial)
+def learning_curve(
+    methods: Any,
+    images: Any,
+    labels: Any = None,
+    *,
+    train_per_class: Sequence[int],
+    test_per_class: int | None = None,
+    trials: int | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate with several numbers of training images, to see whether labelling more would help.
+
+    Parameters
+    ----------
+    methods, images, labels
+        As in `evaluate`.
+    train_per_class : sequence of int
+        The numbers of training images to draw from each class.
+    test_per_class : int, optional
+        Test on at most this many images of each class.
+    trials : int, optional
+        The number of draws for each number of training images; 3 by default.
+    **options
+        Those of `evaluate`, apart from `cv`.
+
+    Returns
+    -------
+    Evaluation
+        That of the largest number. Its `curve` holds every point, and its report draws them.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> data = dx.load_dataset("demo").query("label in ['brick', 'grass']")
+    >>> result = dx.learning_curve(dx.ImageClassifier("llc", n_atoms=16), data, train_per_class=[2, 4], trials=1)
+    >>> result.curve.train_per_class.tolist()
+    [2, 4]
+    """
+    if not np.iterable(train_per_class) or not (sizes := sorted(set(train_per_class))):
+        raise ValueError("train_per_class must list the numbers of training images, such as [5, 10, 20]")
+    table = images if isinstance(images, pd.DataFrame) else pd.DataFrame()
+    recipes = [
+        choose_splits(table, train_per_class=size, test_per_class=test_per_class, trials=trials) for size in sizes
+    ]
+    results = _evaluations(methods, images, labels, recipes, **options)
+    study_of(results[-1]).curve = dict(zip(map(int, sizes), results, strict=True))
+    return results[-1]

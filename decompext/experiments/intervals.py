@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from .._validation import Array
@@ -31,33 +32,52 @@ def seed_interval(by_seed: Array) -> Difference:
     return t_interval(by_seed, 1 / len(by_seed))
 
 
-def paired_gain(differences: Array, seeds: Array, classes: Array) -> Gain:
+def paired_gain(differences: Array, seeds: Array, classes: Array, groups: Array | None = None) -> Gain:
     """Both intervals, from each test image's result.
 
     `differences` is (splits, images): 1 where only the method was right, -1 where only its baseline was, 0 where they
-    did alike, and NaN where the split did not test the image. `seeds` gives each split's seed, and `classes` each
-    image's class.
+    did alike, and NaN where the split did not test the image. `seeds` gives each split's seed, `classes` each image's
+    class, and `groups` each image's group.
     """
-    tested, points = np.isfinite(differences), 100 * np.nan_to_num(differences)
-    members = [np.flatnonzero(classes == name) for name in np.unique(classes[tested.any(axis=0)])]
-    sums, counts = (np.array([each[:, rows].sum(axis=1) for rows in members]) for each in (points, tested))
-    by_split = (sums / np.maximum(counts, 1)).sum(axis=0) / (counts > 0).sum(axis=0)
-    by_seed = np.array([by_split[seeds == seed].mean() for seed in np.unique(seeds)])
+    tested = np.isfinite(differences).any(axis=0)
+    points, classes = 100 * differences[:, tested], classes[tested]
+    by_class = pd.DataFrame(points.T).groupby(classes).mean().T  # (splits, classes), with NaN where one is not tested
+    by_seed = by_class.groupby(seeds).mean().mean(axis=1).to_numpy()
     on_these = seed_interval(by_seed)
 
-    # Each class adds the variance of a mean over its images, as in any stratified sample.
-    times = tested.sum(axis=0)
-    by_image = [points[:, rows].sum(axis=0)[times[rows] > 0] / times[rows][times[rows] > 0] for rows in members]
-    if len(by_seed) < 2 or min(map(len, by_image)) < 2:
+    groups = np.arange(len(classes)) if groups is None else groups[tested]
+    variances, freedoms = _sampling_variances(np.nanmean(points, axis=0), classes, groups)
+    if len(by_seed) < 2 or not np.isfinite(variances).all():
         return Gain(on_these, Difference(on_these.mean, np.nan, np.nan, np.nan))
-    variances = np.array([each.var(ddof=1) / len(each) / len(members) ** 2 for each in by_image])
-    variances = np.r_[by_seed.var(ddof=1) / len(by_seed), variances]
-    freedoms = np.array([len(by_seed), *map(len, by_image)]) - 1
+    variances, freedoms = np.r_[by_seed.var(ddof=1) / len(by_seed), variances], np.r_[len(by_seed) - 1, freedoms]
     if (error := np.sqrt(variances.sum())) < 1e-9:
         return Gain(on_these, on_these)
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()  # Satterthwaite's approximation
     reach, p_value = error * stats.t.ppf(0.975, freedom), 2 * stats.t.sf(abs(on_these.mean) / error, freedom)
+    if on_these.mean + reach < on_these.high:  # the approximation gains degrees of freedom, but new images add doubt
+        return Gain(on_these, on_these)
     return Gain(on_these, Difference(on_these.mean, on_these.mean - reach, on_these.mean + reach, float(p_value)))
+
+
+def _sampling_variances(values: Array, classes: Array, groups: Array) -> tuple[Array, Array]:
+    """What the choice of groups adds to the variance of a mean over classes, and its degrees of freedom, by class.
+
+    A group's images err together, so their deviations are added before they are squared. With one image in each group,
+    this is the variance of a stratified sample. It is not finite if a class has a single group.
+    """
+    images = pd.DataFrame({"class": classes, "group": groups, "value": values})
+    in_class = images.groupby("class")["value"]
+    images["share"] = 1 / in_class.transform("size")
+    images["deviation"] = (values - in_class.transform("mean")) * images["share"] / in_class.ngroups
+    cells = images.groupby(["class", "group"], as_index=False)[["share", "deviation"]].sum()
+    if cells.groupby("class").size().min() < 2:
+        return np.array([np.nan]), np.ones(1)
+    # A group pulls its class's mean towards itself by its share, which hides that much of its variance.
+    cells["deviation"] /= np.sqrt(1 - cells["share"])
+    totals = cells.groupby("group").agg({"class": "first", "deviation": "sum"})
+    variances = (totals["deviation"] ** 2).groupby(totals["class"]).sum()
+    effective_groups = 1 / (cells["share"] ** 2).groupby(cells["class"]).sum()
+    return variances.to_numpy(), np.maximum(effective_groups[variances.index].to_numpy() - 1, 1)
 
 
 def direction(low: float, high: float) -> Literal["negligible", "confirmed", "reversed", "undecided"]:

@@ -1,37 +1,73 @@
-"""One split: train on its rows of stored Gram matrices, and score its test images."""
+"""What one method made of one split's test images, and how that follows from Gram matrices or from a fitted model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._parallel import pinned
 from .._validation import Array
 from ..data.splits import Split
 from ..learning.metrics import average_precision
+from ..pipeline.classifier import ImageClassifier
+from ..pipeline.explanation import Explanation, explain
 from ..pipeline.training import TrainingSettings, train_machine
+from .study import Settings, describe_fitted
 
 
-class Outcome(NamedTuple):
-    """What one method made of one split's test images."""
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    test: Array  # the test images' positions
+    scores: Array  # (test images, classes); NaN where the method gives no score for a class
+    predicted: Array  # each image's class, by its number. It has no meaning where an image may have many labels
+    shares: Mapping[Any, float] = field(default_factory=dict)  # of the combined Gram matrix, by channel
+    settings: Settings = field(default_factory=dict)  # of the fitted method
+    explain: Callable[..., Explanation] | None = None  # takes an image, a class and perhaps its rival
 
-    test: Array  # their positions
-    scores: Array  # (test images, classes)
-    shares: Array  # each channel's share of the combined Gram matrix
-    channels: tuple[str, ...] = ()  # their names, where they are known
-
-    @property
-    def predicted(self) -> Array:
-        """The number of each test image's best class."""
-        return self.scores.argmax(axis=1)
+    @classmethod
+    def of_scores(cls, test: Array, scores: Array, **details: Any) -> "Outcome":
+        return cls(test, scores, np.nanargmax(scores, axis=1), **details)
 
     def class_scores(self, targets: Array, multilabel: bool = False) -> Array:
-        """Each class's accuracy in percent or, for many labels, its average precision. `targets` has all the images."""
+        """Each class's accuracy or average precision, in percent; NaN if untested. `targets` has all the images."""
         truth = targets[self.test]
         if multilabel:
             return 100 * np.array([average_precision(*pair) for pair in zip(truth.T, self.scores.T, strict=True)])
-        return 100 * truth.T @ (self.predicted == truth.argmax(axis=1)) / truth.sum(axis=0)
+        with np.errstate(invalid="ignore"):
+            return 100 * truth.T @ (self.predicted == truth.argmax(axis=1)) / truth.sum(axis=0)
+
+
+def outcome_of_model(fitted: Any, images: Sequence[Any], test: Array, classes: Array, multilabel: bool) -> Outcome:
+    """`fitted` is one of our classifiers or another library's, and `images` are the test images alone."""
+    settings = describe_fitted(fitted)
+    if isinstance(fitted, ImageClassifier):
+        scores = pd.DataFrame(_for_both_classes(fitted.decision_function(images)), columns=fitted.classes_)
+        details: dict[str, Any] = {"shares": dict(fitted.kernel_weights_), "settings": settings}
+        details["explain"] = partial(explain, fitted._running_model())
+        return Outcome.of_scores(test, scores.reindex(columns=classes).to_numpy(float), **details)
+    if multilabel:
+        return Outcome.of_scores(test, np.asarray(fitted.decision_function(images)), settings=settings)
+    predicted = pd.Index(classes).get_indexer(np.asarray(fitted.predict(images)))
+    if predicted.min() < 0:
+        raise ValueError(f"{type(fitted).__name__} predicted a label that is none of the classes")
+    return Outcome(test, _foreign_scores(fitted, images, classes), predicted, settings=settings)
+
+
+def _foreign_scores(fitted: Any, images: Sequence[Any], classes: Array) -> Array:
+    """Another library's scores or probabilities, if it gives one for each class that it knows."""
+    method = getattr(fitted, "decision_function", None) or getattr(fitted, "predict_proba", None)
+    known = getattr(fitted, "classes_", ())
+    if method is not None and (scores := _for_both_classes(np.asarray(method(images)))).shape[1:] == (len(known),):
+        return pd.DataFrame(scores, columns=known).reindex(columns=classes).to_numpy(float)
+    return np.full((len(images), len(classes)), np.nan)
+
+
+def _for_both_classes(scores: Array) -> Array:
+    """Of two classes, scikit-learn gives only the score of the second."""
+    return np.c_[-scores, scores] if scores.ndim == 1 else scores
 
 
 @dataclass(frozen=True)
@@ -72,7 +108,7 @@ def train_and_score(
     with pinned():
         machine = train_machine(stored, targets[train], settings or TrainingSettings(), n_jobs)
         scores = stored.combined(machine.scales, test) @ machine.coefficients.T + machine.intercepts
-    return Outcome(test, scores, machine.shares)
+    return Outcome.of_scores(test, scores, shares=dict(enumerate(machine.shares)))
 
 
 def mean_accuracy(grams: Sequence[Array], targets: Array, splits: Sequence[Split], n_jobs: int | None = -1) -> float:

@@ -13,6 +13,8 @@ from scipy import sparse
 
 from .._validation import Array
 
+_MOST_COUNTS = 500_000  # scores times resamples that are held at once
+
 
 def count_resamples(n_units: int) -> int:
     """Many units give a narrow interval, whose ends need fewer resamples to be placed as finely."""
@@ -33,12 +35,15 @@ def weighted_counts(bins: Array, n_bins: int, units: Array, weights: Array) -> A
 def resampled_auc(truth: Array, scores: Array, units: Array, weights: Array) -> Array:
     """In each resample, the chance that a member of the class outscores a non-member. A tie counts half."""
     levels, level = np.unique(scores[truth], return_inverse=True)
-    members = weighted_counts(level, len(levels), units[truth], weights)
     # A non-member's bin is 2 j if it lies just below level j, and 2 j + 1 if it ties with that level.
     bins = levels.searchsorted(scores[~truth], "left") + levels.searchsorted(scores[~truth], "right")
-    others = weighted_counts(bins, 2 * len(levels) + 1, units[~truth], weights)
-    beaten = (others.cumsum(axis=0) - others / 2)[1::2]
-    return (members * beaten).sum(axis=0) / (members.sum(axis=0) * others.sum(axis=0))
+    found = []
+    for some in np.array_split(weights, 1 + len(levels) * weights.shape[1] // _MOST_COUNTS, axis=1):
+        members = weighted_counts(level, len(levels), units[truth], some)
+        others = weighted_counts(bins, 2 * len(levels) + 1, units[~truth], some)
+        beaten = (others.cumsum(axis=0) - others / 2)[1::2]
+        found.append((members * beaten).sum(axis=0) / (members.sum(axis=0) * others.sum(axis=0)))
+    return np.concatenate(found)
 
 
 def effective_count(units: Array) -> float:

@@ -58,8 +58,31 @@ class Evaluation:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The mean over the classes, for each method and trial."""
-        return self.class_scores.groupby(["method", "trial"], sort=False, as_index=False)[self.metric].mean()
+        """The mean over the classes, for each method and trial.
+
+        A class that a trial does not test counts with its mean over the trials that do, so that all count equally.
+        """
+        return self._by_trial(restore_spread=False)
+
+    def _by_trial(self, restore_spread: bool) -> pd.DataFrame:
+        table = self.class_scores.pivot(index=["method", "trial"], columns="label", values=self.metric)
+        table = table.reindex(pd.MultiIndex.from_frame(self.class_scores[["method", "trial"]].drop_duplicates()))
+        methods, trials = (table.index.get_level_values(name) for name in ("method", "trial"))
+        alike = table.groupby([methods, np.array(self.seeds or [1] * len(self.splits))[trials - 1]])
+        means = alike.transform("mean")
+        deviations = (table - means).fillna(0)
+        if restore_spread:  # a mean of only n trials is less certain, which an interval over all of them must show
+            n, n_trials = alike.transform("count").clip(lower=2), len(self.splits)
+            deviations *= np.sqrt(n_trials * (n_trials - 1) / (n * (n - 1)))
+        return (means + deviations).mean(axis=1).rename(self.metric).reset_index()
+
+    @property
+    def curve(self) -> pd.DataFrame | None:
+        """For a result of `learning_curve`: method, train_per_class, and the mean and std of the score."""
+        if not (self._study and self._study.curve):
+            return None
+        summaries = {size: result.summary()[["mean", "std"]] for size, result in self._study.curve.items()}
+        return pd.concat(summaries, names=["train_per_class", "method"]).swaplevel().reset_index()
 
     def summary(self, baseline: str | None = None) -> pd.DataFrame:
         """Compare each method with a baseline, on the same splits.
@@ -81,7 +104,9 @@ class Evaluation:
             direction judges the first: confirmed, reversed, negligible (within half a point of 0) or undecided.
         """
         if self.seeds is None:
-            return compare(self.scores, self.metric, overlap_ratio(self.splits), baseline)
+            summary = compare(self._by_trial(restore_spread=True), self.metric, overlap_ratio(self.splits), baseline)
+            summary["std"] = self.scores.groupby("method")[self.metric].std()
+            return summary
         scores = self.scores.assign(trial=np.array(self.seeds)[self.scores["trial"] - 1])
         by_seed = scores.groupby(["method", "trial"], sort=False, as_index=False).mean()
         summary = compare(by_seed, self.metric, 0, baseline)  # seeds are independent, so the plain t-test is right
@@ -89,8 +114,10 @@ class Evaluation:
         rows = self.predictions.assign(right=self.predictions["label"] == self.predictions["predicted"])
         right = rows.pivot(index=["method", "trial"], columns="image", values="right").astype(float)
         classes = pd.factorize(rows.groupby("image")["label"].first())[0]
+        groups = pd.factorize(rows.groupby("image")["group"].first())[0] if "group" in rows else None
         for name in summary.index.drop(baseline := summary.attrs["baseline"]):
-            gain = paired_gain((right.loc[name] - right.loc[baseline]).to_numpy(), np.array(self.seeds), classes)
+            differences = (right.loc[name] - right.loc[baseline]).to_numpy()
+            gain = paired_gain(differences, np.array(self.seeds), classes, groups)
             summary.loc[name, ["low_on_new_images", "high_on_new_images"]] = gain.on_new_images[1:3]
             summary.loc[name, "direction"] = direction(gain.on_these_images.low, gain.on_these_images.high)
         return summary
@@ -128,7 +155,7 @@ class Evaluation:
         Parameters
         ----------
         folder : path
-            The folder to write in. It is made if need be.
+            The folder to write in. It is made if need be. An earlier report in it is replaced, and other files stay.
         baseline : str, optional
             The method to compare with; by default the first.
 
@@ -141,6 +168,23 @@ class Evaluation:
 
         check_writable(folder, folder=True)
         return write_report(Path(folder), self, study_of(self), self.summary(baseline))
+
+    def to_json(self, *, baseline: str | None = None) -> str:
+        """The figures and the settings, as ``decompext evaluate --json`` writes them.
+
+        Parameters
+        ----------
+        baseline : str, optional
+            The method to compare with; by default the first.
+
+        Returns
+        -------
+        str
+            The text of a JSON file.
+        """
+        from ..reporting.record import as_json
+
+        return as_json(self, study_of(self), self.summary(baseline))
 
 
 def study_of(result: Evaluation) -> Study:

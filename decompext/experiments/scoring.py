@@ -1,61 +1,165 @@
 """A saved model on new labelled images, as an evaluation of one trial."""
 
+import copy
+import hashlib
+import logging
 import os
-import warnings
-from functools import partial
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._validation import Array
 from ..data.folders import first_few
-from ..pipeline.channels import channel_names
-from ..pipeline.checking import CheckedImages
-from ..pipeline.explanation import explain
+from ..learning.labels import is_multilabel, targets_among
+from ..pipeline.base import showing_progress
+from ..pipeline.checking import CheckedImages, inspect_images, reading_warnings
+from ..pipeline.classifier import ImageClassifier
+from ..pipeline.familiarity import differences
+from ..pipeline.grouping import Grouping, group_images, label_names
 from ..pipeline.model_file import Model
-from ..pipeline.prediction import score_images
-from ..pipeline.workers import Workers
+from ..pipeline.workers import open_workers
+from .inputs import LabelledImages, labels_of
+from .outcome import outcome_of_model
+from .protocol import SEEN_IN_TRAINING, check_something_is_left
 from .results import Evaluation
-from .study import Study, describe_model, longer_sides
+from .study import describe_model
 from .tabulating import tabulate
-from .trials import Trial
+
+_CHANGEABLE = ("value_range", "bands", "plane", "weights", "n_jobs", "cache", "scheduler", "engine", "verbose")
 
 
-def matched_labels(model: Model, labels: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
-    """The labels in the model's own form, matched by name. A warning names the classes that it never saw."""
-    known = [str(name) for name in model.classes]
-    if isinstance(labels, pd.DataFrame) and not model.multilabel:
+def score_model(
+    model: ImageClassifier | str | os.PathLike[str],
+    images: Any,
+    labels: Any = None,
+    *,
+    groups: Any = None,
+    explain_mistakes: bool = False,
+    skip_bad: bool = False,
+    **settings: Any,
+) -> Evaluation:
+    """Measure a trained model on labelled images that are new to it, as ``decompext score`` does.
+
+    Images that it was trained on, their copies and the other images of their specimens are left out and counted.
+    Classes are matched by name.
+
+    Parameters
+    ----------
+    model : ImageClassifier or path
+        A fitted classifier, or a saved one.
+    images, labels, groups, explain_mistakes, skip_bad
+        As in `evaluate`. If the images come as a table with a split, only its test side is used.
+    **settings
+        Parameters of the classifier to change for this call, such as `value_range`, `n_jobs` or `cache`.
+
+    Returns
+    -------
+    Evaluation
+        With one trial. Its positions count only the images that were scored.
+
+    Examples
+    --------
+    >>> import decompext as dx
+    >>> data = dx.load_dataset("demo").query("label in ['brick', 'grass']")
+    >>> model = dx.ImageClassifier("llc", n_atoms=16).fit(data.path[::2], data.label[::2])
+    >>> len(dx.score_model(model, data.path, data.label).predictions), len(data)
+    (20, 40)
+    """
+    if fixed := sorted(settings.keys() - set(_CHANGEABLE)):
+        raise ValueError(f"{fixed[0]} cannot be changed after training; only {', '.join(_CHANGEABLE)} can")
+    name, classifier, protocol = _opened(model)
+    trained = classifier.set_params(**settings)._running_model()
+    given = labels_of(images) if labels is None else labels
+    data = LabelledImages.of(images, _as_text(given), groups)
+    data = _with_the_models_classes(data.side(images, "test"), trained)
+    classes = trained.classes.astype(str).astype(object)
+    if not trained.multilabel:
+        classes = np.array(sorted({*classes, *data.labels}), object)
+
+    with showing_progress(classifier.verbose):
+        with open_workers(classifier.n_jobs, classifier.scheduler) as workers:
+            checked = inspect_images(data.images, trained.extractor, workers, judge_range=False)
+            data, kept = data.usable(checked, checked.problems(trained.extractor.min_size), skip_bad)
+            checked = checked.subset(kept)
+            grouping = group_images(checked, label_names(data.labels), data.specimens, workers)
+        new = _new_images(trained, data, checked, grouping, classes)
+        data, checked, test = data.take(new), checked.subset(new), np.arange(len(new))
+        data.notices.extend(reading_warnings(checked, judge_range=False))
+        data.notices.extend(differences(checked, trained.seen) if trained.seen else ())
+        classifier.classes_ = trained.classes.astype(str).astype(object)
+        outcome = outcome_of_model(classifier, checked, test, classes, trained.multilabel)
+    protocol |= {"left_out": len(kept) - len(new), "checked_as_new": trained.roster is not None}
+    study = data.study(classes, grouping.take(new), protocol)
+    outcomes = [(name, 1, replace(outcome, settings=describe_model(trained)))]
+    return tabulate(outcomes, [(np.arange(0), test)], study, checked, explain_mistakes=explain_mistakes)
+
+
+def _opened(model: Any) -> tuple[str, ImageClassifier, dict[str, Any]]:
+    """The model's name, a classifier that may be changed, and what the report says of where it came from."""
+    if isinstance(model, ImageClassifier):
+        name = model.preset if isinstance(model.preset, str) else "model"
+        return name, copy.copy(model), {"kind": "saved_model"}
+    if not isinstance(model, str | os.PathLike):
+        raise ValueError(f"model must be a fitted ImageClassifier or the path of a saved one, not {model!r}")
+    classifier = ImageClassifier.load(model)
+    with open(model, "rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return Path(model).stem, classifier, {"kind": "saved_model", "model": os.fspath(model), "sha256": sha256}
+
+
+def _as_text(labels: Any) -> pd.Series | pd.DataFrame:
+    if is_multilabel(labels):
+        table = pd.DataFrame(labels).rename(columns=str)
+        if not (table.isin([0, 1]) | table.isna()).all(axis=None):
+            raise ValueError("labels has many columns, so it must hold only 1, 0 and NaN (ignore)")
+        return table.astype(float)
+    if pd.isna(listed := np.ravel(np.asarray(labels, object))).any():
+        raise ValueError("labels contains a missing value (NaN or None)")
+    return pd.Series([str(label) for label in listed], dtype=object)
+
+
+def _with_the_models_classes(data: LabelledImages, model: Model) -> LabelledImages:
+    """The labels in the model's own form. A warning names the classes that it never saw."""
+    labels, known = data.labels, [str(name) for name in model.classes]
+    if labels.ndim == 2 and not model.multilabel:
         raise ValueError("the data has many labels for each image, but the model was trained to give one")
-    given = set(labels.columns if isinstance(labels, pd.DataFrame) else labels)
+    given = set(labels.columns if labels.ndim == 2 else labels)
     if not given & set(known):
         theirs, ours = first_few(sorted(given), 10), first_few(known, 10)
         raise ValueError(f"the model knows none of the data's classes ({theirs}); its classes are {ours}")
     if unseen := sorted(given - set(known)):
         fate = "They are not scored" if model.multilabel else "Their images all count as mistakes"
-        warnings.warn(f"The model never saw these classes: {first_few(unseen, 20)}. {fate}", stacklevel=2)
+        data.notify(f"The model never saw these classes: {first_few(unseen, 20)}. {fate}", logging.WARNING)
     if not model.multilabel:
-        return labels
-    if isinstance(labels, pd.DataFrame):
-        return labels.reindex(columns=known).astype(float)
-    return pd.DataFrame({name: labels == name for name in known}).astype(float)
+        return data
+    if labels.ndim == 1:
+        labels = pd.DataFrame(targets_among(labels, known), columns=known)
+    return replace(data, labels=labels.reindex(columns=known))
 
 
-def score_model(
-    name: str,
-    model: Model,
-    images: CheckedImages,
-    labels: pd.Series | pd.DataFrame,
-    groups: Array | None,
-    workers: Workers,
-    explain_mistakes: bool,
-) -> Evaluation:
-    """`labels` are as `matched_labels` gives them."""
-    known, scores = model.classes.astype(str).astype(object), np.array(list(score_images(model, images, workers)))
-    classes = list(known) if model.multilabel else sorted({*known, *labels})
-    paths = np.array([os.fspath(image) for image in images], object)
-    study = Study(classes, labels, paths, groups, {name: describe_model(model)}, {"kind": "saved_model"})
-    study.sides = longer_sides(images)
-    predicted = None if model.multilabel else known[scores.argmax(axis=1)]
-    shares = dict(zip(channel_names(model.extractor.channels), model.head.shares, strict=True))
-    trial = Trial(name, 0, known, scores, predicted, shares, partial(explain, model) if explain_mistakes else None)
-    return tabulate([trial], [(np.arange(0), np.arange(len(images)))], study, images)
+def _new_images(model: Model, data: LabelledImages, images: CheckedImages, grouping: Grouping, classes: Array) -> Array:
+    """The positions of the images that do not belong with any that the model was trained on."""
+    everything = np.arange(len(images))
+    data.notify(grouping.notice())
+    if model.roster is None:
+        data.notify(
+            "This model does not record its training images, so it was not checked that these are new to it. "
+            "One that is trained again does",
+            logging.WARNING,
+        )
+        return everything
+    new = np.flatnonzero(~model.roster.knows(images, grouping))
+    advice = ". If other specimens merely have the same names, give `groups=0`" if grouping.has_specimens else ""
+    try:
+        check_something_is_left([everything], [new], classes, targets_among(data.labels, classes))
+    except ValueError as error:
+        raise ValueError(f"{error}{advice}") from None
+    if len(new) < len(images):
+        left_out = (
+            f"Left out {len(images) - len(new):,} of the {len(images):,} images, since each is {SEEN_IN_TRAINING}"
+        )
+        data.notify(left_out + advice, logging.WARNING)
+    return new

@@ -9,15 +9,14 @@ import pandas as pd
 
 from .._validation import Array
 from ..data.images import ImageReader
-from ..pipeline.base import part_changes, plan_extractor
+from ..pipeline.base import part_changes
 from ..pipeline.channels import Channel, all_parameters, channel_names, innermost, reads_network
-from ..pipeline.checking import CheckedImages
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.extraction import Extractor
 from ..pipeline.model_file import Model
 from ..pipeline.plain_words import plain_names
 from ..pipeline.specs import kind_of
-from .seeds import PerClass
+from .protocol import Folds, PerClass, Recipe, Splitter
 
 Settings = dict[str, Any]  # plain values, as JSON can hold them
 
@@ -27,37 +26,38 @@ class Study:
     classes: list[Any]
     labels: pd.Series | pd.DataFrame  # of every image; with many labels, a column for each class
     paths: Array  # "" for an image that was given as an array
-    groups: Array | None
-    methods: dict[str, Settings]
+    groups: Array | None  # each image's group, by name; None if every image stood alone
     protocol: Settings  # its "kind" is "folds", "per_class", "splitter", "given" or "saved_model"
     sides: tuple[int, int] | None = None  # the least and the greatest of the images' longer sides
     source: str = ""  # the data's name
     partial: bool = False  # whether it is an incomplete benchmark
     skipped: Sequence[dict[str, str]] = ()  # each unusable image's path and problem
     warnings: list[str] = field(default_factory=list)
+    methods: dict[str, Settings] = field(default_factory=dict)  # as they were fitted
     mistaken: dict[int, Any] = field(default_factory=dict)  # the images of the worst mistakes, by their position
     # By (method, trial, image): the grey image, and the map of the evidence that misled the method.
     evidence: dict[tuple[str, int, int], tuple[Array, Array]] = field(default_factory=dict)
     curve: dict[int, Any] = field(default_factory=dict)  # an Evaluation for each number of training images a class
+
+    @property
+    def has_specimens(self) -> bool:
+        return bool((self.protocol.get("grouping") or {}).get("specimens"))
 
     def reader(self, method: str, max_size: int) -> ImageReader:
         """Reads small pictures in the way that this method read its images."""
         return ImageReader(max_size, *map(self.methods[method].get, ("value_range", "bands", "plane")))
 
 
-def longer_sides(images: Sequence[Any]) -> tuple[int, int] | None:
-    if not isinstance(images, CheckedImages):
-        return None
-    sides = [info.stored_side for info in images.infos]
-    return min(sides), max(sides)
-
-
-def describe_protocol(cv: Any) -> Settings:
-    if isinstance(cv, Integral):
-        return {"kind": "folds", "folds": int(cv)}
-    if isinstance(cv, PerClass):
-        return {"kind": "per_class", "train_per_class": cv.train_per_class, "test_per_class": cv.test_per_class}
-    return {"kind": "splitter", "splitter": _one_line(cv)} if hasattr(cv, "get_n_splits") else {"kind": "given"}
+def describe_recipe(recipe: Recipe, n_splits: int) -> Settings:
+    """`n_splits` is the number that one seed has."""
+    if isinstance(recipe, Folds):
+        return {"kind": "folds", "folds": n_splits}
+    if isinstance(recipe, PerClass):
+        sizes = {"train_per_class": _whole(recipe.train_per_class), "test_per_class": _whole(recipe.test_per_class)}
+        return {"kind": "per_class", **sizes, "papers_protocol": recipe.papers}
+    if isinstance(recipe, Splitter):
+        return {"kind": "splitter", "splitter": _one_line(recipe.splitter)}
+    return {"kind": "given"}
 
 
 def _one_line(thing: Any) -> str:
@@ -97,17 +97,22 @@ def _describe_extractor(extractor: Extractor) -> Settings:
     return reading | {"augment": list(extractor.augment), "decomposition": decomposition, "channels": channels}
 
 
-def describe_method(method: Any, first_image: Any) -> Settings:
-    """Every setting that decides a method's results. Another library's classifier is known by its repr."""
-    if not isinstance(method, ImageClassifier):
-        return {"estimator": _one_line(method)}
+def describe_fitted(fitted: Any) -> Settings:
+    """Every setting that decided a fitted method's results. Another library's classifier is known by its repr."""
+    if isinstance(fitted, ImageClassifier):
+        return describe_method(fitted, fitted.extractor_)
+    return {"estimator": _one_line(fitted)}
+
+
+def describe_method(method: ImageClassifier, learned: Extractor) -> Settings:
+    """`learned` has the channels that ran, which may be fewer than the preset's."""
     return {
         "preset": method.preset if isinstance(method.preset, str) else None,
         "changes": part_changes(method),
         "C": method.C,
         "class_weight": method.class_weight,
         "seed": _whole(method.random_state),
-        **_describe_extractor(plan_extractor(method, first_image)),
+        **_describe_extractor(learned),
     }
 
 

@@ -7,68 +7,86 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._validation import Array
 from ..data.splits import Split
-from ..learning.labels import is_multilabel
-from ..learning.metrics import average_precision, class_accuracies
+from ..learning.labels import targets_among
 from .measures import worst_mistakes
+from .outcome import Outcome
 from .results import Evaluation
-from .study import Study
-from .trials import Trial
+from .study import Settings, Study
 
 MISTAKES_KEPT, MISTAKES_EXPLAINED = 24, 12  # for each method
 
 
-def _prediction_rows(trial: Trial, test: Array, study: Study, seed: int | None) -> tuple[pd.DataFrame, pd.Series]:
-    """The trial's rows of the predictions table, and each class's score as a fraction."""
-    rows = {"method": trial.method, "trial": trial.split + 1, "image": test, "path": study.paths[test]}
-    more = ({} if study.groups is None else {"group": study.groups[test]}) | ({"seed": seed} if seed else {})
-    truth, scores = study.labels.iloc[test].to_numpy(), trial.scores
-    if trial.predicted is None:
-        columns = list(zip(trial.classes, truth.T, np.asarray(scores).T, strict=True))
-        frames = [pd.DataFrame(rows | {"label": c, "truth": t, "score": s} | more) for c, t, s in columns]
-        return pd.concat(frames, ignore_index=True), pd.Series({c: average_precision(t, s) for c, t, s in columns})
-    margin = np.nan if scores is None else np.diff(np.sort(scores)[:, -2:])[:, 0]
-    rows |= {"label": truth, "predicted": trial.predicted, "margin": margin} | more
-    if scores is not None:
-        rows |= {f"score_{name}": column for name, column in zip(trial.classes, scores.T, strict=True)}
-    return pd.DataFrame(rows), class_accuracies(truth, trial.predicted)
+def _prediction_rows(method: str, trial: int, outcome: Outcome, study: Study, seed: int | None) -> pd.DataFrame:
+    test, scores = outcome.test, outcome.scores
+    first = {"method": method, "trial": trial, "image": test, "path": study.paths[test]}
+    last: dict[str, Any] = {} if study.groups is None else {"group": study.groups[test]}
+    last |= {} if seed is None else {"seed": seed}
+    truth = study.labels.iloc[test].to_numpy()
+    if study.labels.ndim == 2:
+        columns = zip(study.classes, truth.T, scores.T, strict=True)
+        frames = [pd.DataFrame(first | {"label": c, "truth": t, "score": s} | last) for c, t, s in columns]
+        return pd.concat(frames, ignore_index=True)
+    scored = np.flatnonzero(np.isfinite(scores).any(axis=0))
+    margin = np.diff(np.sort(scores[:, scored])[:, -2:])[:, 0] if len(scored) else np.nan
+    answers = {"label": truth, "predicted": np.array(study.classes)[outcome.predicted], "margin": margin}
+    return pd.DataFrame(first | answers | last | {f"score_{study.classes[k]}": scores[:, k] for k in scored})
 
 
-def _explain_worst(trial: Trial, worst: pd.DataFrame, study: Study, images: Sequence[Any]) -> None:
-    """Keep the evidence for the method's worst mistakes so far. This trial's must be found while its model exists."""
-    wanted = {(trial.method, row.trial, row.image): row for row in worst.itertuples()}
-    study.evidence = {key: kept for key, kept in study.evidence.items() if key[0] != trial.method or key in wanted}
+def _explain_worst(outcome: Outcome, trial: int, worst: pd.DataFrame, study: Study, images: Sequence[Any]) -> None:
+    """Keep the evidence for a method's worst mistakes so far. This trial's must be found while its model exists."""
+    wanted = {(row.method, row.trial, row.image): row for row in worst.itertuples()}
+    methods = set(worst["method"])
+    study.evidence = {key: kept for key, kept in study.evidence.items() if key[0] not in methods or key in wanted}
     for key, row in wanted.items():
-        if row.trial != trial.split + 1 or trial.explain is None:
+        if row.trial != trial or outcome.explain is None:
             continue
-        if trial.predicted is None:
-            found = trial.explain(images[row.image], row.label)
+        if study.labels.ndim == 2:
+            found = outcome.explain(images[row.image], row.label)
         else:
-            found = trial.explain(images[row.image], row.predicted, row.label if row.label in trial.classes else None)
+            was_learned = np.isfinite(outcome.scores[0, study.classes.index(row.label)])
+            found = outcome.explain(images[row.image], row.predicted, row.label if was_learned else None)
         if maps := [each for each in found.maps.values() if each is not None]:
             study.evidence[key] = found.image, np.array(np.sum(maps, axis=0), np.float32)
 
 
+def _merged(earlier: Settings, later: Settings) -> Settings:
+    """The settings of all the trials. A channel counts if it ran in any, as colour may in only some."""
+    if "channels" not in later or not earlier:
+        return earlier or later
+    channels = {channel["name"]: channel for channel in earlier["channels"] + later["channels"]}
+    return earlier | {"channels": list(channels.values())}
+
+
 def tabulate(
-    trials: Iterable[Trial], splits: list[Split], study: Study, images: Sequence[Any], seeds: list[int] | None = None
+    outcomes: Iterable[tuple[str, int, Outcome]],
+    splits: list[Split],
+    study: Study,
+    images: Sequence[Any],
+    seeds: list[int] | None = None,
+    explain_mistakes: bool = False,
 ) -> Evaluation:
-    metric = "average_precision" if is_multilabel(study.labels) else "accuracy"
+    """Each outcome comes with its method's name and its trial's number, from 1."""
+    multilabel, targets = study.labels.ndim == 2, targets_among(study.labels, study.classes)
+    metric = "average_precision" if multilabel else "accuracy"
     class_scores, predictions, weights = [], [], []
     worst: dict[str, pd.DataFrame] = {}
-    for trial in trials:
-        name, number = trial.method, trial.split + 1
-        rows, by_class = _prediction_rows(trial, splits[trial.split][1], study, seeds[trial.split] if seeds else None)
+    for method, trial, outcome in outcomes:
+        rows = _prediction_rows(method, trial, outcome, study, seeds[trial - 1] if seeds else None)
         predictions.append(rows)
-        scores = {"label": by_class.index, metric: 100 * by_class.to_numpy()}
-        class_scores.append(pd.DataFrame({"method": name, "trial": number} | scores))
-        weights += [(name, number, *pair) for pair in trial.shares.items()]
-        logging.getLogger("decompext").info("%s, trial %d: %.2f%%", name, number, 100 * by_class.mean())
-        if trial.explain is not None:
-            worst[name] = worst_mistakes(pd.concat([worst.get(name), rows], ignore_index=True), MISTAKES_EXPLAINED)
-            _explain_worst(trial, worst[name], study, images)
-    table = pd.concat(predictions, ignore_index=True)
+        by_class = pd.DataFrame({"label": study.classes, metric: outcome.class_scores(targets, multilabel)})
+        class_scores.append(by_class if multilabel else by_class.dropna())
+        class_scores[-1] = class_scores[-1].assign(method=method, trial=trial)[["method", "trial", "label", metric]]
+        weights += [(method, trial, *pair) for pair in outcome.shares.items()]
+        study.methods[method] = _merged(study.methods.get(method, {}), outcome.settings)
+        logging.getLogger("decompext").info("%s, trial %d of %d is done", method, trial, len(splits))
+        if explain_mistakes and outcome.explain is not None:
+            so_far = pd.concat([worst.get(method), rows], ignore_index=True)
+            worst[method] = worst_mistakes(so_far, MISTAKES_EXPLAINED)
+            _explain_worst(outcome, trial, worst[method], study, images)
+    shares = pd.DataFrame(weights, columns=["method", "trial", "channel", "share"])
+    tables = [pd.concat(class_scores), pd.concat(predictions), shares]
+    class_table, table, shares = (each.sort_values("trial", kind="stable", ignore_index=True) for each in tables)
     for _, rows in table.groupby("method", sort=False):
         study.mistaken |= {image: images[image] for image in worst_mistakes(rows, MISTAKES_KEPT)["image"]}
-    shares = pd.DataFrame(weights, columns=["method", "trial", "channel", "share"])
-    return Evaluation(metric, pd.concat(class_scores, ignore_index=True), table, shares, splits, seeds, study)
+    return Evaluation(metric, class_table, table, shares, splits, seeds, study)

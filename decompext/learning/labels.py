@@ -43,6 +43,21 @@ def as_targets(labels: Any, name: str = "labels") -> tuple[Array, Array]:
     return classes, targets
 
 
+def as_labels(labels: Any) -> pd.Series | pd.DataFrame:
+    """Checked labels: a Series, or a column for each class where an image may have many."""
+    classes, targets = as_targets(labels)
+    if is_multilabel(labels):
+        return pd.DataFrame(targets, columns=classes)
+    return pd.Series(classes[targets.argmax(axis=1)])
+
+
+def targets_among(labels: pd.Series | pd.DataFrame, classes: Any) -> Array:
+    """The matrix of `as_targets`, for classes that are known already and need not all occur."""
+    if labels.ndim == 2:
+        return labels.to_numpy(float)
+    return (pd.Index(classes).get_indexer(labels)[:, None] == np.arange(len(classes))).astype(float)
+
+
 def _check_classes(classes: Array, labels: Array, name: str) -> None:
     if len(set(labels)) > len(classes) and classes.dtype.kind == "U":  # numpy has turned the numbers into text
         raise ValueError(f"{name} mixes text and numbers, such as '1' and 1: use one kind")

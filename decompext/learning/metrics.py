@@ -4,15 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from .._validation import Array
-
-
-def class_accuracies(labels: Array, predicted: Array) -> pd.Series:
-    """The share of each class's images that were labelled right. The papers report its mean."""
-    return pd.Series(np.asarray(labels) == np.asarray(predicted)).groupby(np.asarray(labels)).mean()
 
 
 def average_precision(truth: Array, scores: Array) -> float:

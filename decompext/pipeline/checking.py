@@ -1,5 +1,6 @@
 """Every image is checked once, before long work starts. The result is passed down in place of the images."""
 
+import hashlib
 import logging
 import os
 import warnings
@@ -13,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from .._progress import notify_once
+from .._validation import Array
+from ..data.copies import BLANK, thumbnail
 from ..data.folders import first_few
 from ..data.images import ImageFile, ImageReader, LoadedImage
 from ..data.levels import Levels, range_advice
@@ -28,13 +31,14 @@ class ImageInfo(NamedTuple):
     """What one reading of an image showed."""
 
     name: str  # its path, or its position among the images
-    problem: str = ""  # why it cannot be read; the other fields then mean nothing
+    problem: str = ""  # why it cannot be read; the other fields then mean nothing, apart from the digest of its file
     digest: str = ""  # of the grey pixels
     color_digest: str = ""  # of the colour pixels, if they were asked for and the image is not grey
     shape: tuple[int, int] = (0, 0)  # after shrinking
     shrinkage: float = 1.0  # how many times smaller it became
     levels: Levels = Levels()
     notes: tuple[str, ...] = ()  # how the file was understood
+    thumbnail: Array = BLANK  # by which copies are found
 
     @property
     def stored_side(self) -> int:
@@ -69,6 +73,14 @@ class CheckedImages(Sequence[Any]):
     def digests(self) -> list[str]:
         """One for each image, which changes if any of its pixels does."""
         return [info.digest + info.color_digest for info in self.infos]
+
+    def digests_for(self, component: str) -> list[str]:
+        """The same, for only the pixels that a channel of this component sees."""
+        return self.digests if component == "color" else [info.digest for info in self.infos]
+
+    @property
+    def thumbnails(self) -> Array:
+        return np.array([info.thumbnail for info in self.infos])
 
     def problems(self, min_size: int) -> dict[int, str]:
         """Why each image that cannot be used cannot, by its position. `min_size` is the side of the largest patch."""
@@ -121,7 +133,15 @@ def check_image(reader: ImageReader, color: bool, numbered: tuple[int, Any]) -> 
     try:
         return describe_image(name, reader.read(image, name, color=[False, True] if color else [False]))
     except (ValueError, OSError) as error:
-        return ImageInfo(name, problem=str(error))
+        return ImageInfo(name, str(error), _file_digest(image) or digest(name))
+
+
+def _file_digest(image: Any) -> str | None:
+    """Another library's classifier may read files that we cannot, and identical ones must still stay together."""
+    if not (is_path(image) and os.path.isfile(image) and os.access(image, os.R_OK)):
+        return None
+    with open(image, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
@@ -136,6 +156,7 @@ def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
         shrinkage=max(grey.original_shape) / max(height, width),
         levels=grey.levels,
         notes=grey.notes,
+        thumbnail=thumbnail(grey.pixels),
     )
 
 
@@ -150,14 +171,9 @@ def reading_warnings(images: CheckedImages, *, judge_range: bool = True) -> list
     return range_advice([info.levels for info in infos]) if judge_range else []
 
 
-def inspect_images(
-    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
-) -> CheckedImages:
-    """Read every image as the extractor would, unless that has been done. Bad images are recorded, not refused.
-
-    Images for a trained model pass `judge_range=False`: their range is compared with the training images' instead.
-    """
-    reader, color, sources = extractor.reader, extractor.sees_color, list(images)
+def read_images(images: Sequence[Any], reader: ImageReader, color: bool, workers: Workers) -> CheckedImages:
+    """Read every image once, unless that has been done. Bad images are recorded, not refused."""
+    sources = list(images)
     if workers.client is not None:  # a cluster's workers have their own working folder, so they get whole paths
         sources = [
             ImageFile(os.path.abspath(image), getattr(image, "use_exif", True)) if is_path(image) else image
@@ -166,14 +182,27 @@ def inspect_images(
     if isinstance(images, CheckedImages) and images.reader == reader and images.color >= color:
         return replace(images, sources=sources)
     infos = list(workers.map(partial(check_image, reader, color), list(enumerate(sources)), "Checking images"))
-    if any(info.shrinkage > _MANY_TIMES for info in infos):
+    return CheckedImages(sources, infos, reader, color)
+
+
+def inspect_images(
+    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
+) -> CheckedImages:
+    """`read_images` as the extractor would read them, with any doubts said aloud.
+
+    Images for a trained model pass `judge_range=False`: their range is compared with the training images' instead.
+    """
+    reader = extractor.reader
+    checked = read_images(images, reader, extractor.sees_color, workers)
+    if checked.infos is getattr(images, "infos", None):
+        return checked
+    if any(info.shrinkage > _MANY_TIMES for info in checked.infos):
         notify_once(
             f"Images many times larger than {reader.max_size} pixels a side are shrunk to that; to keep more detail, "
             f"train with a larger limit, such as `max_size={2 * (reader.max_size or 0)}`. If they are wide views of "
             "what the training images show close up, classify them piece by piece, as with "
             f"`predict_tiles(tile={reader.max_size})`"
         )
-    checked = CheckedImages(sources, infos, reader, color)
     for warning in reading_warnings(checked, judge_range=judge_range):
         warnings.warn(warning, stacklevel=2)
     return checked
@@ -189,6 +218,15 @@ def refuse_bad(problems: dict[int, str], n_images: int, advice: str = "") -> Non
     if problems:
         heading = f"{len(problems):,} of {n_images:,} images cannot be used{advice}:"
         raise ValueError("\n  ".join([heading, *first_problems(problems)]))
+
+
+def refuse_or_skip(problems: dict[int, str], n_images: int, skip_bad: bool) -> None:
+    if len(problems) == n_images:
+        refuse_bad(problems, n_images)
+    if not skip_bad:
+        refuse_bad(problems, n_images, " (`skip_bad=True` goes on without them)")
+    if problems:
+        logging.getLogger("decompext").warning("Skipped %s", "\n  ".join(first_problems(problems)))
 
 
 def check_images(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,8 +19,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import count_workers
 from .._validation import Array, Engine
+from ..data.splits import inner_folds
 from ..learning.calibration import probabilities
-from ..learning.labels import as_targets, check_lengths, is_multilabel
+from ..learning.labels import as_labels, as_targets, check_lengths
 from ..learning.svm import check_class_weight, check_penalty
 from ..store.atomic import PathLike
 from ..store.cache import entry_key
@@ -32,6 +34,7 @@ from .explanation import Explanation, explain
 from .extraction import Decomposer, Extractor
 from .familiarity import record_training_images
 from .fitting import learned_channels
+from .grouping import Grouping, Roster, find_specimens, group_images, label_names, stated_groups
 from .head import Head, fold_into_head
 from .model_file import Model, TrainingRecord, head_arrays, head_from, read_model, write_model
 from .novelty import Novelty, fit_novelty
@@ -41,7 +44,7 @@ from .signatures import SignatureGrams, encoded
 from .specs import unlearned
 from .tile_map import TileMap
 from .tiling import Tiling, classify_tiles
-from .training import TrainingSettings, calibration_splits, train_machine
+from .training import TrainingSettings, train_machine
 from .workers import Workers, open_workers
 
 
@@ -69,6 +72,14 @@ def _encode_and_train(
     if not machine.constant:  # so that the next run repeats the warning
         extractor.cache.put(key, head_arrays(head, novelty))
     return head, novelty
+
+
+def _grouped(images: CheckedImages, labels: pd.Series | pd.DataFrame, groups: Any, workers: Workers) -> Grouping:
+    names = label_names(labels)
+    grouping = group_images(images, names, find_specimens(images, names, groups), workers)
+    if notice := grouping.notice():
+        logging.getLogger("decompext").info(notice)
+    return grouping
 
 
 class ImageClassifier(ClassifierMixin, ChannelEstimator):
@@ -185,41 +196,47 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             The training images.
         labels : array-like of shape (images,) or (images, classes)
             One label for each image or, for many labels, a matrix of 1, 0 and NaN (ignore).
-        groups : array-like of shape (images,), optional
-            Keeps the images of one specimen together in the folds that calibrate probabilities and `predict_unknown`.
+        groups : array-like of shape (images,) or int, optional
+            Each image's specimen, as in `evaluate`. A specimen's images, and the copies of a picture, stay together
+            in the folds that calibrate probabilities and `predict_unknown`.
 
         Returns
         -------
         ImageClassifier
             This classifier, fitted.
         """
-        images, (classes, targets) = as_image_list(images), as_targets(labels)
-        check_lengths(len(images), labels=targets, groups=groups)
-        settings = self._training_settings(classes, targets, is_multilabel(labels), groups)
+        groups = stated_groups(images, groups)
+        images, labels = as_image_list(images), as_labels(labels)
+        check_lengths(len(images), labels=labels)
+        check_penalty(self.C)
+        check_class_weight(self.class_weight)
+        classes, targets = as_targets(labels)
         plan = plan_extractor(self)
-        settings = self._within_room(plan, targets, settings)
+        check_disk(plan.channels, len(targets))
+        check_memory(head_needs(plan.channels, len(targets), len(classes), 1))
         with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
             images = check_images(images, plan, workers)
+            grouping = groups if isinstance(groups, Grouping) else _grouped(images, labels, groups, workers)
+            settings = self._within_room(plan, targets, self._training_settings(labels, grouping))
             plan = plan_extractor(self, images[0])
             with learned_channels(plan, images, targets, settings.seed, workers) as extractor:
-                units = np.arange(len(images)) if groups is None else pd.factorize(pd.Series(list(groups)))[0]
-                head, novelty = _encode_and_train(extractor, images, targets, units, settings, workers)
-        model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
+                head, novelty = _encode_and_train(extractor, images, targets, grouping.numbers, settings, workers)
         record = TrainingRecord(
             self.preset if isinstance(self.preset, str) else None,
             self.class_weight,
             len(images),
-            None if groups is None else pd.Series(list(groups)).nunique(),
+            grouping.record()["specimens"] or None,
             (targets == 1).sum(axis=0).tolist(),
         )
-        return self._adopt(model._replace(seen=record_training_images(images), training=record, novelty=novelty))
+        model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
+        seen, roster = record_training_images(images), Roster.of(images, grouping)
+        return self._adopt(model._replace(seen=seen, training=record, novelty=novelty, roster=roster))
 
-    def _training_settings(self, classes: Array, targets: Array, multilabel: bool, groups: Any) -> TrainingSettings:
-        check_penalty(self.C)
-        check_class_weight(self.class_weight)
-        seed, groups = as_seed(self.random_state), None if groups is None else np.asarray(groups, object)
+    def _training_settings(self, labels: pd.Series | pd.DataFrame, grouping: Grouping) -> TrainingSettings:
+        seed, multilabel = as_seed(self.random_state), labels.ndim == 2
         try:
-            folds = calibration_splits(classes, targets, multilabel, groups, seed)
+            with grouping.explaining_refusals():
+                folds = inner_folds(*as_targets(labels), multilabel, grouping.groups, seed)
         except ValueError:
             if self.probability:
                 raise
@@ -228,7 +245,6 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
 
     def _within_room(self, plan: Extractor, targets: Array, settings: TrainingSettings) -> TrainingSettings:
         """Refuse a job that cannot fit. Folds that only `predict_unknown` needs are given up first."""
-        check_disk(plan.channels, len(targets))
         needs = partial(head_needs, plan.channels, len(targets), targets.shape[1])
         copies = 1 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
         largest_fold = max((len(train) for train, _ in settings.folds or ()), default=0)
@@ -372,7 +388,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         Returns
         -------
         float
-            From 0 to 1. `evaluate` reports the mean over classes instead, as the papers do.
+            From 0 to 1. As in scikit-learn, every image counts, even one that was trained on. For a figure to report,
+            use `score_model`, which leaves those out and takes the mean over classes.
         """
         predicted = self.predict(X)
         if self._model.multilabel and np.shape(y) == predicted.shape:

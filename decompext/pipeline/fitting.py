@@ -116,7 +116,7 @@ def _channel_key(
     """The cache's key for what a channel will learn. Arrays that the user supplied are part of it."""
     if (identity := extractor.identity(channel)) is None:
         return None
-    seen = images.digests if channel.component == "color" else [info.digest for info in images.infos]
+    seen = images.digests_for(channel.component)
     labels, supplied = targets if channel.encoder.supervised else None, channel_arrays(channel)
     return entry_key("channel", VERSION, identity, name, seed, seen, labels, list(supplied), *supplied.values())
 

@@ -19,6 +19,7 @@ from .augmentation import checked_augment
 from .channels import Channel, innermost, reads_network
 from .extraction import HIERARCHY, Extractor
 from .familiarity import TrainingImages
+from .grouping import Roster
 from .head import Head
 from .novelty import Novelty
 from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
@@ -47,6 +48,7 @@ class Model(NamedTuple):
     training: TrainingRecord | None = None
     written_by: str = __version__
     novelty: Novelty | None = None  # lacking if training had no folds, or in an older file
+    roster: Roster | None = None  # lacking in an older file
 
 
 def head_arrays(head: Head, novelty: Novelty | None) -> dict[str, Array]:
@@ -86,6 +88,8 @@ def write_model(path: PathLike, model: Model) -> None:
     version = 1 if all(choice is None for choice in choices.values()) else 2
     header |= choices if version == 2 else {}
     arrays = head_arrays(model.head, model.novelty)
+    if model.roster is not None:
+        arrays |= {f"roster/{name}": array for name, array in model.roster._asdict().items()}
     for number, channel in enumerate(extractor.channels):
         arrays |= {f"channel{number}/{name}": array for name, array in channel_arrays(channel).items()}
     write_archive(path, KIND, version, header, arrays, durable=True)
@@ -135,6 +139,8 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
 
     if novelty:
         novelty.check(total, len(channels))
+    if roster := Roster(**own) if (own := under("roster/", arrays)) else None:
+        roster.check()
 
     decomposition, decomposer, settings = header["decomposition"], None, HIERARCHY
     if decomposition["kind"] != "TVL1":
@@ -156,7 +162,7 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     seen = _checked_record(header["training_images"]) if "training_images" in header else None
     training = _checked_training(header["training"], len(labels)) if "training" in header else None
     model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
-    return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty)
+    return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty, roster=roster)
 
 
 def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:

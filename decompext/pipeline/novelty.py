@@ -14,6 +14,7 @@ deviations from its mean there. The threshold is the one that flags 5% of those 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .._validation import Array
 from ..data.splits import stratified_subset
@@ -86,10 +87,12 @@ def fit_novelty(signatures: SpilledSignatures, held_out: Array, targets: Array, 
     """`held_out` has each training image's out-of-fold scores, and `groups` a number for its group."""
     n, first, means = signatures.n_rows, 0, []
     sketches, typical = np.zeros((n, SKETCH), np.float32), np.zeros((n, len(signatures.lengths)))
+    members = sparse.csr_array((np.ones(n, np.float32), (groups, np.arange(n))))
+    n_others = n - np.bincount(groups)[groups]
     for channel in range(len(signatures.lengths)):
         for X in signatures.blocks(channel):
             means.append(X.mean(axis=0))
-            typical[:, channel] += (n * (X @ means[-1]) - np.einsum("ij,ij->i", X, X)) / (n - 1)
+            typical[:, channel] += (n * (X @ means[-1]) - np.einsum("ij,ij->i", X, (members @ X)[groups])) / n_others
             sketches += sketched(X, first)
             first += X.shape[1]
     sketches = power_normalise(sketches, 1)

@@ -9,11 +9,10 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold
 
 from .._progress import track
 from .._validation import Array
-from ..data.splits import Split, fold_splits, stratified_subset
+from ..data.splits import Split, stratified_subset
 from ..learning.calibration import fit_calibration
 from ..learning.mkl import learn_kernel_weights
 from ..learning.svm import train_one_against_all, weights_mattered
@@ -90,26 +89,6 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
         if settings.probability:
             calibration = fit_calibration(scores, targets, settings.multilabel)
     return Machine(shares, scales, coefficients, intercepts, calibration, constant, scores)
-
-
-def calibration_splits(
-    classes: Array, targets: Array, multilabel: bool, groups: Array | None, seed: int
-) -> list[Split]:
-    """Up to 5 folds that keep groups together, each of which trains on both sides of every class."""
-    units = np.arange(len(targets)) if groups is None else groups
-    spread = [min(len(set(units[column == value])) for value in (0, 1)) for column in targets.T]
-    if min(spread) < 2:
-        what = "images" if groups is None else "groups"
-        raise ValueError(f"probabilities need two {what} in each class; {str(classes[np.argmin(spread)])!r} has one")
-    folds = min(5, *spread)
-    if not multilabel:
-        return fold_splits(classes[targets.argmax(axis=1)], folds, groups=groups, random_state=seed)
-    for attempt in range(20):
-        splitter = (KFold if groups is None else GroupKFold)(folds, shuffle=True, random_state=seed + attempt)
-        splits = list(splitter.split(targets, groups=groups))
-        if all((targets[train] == value).any(axis=0).all() for train, _ in splits for value in (0, 1)):
-            return splits
-    raise ValueError("some classes have too few images for probabilities")
 
 
 def kernel_subset(targets: Array, seed: int) -> Array:

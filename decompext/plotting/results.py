@@ -11,6 +11,7 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from .._validation import Array
 from ..experiments.measures import class_views, confusion_counts
+from .names import distinct_short
 from .style import BLUE, GREEN, ORANGE, PALETTE, new_figure, short
 
 _POINTS = 400  # a curve of more points is thinned to this many
@@ -22,8 +23,8 @@ def _draw_confusion(axes: Any, counts: pd.DataFrame, title: str, inches: float) 
     axes.set(title=title, xlabel="predicted class", ylabel="true class")
     axes.figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="% of the true class", shrink=0.7)
     if (size := min(9, 50 * inches / count)) >= 3:
-        axes.set_xticks(range(count), map(short, counts.columns), rotation=90, fontsize=size)
-        axes.set_yticks(range(count), map(short, counts.index), fontsize=size)
+        axes.set_xticks(range(count), distinct_short(counts.columns).values(), rotation=90, fontsize=size)
+        axes.set_yticks(range(count), distinct_short(counts.index).values(), fontsize=size)
     for row, column in np.argwhere(shares >= 0.5) if count <= 2.75 * inches else ():
         colour = "white" if shares[row, column] > 50 else "black"
         axes.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center", color=colour, fontsize=8)
@@ -75,7 +76,8 @@ def _draw_curves(roc: Any, precision: Any, curves: list[tuple[Any, float, Array,
             axes.plot(*np.transpose(curve[which]), dash, color=colour, linewidth=1.4)[0]
             for curve, colour, dash in zip(named, PALETTE, dashes, strict=False)
         ]
-    names = [f"{short(name, 22)} (AUC {area:.3f})" for name, area, _, _ in named]
+    shortened = distinct_short((curve[0] for curve in curves), 22)
+    names = [f"{shortened[name]} (AUC {area:.3f})" for name, area, _, _ in named]
     if rest:
         handles, names = [*handles, grey], [*names, f"the other {len(rest)}, with higher AUCs"]
     if named:
@@ -120,7 +122,7 @@ def learning_curve(points: pd.DataFrame, title: str) -> Figure:
     """From a row for each method and train_per_class, with its balanced_accuracy, low and high."""
     sizes, methods = sorted(set(points["train_per_class"])), points.groupby("method", sort=False)
     with new_figure(6, 3.6) as figure:
-        axes = figure.add_subplot(title=title, xlabel="training images a class", ylabel="balanced accuracy (%)")
+        axes = figure.add_subplot(title=title, xlabel="training images per class", ylabel="balanced accuracy (%)")
         for number, (method, own) in enumerate(methods):
             shift = 1.02 ** (number - (methods.ngroups - 1) / 2)  # so that the methods' bars do not hide each other
             bars = np.abs(own[["low", "high"]].to_numpy().T - own["balanced_accuracy"].to_numpy())
@@ -134,11 +136,14 @@ def learning_curve(points: pd.DataFrame, title: str) -> Figure:
     return figure
 
 
-def mistakes(pictures: Sequence[Array | None], rows: pd.DataFrame, title: str) -> Figure:
+def mistakes(pictures: Sequence[Array | None], rows: pd.DataFrame, n_mistaken: int, title: str) -> Figure:
+    """`rows` are the worst mistakes, among those on `n_mistaken` images."""
+    names = distinct_short(sorted({*rows["label"], *rows["predicted"]}), 20)
+    which = f"{len(rows)} of {n_mistaken:,} misclassified images, by margin" if len(rows) else "no mistakes"
     columns = int(np.clip(len(rows), 3, 6))
     n_rows = max(1, -(-len(rows) // columns))
     with new_figure(2.1 * columns, 0.5 + 2.4 * n_rows) as figure:
-        figure.suptitle(f"{title}: mistakes, the most confident first" if len(rows) else f"{title}: no mistakes")
+        figure.suptitle(f"{title}: {which}")
         # A fixed grid, since laying out two dozen axes would take longer than all the other charts together.
         figure.set_layout_engine("none")
         bottom, top = 0.45 / figure.get_figheight(), 1 - 0.75 / figure.get_figheight()
@@ -147,6 +152,6 @@ def mistakes(pictures: Sequence[Array | None], rows: pd.DataFrame, title: str) -
             axes = figure.add_subplot(grid[place], xticks=[], yticks=[])
             if picture is not None:
                 axes.imshow(np.clip(picture, 0, 1))
-            axes.set_title(f"{short(row.label)}\ntaken for {short(row.predicted, 20)}", fontsize=8)
+            axes.set_title(f"{names[row.label]}\ntaken for {names[row.predicted]}", fontsize=8)
             axes.set_xlabel(f"margin {row.margin:.2f}\n…{short(row.path[-26:])}", fontsize=7)
     return figure

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from .._validation import Array
+from ..experiments.measures import is_right
 from ..experiments.results import Evaluation
 from ..experiments.study import Study
 
@@ -18,6 +19,12 @@ class MethodResults:
     mistakes: pd.DataFrame  # the most confident of its wrong predictions
     pictures: list[Array | None]  # of those mistakes
     charts: dict[str, bytes] = field(default_factory=dict)  # those that the page shows, as SVG or PNG
+
+    @property
+    def n_mistaken(self) -> int:
+        """The number of images on which some prediction was wrong."""
+        right = is_right(self.rows)
+        return int(self.rows.loc[right.index[~right], "image"].nunique())
 
 
 @dataclass
@@ -39,4 +46,6 @@ class Report:
     @property
     def unit(self) -> str:
         """What the intervals resample."""
-        return "image" if self.study.groups is None else "specimen"
+        if self.study.groups is None:
+            return "image"
+        return "specimen" if self.study.has_specimens else "distinct picture"

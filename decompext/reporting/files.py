@@ -1,5 +1,6 @@
 """The folder that `evaluate --out`, `score --out` and `Evaluation.save` write."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,15 +9,16 @@ from typing import Any
 import pandas as pd
 
 from .._validation import Array
+from ..data.escaping import from_text
 from ..experiments.measures import confusion_counts, mean_label, specimen_results, worst_mistakes
 from ..experiments.results import Evaluation
 from ..experiments.study import Study
 from ..experiments.tabulating import MISTAKES_KEPT
 from ..plotting import results as charts
 from ..plotting.style import rendered, save_figure
+from ..store.atomic import replacing_files
 from .contents import MethodResults, Report
 from .page import as_html
-from .record import curve_summaries
 from .tables import latex_table, summary_cells, write_csv, write_text
 
 PAGE = "report.html"
@@ -48,6 +50,38 @@ def report_files(folder: Path, methods: Sequence[Any]) -> list[Path]:
     return [folder / name for name in names] + [file for stem in stems for file in _chart_files(folder, stem)]
 
 
+def _written_here(table: Path, start: str) -> bool:
+    if not table.is_file():
+        return False
+    with open(table, "rb") as file:
+        return file.read(len(start)) == start.encode()
+
+
+def _earlier_report(folder: Path) -> list[Path]:
+    """The files of the report that the folder holds, if any. Its own tables tell which those are."""
+    if not _written_here(folder / "summary.csv", "method,mean,std,"):
+        return []
+    methods = pd.read_csv(folder / "summary.csv", dtype=str, keep_default_na=False)["method"]
+    absent = []
+    if not _written_here(folder / "specimens.csv", "method,group,"):
+        absent.append("specimens")
+    if not _written_here(folder / "learning_curve.csv", "method,train_per_class,"):
+        absent += _CURVE_TABLES
+    return [file for file in report_files(folder, list(map(from_text, methods))) if file.stem not in absent]
+
+
+def check_folder(folder: Path, methods: Sequence[Any]) -> None:
+    """Refuse, before the work, a folder that has files of the user's under names which every report takes."""
+    optional = ("specimens", *_CURVE_TABLES)
+    _refuse_users_files(folder, [file.name for file in report_files(folder, methods) if file.stem not in optional])
+
+
+def _refuse_users_files(folder: Path, names: Sequence[str]) -> None:
+    ours = _earlier_report(folder)
+    if theirs := [name for name in names if os.path.lexists(folder / name) and folder / name not in ours]:
+        raise ValueError(f"this would overwrite {folder / theirs[0]}, which is part of no report; write somewhere else")
+
+
 def _with_names(predictions: pd.DataFrame) -> pd.DataFrame:
     """An image that was given as an array has no path, so it is named by its position."""
     positions = "images[" + predictions["image"].astype(str) + "]"
@@ -66,7 +100,7 @@ def _splits_table(result: Evaluation, study: Study) -> pd.DataFrame:
     return pd.concat(sides).drop(columns="image")
 
 
-def _curve_tables(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _curve_tables(study: Study, summaries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The learning curve's points, in percent, and the predictions behind them."""
     points, predictions = [], []
     for size, result in study.curve.items():
@@ -75,7 +109,7 @@ def _curve_tables(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
         means = metrics.loc[is_mean, ["value", "low", "high"]]
         points.append((100 * means).rename(columns={"value": "balanced_accuracy"}).assign(train_per_class=size))
         predictions.append(_with_names(result.predictions).drop(columns="image").assign(train_per_class=size))
-    return curve_summaries(study).merge(pd.concat(points).reset_index()), pd.concat(predictions)
+    return summaries.merge(pd.concat(points).reset_index()), pd.concat(predictions)
 
 
 def _picture(study: Study, method: str, image: int) -> Array | None:
@@ -100,7 +134,7 @@ def _write_method(folder: Path, suffix: str, found: MethodResults, report: Repor
         counts = confusion_counts(found.rows)
         write_csv(folder / f"confusion{suffix}.csv", counts.reset_index(names="true class", allow_duplicates=True))
         figures["confusion"] = charts.confusion_matrix(counts, title)
-        figures["mistakes"] = charts.mistakes(found.pictures, found.mistakes, title)
+        figures["mistakes"] = charts.mistakes(found.pictures, found.mistakes, found.n_mistaken, title)
         shown |= {"confusion": "png"} if len(counts) > _LARGEST_TABLE else {}
     for name, figure in figures.items():
         save_figure(figure, *_chart_files(folder, name + suffix))
@@ -108,11 +142,18 @@ def _write_method(folder: Path, suffix: str, found: MethodResults, report: Repor
 
 
 def write_report(folder: Path, result: Evaluation, study: Study, summary: pd.DataFrame) -> Path:
-    """Write the tables, the charts and the page, and return the page's path."""
+    """Write the tables, the charts and the page in place of any earlier report, and return the page's path."""
+    with replacing_files(folder, _earlier_report(folder)) as staging:
+        _write_files(staging, result, study, summary)
+        _refuse_users_files(folder, os.listdir(staging))
+    return folder / PAGE
+
+
+def _write_files(folder: Path, result: Evaluation, study: Study, summary: pd.DataFrame) -> None:
     predictions, metrics = _with_names(result.predictions), result.metrics()
     report = Report(result, study, summary)
     for name, rows in predictions.groupby("method", sort=False):
-        specimens = specimen_results(rows, study.classes) if "group" in rows else None
+        specimens = specimen_results(rows, study.classes) if study.has_specimens else None
         wrong = worst_mistakes(rows, MISTAKES_KEPT)
         pictures = [_picture(study, name, image) for image in wrong["image"]]
         report.methods.append(MethodResults(name, rows, metrics[metrics["method"] == name], specimens, wrong, pictures))
@@ -126,11 +167,11 @@ def write_report(folder: Path, result: Evaluation, study: Study, summary: pd.Dat
         "splits": _splits_table(result, study),
         "skipped": pd.DataFrame(list(study.skipped), columns=["path", "problem"]),
     }
-    if study.groups is not None:
+    if study.has_specimens:
         by_method = {found.name: found.specimens for found in report.methods}
         tables["specimens"] = pd.concat(by_method, names=["method", None]).reset_index(level=0)
-    if study.curve:
-        tables |= dict(zip(_CURVE_TABLES, _curve_tables(study), strict=True))
+    if (curve := result.curve) is not None:
+        tables |= dict(zip(_CURVE_TABLES, _curve_tables(study, curve), strict=True))
     for name, table in tables.items():
         # Rounded scores could tie, and then an AUC that is worked out from the file would differ from ours.
         digits = 12 if name.endswith("predictions") else 6
@@ -146,4 +187,3 @@ def write_report(folder: Path, result: Evaluation, study: Study, summary: pd.Dat
         save_figure(figure, *_chart_files(folder, "learning_curve"))
         report.curve = tables["learning_curve"], rendered(figure, "svg")
     write_text(folder / PAGE, as_html(report))
-    return folder / PAGE

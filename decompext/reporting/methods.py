@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from ..experiments.protocol import SEEN_IN_TRAINING
 from ..experiments.resampling import count_resamples
 from ..experiments.study import Settings
 from ..pipeline.augmentation import copies
@@ -62,7 +62,7 @@ def span(values: Iterable[int]) -> str:
 
 def _data(report: Report) -> str:
     study = report.study
-    specimens = "" if study.groups is None else f" of {counted(pd.Series(study.groups).nunique(), 'specimen')}"
+    specimens = f" of {counted(study.protocol['grouping']['specimens'], 'specimen')}" if study.has_specimens else ""
     sizes = f" ({span(study.sides)} pixels on the longer side)" if study.sides else ""
     n_classes = len(study.classes) if report.multilabel else study.labels.nunique()
     text = f"The data were {counted(len(study.paths), 'image')}{sizes}{specimens}, in {counted(n_classes, 'class')}"
@@ -145,7 +145,31 @@ def _method(name: str, settings: Settings) -> str:
 def _saved_model(report: Report) -> str:
     (settings,) = report.study.methods.values()
     trained = f" on {counted(settings['n_images'], 'image')}" if "n_images" in settings else ""
-    return f"The model had been trained beforehand{trained}, and was applied to these images unchanged."
+    text = f"The model had been trained beforehand{trained}, and was applied to these images unchanged."
+    if not report.study.protocol["checked_as_new"]:
+        return f"{text} It was not checked that they were new to it."
+    return text + _left_out(report)
+
+
+def _left_out(report: Report) -> str:
+    protocol = report.study.protocol
+    if not (count := protocol.get("left_out")):
+        return ""
+    cause = "identical to a training image" if protocol.get("papers_protocol") else SEEN_IN_TRAINING
+    return f" Test images were left out if they were {cause} (n = {count:,})."
+
+
+def _grouping(report: Report) -> str:
+    if report.study.groups is None:
+        return ""
+    found, text = report.study.protocol["grouping"], ""
+    if found["folder_level"] is not None:
+        text += " Specimens were read from the folders that held the images."
+    if found["specimens"]:
+        text += " No specimen gave images to both sides of a split."
+    if found["repeats"]:
+        text += f" Identical images and near copies ({counted(found['repeats'], 'repeat')}) stayed on one side."
+    return text
 
 
 def design(report: Report) -> str:
@@ -155,14 +179,19 @@ def design(report: Report) -> str:
     if protocol["kind"] == "folds":
         return f"{'' if report.multilabel else 'stratified '}{n_splits}-fold cross-validation"
     if protocol["kind"] == "per_class":
-        rest = f"at most {protocol['test_per_class']} others a class" if protocol["test_per_class"] else "the rest"
+        rest = f"at most {protocol['test_per_class']} others per class" if protocol["test_per_class"] else "the rest"
         draws = f"{counted(n_splits, 'random draw')} of {counted(protocol['train_per_class'], 'training image')}"
-        return f"{draws} a class, with testing on {rest}"
+        return f"{draws} per class, with testing on {rest}"
     if protocol["kind"] == "splitter":
         return f"{counted(n_splits, 'split')} from {protocol['splitter']}"
     if protocol["kind"] == "given":
         return "a fixed split" if n_splits == 1 else f"{n_splits} fixed splits"
     return "a saved model, tested on these images"
+
+
+def _same_splits_for_each_seed(report: Report) -> bool:
+    splits = report.result.splits
+    return np.array_equal(splits[0][1], splits[len(splits) // report.study.protocol["seeds"]][1])
 
 
 def _splitting(report: Report) -> str:
@@ -174,10 +203,8 @@ def _splitting(report: Report) -> str:
     )
     text = f"Performance was measured with {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
     text += f"random seed {study.protocol['seed']})."
-    if study.groups is not None:
-        shared = any(set(study.groups[train]) & set(study.groups[test]) for train, test in splits)
-        text += f" {'Some specimens' if shared else 'No specimen'} gave images to both sides of a split."
-    if seeds and study.protocol["kind"] == "given":
+    text += _grouping(report) + _left_out(report)
+    if seeds and _same_splits_for_each_seed(report):
         text += (
             f" This was repeated with {seeds} seeds, each of which learned its own dictionaries from training images."
         )
@@ -192,7 +219,7 @@ def _splitting(report: Report) -> str:
             " Everything was learned from the training side alone" + ", afresh in each split" * (len(splits) > 1) + "."
         )
     if study.curve:
-        text += f" For the learning curve, the same was done with {listed(study.curve)} training images a class."
+        text += f" For the learning curve, the same was done with {listed(study.curve)} training images per class."
     return text
 
 
@@ -208,7 +235,7 @@ def _statistics(report: Report) -> str:
         "once as wrong and once as right."
     )
     text += " Average precision was the 11-point measure of PASCAL VOC 2007, taken in each trial." * report.multilabel
-    if "group" in rows and not report.multilabel:
+    if report.study.has_specimens and not report.multilabel:
         scored = all(np.isfinite(found.rows["margin"]).all() for found in report.methods)
         text += " A specimen was assigned to the class with the highest mean score over its images"
         text += "." if scored else " or, by a method without scores, to its commonest prediction."

@@ -15,6 +15,7 @@ from .._validation import Array
 from ..experiments.measures import METRICS, confusion_counts, is_right, mean_label
 from ..experiments.tabulating import MISTAKES_EXPLAINED
 from ..plotting.explanation import EVIDENCE_COLOURS, colour_limit, overlaid
+from ..plotting.names import distinct_short
 from .contents import MethodResults, Report
 from .methods import counted, design, methods_paragraph, span
 from .record import versions
@@ -87,7 +88,7 @@ def _data(report: Report) -> Table:
     tested = np.unique(np.concatenate([test for _, test in splits]))
     columns: dict[str, Any] = {"Images": lambda members: f"{members.sum():,}"}
     if (groups := study.groups) is not None:
-        columns["Specimens"] = lambda members: f"{len(set(groups[members])):,}"
+        columns[f"{report.unit.capitalize()}s"] = lambda members: f"{len(set(groups[members])):,}"
     if study.protocol["kind"] != "saved_model":
         columns["Trained on, in a trial"] = lambda members: span(members[train].sum() for train, _ in splits)
         columns["Tested on, in any trial"] = lambda members: f"{members[tested].sum():,}"
@@ -128,7 +129,7 @@ def _curve(points: pd.DataFrame) -> Table:
         for _, own in points.groupby("method", sort=False)
         for row in own.itertuples()
     ]
-    return Table(["Method", "Training images a class", "Balanced accuracy (%)", "Mean ± SD over trials (%)"], rows)
+    return Table(["Method", "Training images per class", "Balanced accuracy (%)", "Mean ± SD over trials (%)"], rows)
 
 
 def _measures(found: MethodResults, report: Report) -> Table:
@@ -196,14 +197,16 @@ def _mistakes(found: MethodResults, report: Report) -> dict[str, Any]:
         else:
             what = f"{scored(row['label'])} taken for {scored(row['predicted'])}"
         details = [os.path.join(*os.path.normpath(row["path"]).split(os.sep)[-2:])]
-        details += [f"specimen {row['group']}"] if "group" in row else []
+        details += [] if np.isnan(row.get("margin", np.nan)) else [f"margin {row['margin']:.2f}"]
+        details += [f"specimen {row['group']}"] if report.study.has_specimens else []
         details += [f"wrong in {_share(~right[same])} trials"] if same.sum() > 1 else []
         pictures = [picture, overlaid(maps[0], maps[1] * maps[1].size, limit) if maps else None]
         cards.append(
             {"what": what, "details": details, "pictures": [_photograph(p) for p in pictures if p is not None]}
         )
-    n_images = found.rows.loc[right.index[~right], "image"].nunique()
-    summary = f"{_share(~right)} predictions were wrong, on {counted(n_images, 'image')}"
+    summary = f"{_share(~right)} predictions were wrong, on {counted(found.n_mistaken, 'image')}"
+    if len(cards) < found.n_mistaken:
+        summary += f". Only {len(cards)} of those images are shown"
     return {"cards": cards, "summary": summary, "limit": f"{limit:.2g}" if any(evidence) else ""}
 
 
@@ -215,6 +218,7 @@ def _method(found: MethodResults, report: Report) -> dict[str, Any]:
         "notes": _notes(found),
         "charts": {name: _address(content) for name, content in found.charts.items()},
         "counts": counts,
+        "headings": None if counts is None else list(distinct_short(counts.columns, 26).values()),
         "confusions": _confusions(counts) if "confusion" in found.charts else None,
         "specimens": None if found.specimens is None else _specimens(found.specimens),
         "mistakes": _mistakes(found, report),

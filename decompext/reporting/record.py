@@ -19,12 +19,6 @@ def versions() -> dict[str, str]:
     return own | {name: metadata.version(name) for name in _LIBRARIES}
 
 
-def curve_summaries(study: Study) -> pd.DataFrame:
-    """The mean and std that `evaluate` would print for each number of training images a class."""
-    summaries = {size: result.summary()[["mean", "std"]] for size, result in study.curve.items()}
-    return pd.concat(summaries, names=["train_per_class", "method"]).swaplevel().reset_index()
-
-
 def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
     """The first method's figures, with every method's under "methods"."""
     methods = {}
@@ -46,9 +40,9 @@ def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
 def as_json(result: Evaluation, study: Study, summary: pd.DataFrame) -> str:
     record = figures(result, summary)
     record |= {"seed": study.protocol["seed"]} if "seed" in study.protocol else {}
-    record |= {"partial": study.partial, "skipped": list(study.skipped)}
-    if study.curve:
-        record["learning_curve"] = curve_summaries(study).fillna(0.0).to_dict("records")
+    record |= {"partial": study.partial, "skipped": list(study.skipped), "notices": study.warnings}
+    if (curve := result.curve) is not None:
+        record["learning_curve"] = curve.fillna(0.0).to_dict("records")
     splits = study.protocol | {"trials": len(result.splits), "groups": study.groups is not None}
     record["settings"] = {"data": study.source, "splits": splits, "methods": study.methods, "versions": versions()}
     return json.dumps(record, indent=2) + "\n"

@@ -27,6 +27,12 @@ def write_csv(path: Path, table: "pd.DataFrame", digits: int = 6) -> None:
     write_text(path, safe.to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n"))
 
 
+def plain_table(rows: list[list[str]], *, numbers: bool = False) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    align = [str.ljust, *[str.rjust if numbers else str.ljust] * (len(widths) - 1)]
+    return "\n".join("  ".join(f(c, w) for f, c, w in zip(align, row, widths, strict=True)).rstrip() for row in rows)
+
+
 def summary_cells(summary: "pd.DataFrame", metric: str) -> list[list[str]]:
     """A header, and a row for each method."""
     import pandas as pd

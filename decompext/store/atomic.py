@@ -2,8 +2,9 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,6 +33,27 @@ def atomic_file(path: PathLike, *, durable: bool = True) -> Iterator[BinaryIO]:
     finally:
         if os.path.exists(partial):
             partial.unlink()
+
+
+@contextmanager
+def replacing_files(folder: Path, outdated: Iterable[Path]) -> Iterator[Path]:
+    """Gives an empty folder to write in. Its files then all take their places in `folder`, and the outdated ones go.
+
+    If anything fails, `folder` is left as it was.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new.mkdir()
+        old.mkdir()
+        yield new
+        arriving = [(file, folder / file.name) for file in sorted(new.iterdir())]
+        leaving = sorted({*outdated, *(place for _, place in arriving)})
+        with ExitStack() as undo:
+            for source, place in [(file, old / file.name) for file in leaving if file.is_file()] + arriving:
+                os.replace(source, place)
+                undo.callback(os.replace, place, source)
+            undo.pop_all()
 
 
 def check_writable(path: PathLike, *, folder: bool = False) -> None:

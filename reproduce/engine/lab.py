@@ -1,4 +1,4 @@
-"""Runs a study on the package's experiment engine."""
+"""Runs a study on the package's runner."""
 
 import logging
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from decompext._validation import Array
-from decompext.experiments.engine import run_experiment
+from decompext.experiments.runner import run_splits
 
 from .pools import SEED, Pool, draw_pool, images_aside, seed_pool
 from .predictions import Key, Predictions
@@ -40,9 +40,7 @@ class Lab:
         methods = {name: method.classifier(self.tier) for name, method in study.methods.items()}
         answers: dict[str, dict[Key, Array]] = {}
         options = {"seed": seed, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}
-        for name, split, outcome in run_experiment(
-            methods, pool.images, pool.targets, pool.splits, pool.aside, **options
-        ):
+        for name, split, outcome in run_splits(methods, pool.images, pool.targets, pool.splits, pool.aside, **options):
             logging.getLogger("decompext").info("Seed %d: %s, %d a class, split %d", seed, name, *split)
             answer = outcome.scores.astype(np.float32) if pool.multilabel else outcome.predicted
             answers.setdefault(name, {})[Key(seed, *split)] = answer

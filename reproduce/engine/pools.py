@@ -15,8 +15,7 @@ import decompext as dx
 from decompext._validation import Array
 from decompext.data.benchmarks import BENCHMARKS
 from decompext.data.splits import Split, per_class_splits
-from decompext.experiments.seeds import PerClass, aside_per_class, draw_seed
-from decompext.experiments.splitting import without_copies
+from decompext.experiments.protocol import PerClass, aside_per_class, draw_seed, untainted
 from decompext.learning.labels import as_targets
 from decompext.store.cache import digest
 
@@ -55,10 +54,10 @@ def seed_pool(benchmark: str, protocol: Protocol, tier: Tier, seed: int, n_aside
     contents, splits = np.array([_content(image) for image in table.path]), {}
     for size in protocol.sizes:
         per_class = PerClass(size, protocol.test_per_class, protocol.trials, never_test)
-        aside, drawn = draw_seed(labels, per_class, None, seed, n_aside)
-        for trial, (train, test) in enumerate(drawn, 1):
-            splits[size, trial] = without_copies((used[train], used[test]), contents)
-    return Pool(list(table.path), *as_targets(table.label), False, used[aside], splits)
+        drawn = draw_seed(per_class, labels, None, seed, n_aside)
+        for trial, (train, test) in enumerate(drawn.splits, 1):
+            splits[size, trial] = used[train], untainted((used[train], used[test]), contents)
+    return Pool(list(table.path), *as_targets(table.label), False, used[drawn.aside], splits)
 
 
 def images_aside(benchmark: str, smallest_size: int) -> int:

@@ -59,7 +59,7 @@ class Predictions:
         """Each class's accuracy in percent or, for many labels, its average precision."""
         test, answer = self.splits[key][1], self.answers[method][key]
         if answer.ndim == 2:
-            return Outcome(test, answer, np.ones(1)).class_scores(self.targets, multilabel=True)
+            return Outcome.of_scores(test, answer).class_scores(self.targets, multilabel=True)
         truth, n_classes = self.labels[test], len(self.classes)
         return 100 * np.bincount(truth, answer == truth, n_classes) / np.bincount(truth, minlength=n_classes)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from decompext._validation import Array
 from decompext.coding.calc_steps import code_patches
 from decompext.coding.codebook import kmeans
 from decompext.data.splits import Split
-from decompext.experiments.located import LocatedImages, locate_image
 from decompext.experiments.outcome import train_and_score
+from decompext.experiments.prepared import PreparedImages
 from decompext.learning.labels import as_targets
 from decompext.parts import dense
 
@@ -41,14 +40,15 @@ class Trials:
     def __init__(self, described: Sequence[dx.Descriptors], labels: Any, words: Array) -> None:
         self.targets, self.words = as_targets(labels)[1], words
         self.labels = self.targets.argmax(axis=1)
-        self.located = LocatedImages(map(partial(locate_image, self._on_words(dx.CALC())), described))
+        locating = self._on_words(dx.CALC())
+        self.located = PreparedImages([locating.prepare(each)] for each in described)
 
     def _on_words(self, calc: dx.CALC) -> dx.CALC:
         return replace(calc, n_atoms=len(self.words)).with_arrays({"codebook": self.words})
 
     def fit(self, calc: dx.CALC, train: Array) -> dx.CALC:
         """What `calc.fit` would learn from these training images, given these words."""
-        return self.located.recounted(self._on_words(calc), self.targets, train)
+        return self.located.relearned(self._on_words(calc), self.targets, train)
 
     def correct(self, fitted: dx.CALC, split: Split) -> Array:
         """Whether each test image is classified correctly. Only the classes in the split take part."""
@@ -62,7 +62,8 @@ class Trials:
         """How much context acts: the median change in a code, in eight images, when their patches are shuffled."""
         rng, changes = np.random.default_rng(0), []
         for image in test[:: len(test) // 8]:
-            patches, layout = self.located.patches[image], self.located.layouts[image]
+            layout = fitted.prepare(self.located.images[image][0])
+            patches = layout.patches
             order = rng.permutation(len(patches.near))
             before, after = (code_patches(fitted, each, layout, "numba") for each in (patches, patches.take(order)))
             moved = np.linalg.norm(after - before[order], axis=1)

@@ -1,4 +1,4 @@
-"""A benchmark's development set, on the experiment engine. Every search for settings stays inside one."""
+"""A benchmark's development set. Every search for settings stays inside one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +10,8 @@ import pandas as pd
 import decompext as dx
 from decompext._validation import Array
 from decompext.data.splits import Split, fold_splits
-from decompext.experiments.engine import open_experiment
 from decompext.experiments.outcome import mean_accuracy
+from decompext.experiments.runner import open_runner
 from decompext.learning.labels import as_targets
 from decompext.pipeline.channels import with_changes
 
@@ -31,8 +31,8 @@ class Development:
         `options` are those of `ImageClassifier`.
         """
         learn_from = np.arange(len(self.paths)) if learn_from is None else learn_from
-        with open_experiment(self.paths, self.targets, learn_from, cache=self.cache) as experiment:
-            return experiment.gram_matrices([experiment.learn(dx.ImageClassifier(channels, **options))])[0]
+        with open_runner(self.paths, self.labels, learn_from, cache=self.cache) as runner:
+            return runner.gram_matrices([runner.learn(dx.ImageClassifier(channels, **options))])[0]
 
     def accuracy(self, gram: Array, splits: Sequence[Split] | None = None) -> float:
         """In percent, by default over four folds."""

@@ -16,6 +16,8 @@ import pandas as pd
 import decompext as dx
 from decompext._validation import check_choice
 from decompext.data.splits import per_class_splits
+from decompext.experiments.runner import run_splits
+from decompext.learning.labels import as_targets
 
 from ..engine.resources import peak_gigabytes
 from . import pretrained
@@ -49,8 +51,10 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
     if method == pretrained.NAME:
         score, shares = pretrained.accuracy(table, (train, test)), [1.0]
     else:
-        result = dx.evaluate([method], table.path, table.label, cv=[(train, test)], cache=cache)
-        score, shares = result.scores.accuracy[0], list(result.kernel_weights.share)
+        # The committed figures test on the whole of each split, so `evaluate` may not leave any copies out.
+        methods = {method: dx.ImageClassifier(method, cache=cache)}
+        ((_, _, outcome),) = run_splits(methods, list(table.path), table.label, {trial: (train, test)})
+        score, shares = outcome.class_scores(as_targets(table.label)[1]).mean(), list(outcome.shares.values())
     return {
         "study": study,
         "method": method,

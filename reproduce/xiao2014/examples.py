@@ -12,7 +12,7 @@ import numpy as np
 
 import decompext as dx
 from decompext._parallel import thread_map
-from decompext.experiments.located import LocatedImages, locate_image
+from decompext.experiments.prepared import PreparedImages
 
 from ..engine.pools import seed_pool
 from ..engine.studies import SMOKE, Method, Protocol, Tier
@@ -31,7 +31,7 @@ class Fitted:
         (channel,) = dx.SignatureExtractor(Method("calc").channels(tier), random_state=seed).fit(*aside).channels_
         assert isinstance(channel.encoder, dx.CALC)
         self.descriptor, self.preset, self.targets = channel.descriptor, channel.encoder, pool.targets[train]
-        self.located = LocatedImages(thread_map(lambda i: locate_image(self.preset, self.describe(i)), train, -1))
+        self.located = PreparedImages(thread_map(lambda i: [self.preset.prepare(self.describe(i))], train, -1))
         self.labels = pool.classes[pool.targets.argmax(axis=1)]
         self.template_order = list(dict.fromkeys(self.labels[train]))
 
@@ -39,7 +39,7 @@ class Fitted:
         return self.descriptor.describe(dx.load_image(self.pool.images[image], max_size=300))
 
     def calc(self, **changes: Any) -> dx.CALC:
-        return self.located.recounted(replace(self.preset, **changes), self.targets, np.arange(len(self.targets)))
+        return self.located.relearned(replace(self.preset, **changes), self.targets, np.arange(len(self.targets)))
 
 
 fitted = cache(Fitted)

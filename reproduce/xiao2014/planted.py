@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.experiments.engine import run_experiment
+from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 from decompext.pipeline.channels import with_changes
 
@@ -69,7 +69,7 @@ def accuracies(presets: tuple[str, ...], train_per_class: int, test_per_class: i
     images, labels = planted_images(train_per_class + test_per_class, seed)
     targets, (train, test) = as_targets(labels)[1], np.split(np.arange(len(labels)), [2 * train_per_class])
     methods = {name: dx.ImageClassifier([on_tiles(dx.get_preset(name)[0])], max_size=None) for name in presets}
-    outcomes = run_experiment(methods, images, targets, {seed: (train, test)}, train, seed=seed)
+    outcomes = run_splits(methods, images, labels, {seed: (train, test)}, train, seed=seed)
     return {name: float(outcome.class_scores(targets).mean()) for name, _, outcome in outcomes}
 
 

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from decompext.data.splits import fold_splits, per_class_splits
 from decompext.experiments.intervals import direction, holm, paired_gain, size
-from decompext.experiments.seeds import PerClass, draw_seed
+from decompext.experiments.protocol import Folds, PerClass, Splitter, draw_seed
 from decompext.learning.metrics import overlap_ratio
 from reproduce.studies.coverage import simulate
 
@@ -19,13 +19,23 @@ LABELS = np.repeat(["a", "b", "c"], [20, 45, 31])
 def test_both_intervals_of_a_worked_example():
     nan = np.nan
     differences = np.array([[1, 0, 1, nan, 0], [nan, 1, 0, 0, -1], [1, 1, nan, 1, 0], [0, nan, 1, 1, 1]])
-    found = paired_gain(differences, np.array([7, 7, 8, 9]), np.array(list("aabbb")))
-    by_seed = [(50 + (100 - 100 / 3) / 2) / 2, 75, 50]
+    found = paired_gain(np.tile(differences, (2, 1)), np.array([7, 7, 8, 9, 1, 1, 2, 3]), np.array(list("aabbb")))
+    by_seed = [(50 + (100 - 100 / 3) / 2) / 2, 75, 50] * 2
     np.testing.assert_allclose(found.on_these_images[1:3], stats.ttest_1samp(by_seed, 0).confidence_interval())
-    of_seeds, of_b = np.var(by_seed, ddof=1) / 3, np.var([200 / 3, 200 / 3, 0], ddof=1) / 3 / 4  # a's images agree
-    freedom = (of_seeds + of_b) ** 2 / (of_seeds**2 / 2 + of_b**2 / 2)
+    of_seeds, of_b = np.var(by_seed, ddof=1) / 6, np.var([200 / 3, 200 / 3, 0], ddof=1) / 3 / 4  # a's images agree
+    freedom = (of_seeds + of_b) ** 2 / (of_seeds**2 / 5 + of_b**2 / 2)
     expected = stats.t.interval(0.95, freedom, np.mean(by_seed), (of_seeds + of_b) ** 0.5)
     np.testing.assert_allclose(found.on_new_images[1:3], expected)
+
+
+@given(seeds)
+def test_repeating_an_image_within_its_group_changes_no_interval_and_the_second_is_never_narrower(seed):
+    rng, classes, of_splits = np.random.default_rng(seed), np.repeat([0, 1], [7, 12]), np.array([0, 0, 1, 1, 2, 2])
+    differences = rng.integers(-1, 2, (6, 19)).astype(float)
+    alone = paired_gain(differences, of_splits, classes)
+    grouped = paired_gain(differences.repeat(5, axis=1), of_splits, classes.repeat(5), np.arange(19).repeat(5))
+    np.testing.assert_allclose(grouped, alone, atol=1e-9)
+    assert alone.on_new_images.high >= alone.on_these_images.high
 
 
 def test_methods_that_always_agree_get_no_interval():
@@ -59,19 +69,21 @@ def test_the_ratio_follows_the_splits_real_overlap():
 
 @given(seeds)
 @pytest.mark.parametrize("groups", [None, np.arange(96) // 3])
-@pytest.mark.parametrize("cv", [3, StratifiedKFold(2), PerClass(8, 5, never_test=np.arange(96) % 9 == 0)])
+@pytest.mark.parametrize(
+    "cv", [Folds(3), Splitter(StratifiedKFold(2)), PerClass(8, 5, never_test=np.arange(96) % 9 == 0)]
+)
 def test_set_aside_images_always_train_and_their_groups_are_never_tested(cv, groups, seed):
-    groups = None if isinstance(cv, StratifiedKFold) else groups
-    drawn, units = draw_seed(LABELS, cv, groups, seed), np.arange(96) if groups is None else groups
+    groups = None if isinstance(cv, Splitter) else groups
+    drawn, units = draw_seed(cv, LABELS, groups, seed), np.arange(96) if groups is None else groups
     assert np.unique(LABELS[drawn.aside], return_counts=True)[1].tolist() == [4] * 3
     for train, test in drawn.splits:
         assert np.isin(drawn.aside, train).all() and not set(units[train]) & set(units[test])
         if isinstance(cv, PerClass):
             assert np.unique(LABELS[train], return_counts=True)[1].tolist() == [8] * 3
             assert not cv.never_test[test].any()
-    assert not np.array_equal(drawn.splits[0][1], draw_seed(LABELS, cv, groups, seed ^ 1).splits[0][1])
+    assert not np.array_equal(drawn.splits[0][1], draw_seed(cv, LABELS, groups, seed ^ 1).splits[0][1])
 
 
 def test_a_class_too_small_for_seeds_is_named():
     with pytest.raises(ValueError, match=r"set aside 1 of each class's images, .*'b' has 2"):
-        draw_seed(np.array(list("aaaaabbb")), 3, None, 0)
+        draw_seed(Folds(3), np.array(list("aaaaabbb")), None, 0)

@@ -6,9 +6,10 @@ from samples import kernel_problem, seeds
 from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
+from decompext.experiments.outcome import Outcome
 from decompext.learning import _mkl_newton, mkl
 from decompext.learning.calibration import fit_calibration, probabilities
-from decompext.learning.metrics import average_precision, class_accuracies, corrected_difference
+from decompext.learning.metrics import average_precision, corrected_difference
 
 
 def test_eq_18_of_a_worked_example():
@@ -132,7 +133,8 @@ def test_average_precision_of_worked_examples(truth, expected, rng):
 
 
 def test_accuracy_is_by_class():
-    assert class_accuracies(np.array(list("aaab")), np.array(list("aaac"))).to_dict() == {"a": 1, "b": 0}
+    outcome = Outcome(np.arange(4), np.zeros((4, 3)), np.array([0, 0, 0, 2]))
+    np.testing.assert_array_equal(outcome.class_scores(np.eye(3)[[0, 0, 0, 1]]), [100, 0, np.nan])
 
 
 def test_the_corrected_interval_of_a_worked_example():

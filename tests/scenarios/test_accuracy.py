@@ -12,7 +12,7 @@ from skimage.transform import resize
 from sklearn.datasets import load_digits
 
 from decompext import pooling
-from decompext.experiments.engine import run_experiment
+from decompext.experiments.runner import run_splits
 
 SIDE, N_TRAIN, N_TEST = 46, 5, 15
 # The mean over three seeds, in percent. A preset that is changed on purpose has its figure measured again.
@@ -41,9 +41,7 @@ def task():
 def accuracy(preset, task, seed=0):
     images, targets, split = task
     method = small(preset, n_atoms=4 if "fisher" in preset else 16, n_scales=1, step=12 if preset == "fusion" else 4)
-    ((_, _, outcome),) = run_experiment(
-        {preset: method}, images, targets, {0: split}, split[0][::2], seed=seed, n_jobs=1
-    )
+    ((_, _, outcome),) = run_splits({preset: method}, images, targets, {0: split}, split[0][::2], seed=seed, n_jobs=1)
     return outcome.class_scores(targets).mean()
 
 

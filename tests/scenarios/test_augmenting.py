@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 import decompext as dx
 from decompext.experiments.study import describe_method
 from decompext.pipeline.augmentation import Copy, copies, following_zoom
+from decompext.pipeline.base import plan_extractor
 from decompext.reporting.methods import _method
 
 
@@ -108,7 +109,7 @@ def test_the_commands_take_augment_and_name_it(cli, folder, tmp_path):
 
 
 def test_the_methods_paragraph_describes_the_copies():
-    settings = describe_method(bag(augment=["scales", "rotations"]), None)
+    settings = describe_method(method := bag(augment=["scales", "rotations"]), plan_extractor(method))
     assert "8 rotations, 45 degrees apart, and over 7 magnifications, from 0.18 to 1.4" in _method("mine", settings)
 
 

@@ -17,8 +17,6 @@ from PIL import Image, ImageOps
 from samples import small
 
 import decompext as dx
-from decompext.cli.protocols import choose_splits, splits_without_leaks
-from decompext.data.copies import _earlier_with_close_hashes, fingerprint, near_copies
 
 LLC = ("--preset", "llc", "--set", "n_atoms=8")
 
@@ -88,28 +86,6 @@ def test_copies_join_the_users_groups_and_are_named_across_sides(cli, photograph
     assert list(grouped.group) == ["ann", "ann", "ann", "cy"] and list(grouped.y) == [0, 1, 1, 1]
 
 
-def test_the_index_finds_every_pair_within_seven_bits_and_no_far_one(rng):
-    hashes = rng.integers(0, 2**64, (400, 8), np.uint64)
-    for row in range(200, 400):
-        flipped = sum(1 << int(bit) for bit in rng.choice(64, 7, replace=False))
-        hashes[row, row % 8] = hashes[row - 200, 0] ^ np.uint64(flipped)
-    found = {row: list(earlier) for row, earlier in _earlier_with_close_hashes(hashes)}
-    assert found == {row: [row - 200] for row in range(200, 400)}
-
-
-def test_a_shared_round_field_of_view_makes_no_copies():
-    y, x = np.mgrid[-1:1:128j, -1:1:128j]
-    tiles = (0.6 + skimage.data.gravel() / 1000).reshape(4, 128, 4, 128).swapaxes(1, 2).reshape(16, 128, 128)
-    views = np.float32([*tiles, 0.9 * tiles[3]]) * (x**2 + y**2 < 0.9)
-    assert near_copies(list(map(fingerprint, views))).tolist() == [*range(16), 3]
-
-
-def test_a_long_run_of_like_frames_is_one_set(rng):
-    scene, other = (getattr(skimage.data, name)()[::8, ::8] / 255 for name in ("camera", "moon"))
-    frames = [other, *(scene + rng.normal(0, 0.02, scene.shape) for _ in range(50)), np.rot90(other)]
-    assert near_copies([fingerprint(np.float32(frame)) for frame in frames]).tolist() == [0, *[1] * 50, 0]
-
-
 @pytest.mark.parametrize("protocol", [("--folds", 3), ("--train-per-class", 3), ()])
 def test_identical_files_stay_on_one_side_of_drawn_splits(cli, folder, protocol):
     for path in list(folder.glob("*/*.png")):
@@ -125,15 +101,6 @@ def test_identical_arrays_stay_in_one_fold_with_their_groups(training):
     groups = [0, 0, *range(2, 30)]
     for train, test in dx.evaluate({"llc": small("llc")}, images, labels, cv=2, groups=groups).splits:
         assert not set(train % 15) & set(test % 15) and (0 in train) == (16 in train)
-
-
-def test_a_benchmark_keeps_its_training_draws_and_tests_on_no_copy_of_them():
-    table = pd.DataFrame({"label": ["a"] * 20 + ["b"] * 20})
-    table.attrs["benchmark"], protocol = "scene15", (5, None, 2, None, 0)
-    kept = splits_without_leaks(table, [str(row // 2) for row in range(40)], *protocol)
-    for (train, test), (drawn, _) in zip(kept, choose_splits(table, *protocol), strict=True):
-        assert_array_equal(train, drawn)
-        assert set(test) == {row for row in range(40) if row // 2 not in train // 2}
 
 
 @pytest.fixture(scope="module")

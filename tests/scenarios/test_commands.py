@@ -149,7 +149,7 @@ def test_large_and_dim_images_get_one_line_each(cli, folder, tmp_path):
         ("train data --out m --preset calc --set radius=-1", "radius"),
         ("train lone --out m", "only one class, 'down'"),
         ("evaluate data --train-per-class 4", "'checks' has 4"),
-        ("evaluate data --folds 2 --trials 3", "--folds cannot go with"),
+        ("evaluate data --folds 2 --trials 3", "--folds 2 cannot go with"),
         ("predict nowhere data", "nowhere: No such file"),
         ("predict data/down/14.png data", "is not a decompext model"),
         ("decompose nowhere.png --out o", "nowhere.png"),

@@ -1,16 +1,17 @@
-"""The experiment engine, and the single check of each image."""
+"""The runner, and the single check of each image."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import python, small
 
 import decompext as dx
+from decompext.coding import calc
 from decompext.data import images as image_module
-from decompext.experiments import engine
-from decompext.experiments.engine import run_experiment
+from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 from decompext.store.cache import Cache
 
@@ -25,17 +26,17 @@ def data(training, testing):
 
 
 def outcomes(methods, data, splits=None, learn_from=TRAIN, **options):
-    ran = run_experiment(methods, data[0], as_targets(data[1])[1], splits or {1: (TRAIN, TEST)}, learn_from, **options)
+    ran = run_splits(methods, *data, splits or {1: (TRAIN, TEST)}, learn_from, **options)
     return {(name, split): outcome for name, split, outcome in ran}
 
 
 @pytest.mark.parametrize("preset", ["arch5", "llc", "calc"])
-def test_the_engine_gives_the_classifiers_own_scores(preset, data, training, testing):
+def test_shared_dictionaries_give_the_classifiers_own_scores(preset, data, training, testing):
     method = small(preset, C=3, random_state=5)
     outcome = outcomes({"method": method}, data, seed=5)["method", 1]
     fitted = method.fit(*training)
     np.testing.assert_allclose(outcome.scores, fitted.decision_function(testing[0]), atol=2e-3)
-    np.testing.assert_allclose(outcome.shares, fitted.kernel_weights_, atol=1e-3)
+    np.testing.assert_allclose(list(outcome.shares.values()), fitted.kernel_weights_, atol=1e-3)
     np.testing.assert_array_equal(fitted.classes_[outcome.predicted], fitted.predict(testing[0]))
     direct = dx.evaluate({"method": method}, *data, cv=[(TRAIN, TEST)]).class_scores.accuracy
     np.testing.assert_allclose(outcome.class_scores(as_targets(data[1])[1]), direct)
@@ -124,11 +125,42 @@ def test_calcs_that_share_their_words_describe_each_image_once_and_score_as_the_
         "control": method(control=True, lam=2.0),
         "other k": method(k=4),
     }
-    located, locate = [], engine.locate_image
-    monkeypatch.setattr(engine, "locate_image", lambda *arguments: located.append(1) or locate(*arguments))
+    located, locate = [], calc.locate_patches
+    monkeypatch.setattr(calc, "locate_patches", lambda *arguments: located.append(1) or locate(*arguments))
     scored = outcomes(methods, data, {1: (TRAIN, TEST), 2: (TRAIN, TEST[1:])})
-    assert len(located) == 2 * (len(TRAIN) + len(TEST))
+    assert len(located) == 2 * (len(TRAIN) + len(TEST)) + len(TRAIN)  # the last are the control's first samples
     for name, classifier in methods.items():
         classifier.fit([data[0][i] for i in TRAIN], data[1][TRAIN])
         expected = classifier.decision_function([data[0][i] for i in TEST])
         np.testing.assert_allclose(scored[name, 1].scores, expected, atol=2e-3)
+
+
+def test_any_encoder_can_relearn_from_each_splits_labels_beside_other_channels(data):
+    prepared = []
+
+    @dataclass(frozen=True, kw_only=True)
+    class NearestMeans(dx.Encoder):
+        supervised = True
+
+        def prepare(self, descriptors):
+            prepared.append(1)
+            return replace(descriptors, values=descriptors.values.mean(axis=0, keepdims=True))
+
+        def learn(self, samples, labelled, rng):
+            means = pd.DataFrame([each.values.mean(axis=0) for each, _ in labelled], [q for _, q in labelled])
+            return {"means": means.groupby(level=0).mean().to_numpy()}
+
+        def relearn(self, labelled):
+            return self.with_arrays(self.learn(None, labelled, None))
+
+        def encode(self, descriptors):
+            return self.array("means") @ descriptors.values.mean(axis=0)
+
+    sift = dx.SIFT(step=8, floor=1.0)
+    channels = [dx.Channel("original", sift, NearestMeans()), dx.Channel("original", sift, dx.Average())]
+    method = dx.ImageClassifier(channels, augment="scales")
+    scored = outcomes({"m": method}, data, {1: (TRAIN, TEST), 2: (TRAIN[:12], TEST)}, np.array([0, 6, 10]))
+    assert 24 < len(prepared) <= 7 * 24  # once for each size of each image, and not again for the second split
+    for split, n in ((1, 15), (2, 12)):
+        expected = method.fit(data[0][:n], data[1][:n]).decision_function(data[0][15:])
+        np.testing.assert_allclose(scored["m", split].scores, expected, atol=2e-2)

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 import decompext as dx
+from decompext.data.splits import inner_folds
 from decompext.learning.labels import as_targets
 from decompext.pipeline import signatures
 from decompext.pipeline import training as training_step
@@ -173,7 +174,7 @@ def test_blank_images_give_finite_scores(preset):
 def test_probabilities_are_calibrated_on_folds_that_keep_groups_together(training, testing, tmp_path):
     assert not hasattr(small(), "predict_proba")
     groups = np.arange(15) // 2
-    for train, held_out in training_step.calibration_splits(*as_targets(training[1]), False, groups, 0):
+    for train, held_out in inner_folds(*as_targets(training[1]), False, groups, 0):
         assert not set(groups[train]) & set(groups[held_out])
     small("llc", probability=True).fit(*training, groups).save(tmp_path / "model")
     loaded = dx.ImageClassifier.load(tmp_path / "model")
@@ -213,11 +214,7 @@ def test_labels_match_by_name_when_a_class_is_not_tested(training):
     assert result.class_scores.set_index("label").accuracy.to_dict() == {"across": 100, "down": 100}
 
 
-def test_leaks_across_a_given_split_are_reported(training):
+def test_a_given_split_that_loses_a_whole_class_is_refused(training):
     images, labels = [*training[0], training[0][0]], [*training[1], "across"]
-    with pytest.warns(UserWarning) as caught:
-        dx.evaluate({"m": small("llc")}, images, labels, cv=[(range(15), [15])], groups=[*range(15), 3])
-    assert [str(warning.message) for warning in caught] == [
-        "Groups are on both sides of a split: 3",
-        "Identical images are on both sides of a split: images[15]",
-    ]
+    with pytest.raises(ValueError, match="class 'across' cannot be tested"):
+        dx.evaluate({"m": small("llc")}, images, labels, cv=[(range(14), [14, 15])])

@@ -7,7 +7,7 @@ from typing import get_type_hints
 
 import pytest
 import typer.main
-from samples import small
+from samples import small, textured_images
 
 import decompext as dx
 from decompext.cli import app
@@ -53,7 +53,7 @@ def workplace(folder, monkeypatch):
     table = dx.load_dataset("data")
     table.to_csv("t.csv", index=False)
     table.tail(1).to_csv("one.csv", index=False)
-    small("llc").fit(table.path, table.label).save("model")
+    small("llc").fit(*textured_images(2)).save("model")
 
 
 def test_every_command_is_covered():

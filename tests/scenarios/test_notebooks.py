@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 import decompext as dx
 from decompext._progress import notify_once
-from decompext.experiments.engine import run_experiment
+from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 from decompext.pipeline.base import plan_extractor
 from decompext.pipeline.plain_words import plain_names
@@ -94,7 +94,7 @@ def test_balanced_weights_are_scikit_learns_in_the_classifier_the_engine_and_the
         expected, method = peer.decision_function(signatures), small("llc", C=0.5, class_weight=weight, cache=tmp_path)
         np.testing.assert_allclose(clone(method).fit(*some).decision_function(images), expected, atol=0.01)
         split = {0: (train, np.arange(15))}
-        ((*_, outcome),) = run_experiment({"m": method}, images, as_targets(labels)[1], split, train, cache=tmp_path)
+        ((*_, outcome),) = run_splits({"m": method}, images, as_targets(labels)[1], split, train, cache=tmp_path)
         np.testing.assert_allclose(outcome.scores, expected, atol=0.01)
         rare[weight] = expected[7:10, 1].mean()  # new images of the class that has one training image
     assert rare["balanced"] > rare[None] + 0.3

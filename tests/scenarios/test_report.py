@@ -17,11 +17,12 @@ from sklearn.dummy import DummyClassifier
 
 import decompext as dx
 from decompext.experiments.measures import METRICS, measure
+from decompext.experiments.outcome import Outcome
 from decompext.experiments.results import study_of
 from decompext.experiments.study import Study
 from decompext.experiments.tabulating import tabulate
-from decompext.experiments.trials import Trial
 from decompext.learning.metrics import average_precision
+from decompext.plotting.names import distinct_short
 from decompext.reporting import files, methods
 
 ROOT = Path(__file__).parents[2]
@@ -258,7 +259,9 @@ def test_score_and_info_on_a_model_that_is_handed_over(cli, study, tmp_path, no_
         assert fact in said
     assert dx.ImageClassifier.load(model).class_weight == "balanced"
 
-    new = table[table.label != "checks"].replace({"label": {SCRIPT: "spots"}})
+    for path, image in zip(table.path, textured_images(4, (10, 7, 9))[0], strict=True):
+        Image.fromarray(image).save(path)
+    new = table[table.label != "checks"].replace({"label": {SCRIPT: "spots"}}).assign(group="new " + table.group)
     new.assign(group=new.group.where(new.label == "spots", "only one")).to_csv(study, index=False)
     code, _, messages = cli("score", model, study, "--out", tmp_path / "out", "--quiet")
     page, rows = Page(tmp_path / "out"), pd.read_csv(tmp_path / "out/predictions.csv")
@@ -292,9 +295,9 @@ def generated(n_images, n_classes, rng):
     classes, members = np.array([f"class {n}" for n in range(n_classes)]), np.arange(n_images) % n_classes
     scores = rng.standard_normal((n_images, n_classes)) + 3 * np.eye(n_classes)[members]
     paths, protocol = np.array([f"{n}.png" for n in range(n_images)], object), {"kind": "given", "seed": 0}
-    study = Study(list(classes), pd.Series(classes[members]), paths, None, {"m": {"estimator": "M()"}}, protocol)
-    trial = Trial("m", 0, classes, scores, classes[scores.argmax(axis=1)], {})
-    return tabulate([trial], [(np.arange(0), np.arange(n_images))], study, paths)
+    study = Study(list(classes), pd.Series(classes[members]), paths, None, protocol)
+    outcome = Outcome.of_scores(np.arange(n_images), scores, settings={"estimator": "M()"})
+    return tabulate([("m", 1, outcome)], [(np.arange(0), np.arange(n_images))], study, paths)
 
 
 def test_the_page_does_not_grow_with_the_images(rng, tmp_path, no_chart_files):
@@ -312,3 +315,46 @@ def test_the_citations_are_the_projects_and_the_templates_are_shipped():
     assert {path for each in shipped["decompext.reporting"] for path in folder.glob(each)} == set(
         (folder / "templates").iterdir()
     )
+
+
+def test_a_folder_holds_one_study_whole_or_not_at_all(training, tmp_path, monkeypatch):
+    def contents():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    monkeypatch.setattr(files, "save_figure", lambda _, *paths: [path.write_text("a chart") for path in paths])
+    (tmp_path / "mistakes_mine.png").write_text("the user's")
+    methods = {"=one": DummyClassifier(), "two": DummyClassifier()}
+    dx.learning_curve(methods, *training, train_per_class=[1, 2], groups=np.arange(15)).save(tmp_path)
+    before, later = contents(), dx.evaluate(DummyClassifier(), *training, cv=2)
+    assert {"specimens.csv", "learning_curve.pdf", "confusion_=one.csv"} <= set(before)
+    with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):
+        patched.setattr(files, "as_html", lambda _: 1 / 0)
+        later.save(tmp_path)
+    assert contents() == before
+    later.save(tmp_path)
+    alone = {path.name for path in later.save(tmp_path / "alone").parent.iterdir()}
+    assert {path.name for path in tmp_path.iterdir()} == alone | {"alone", "mistakes_mine.png"}
+
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/predictions.csv").write_text("the user's")
+    with pytest.raises(ValueError, match=r"would overwrite .*predictions\.csv"):
+        later.save(tmp_path / "theirs")
+
+
+@pytest.mark.parametrize("seeds", [None, 2])
+def test_the_methods_paragraph_has_only_the_channels_that_ran(seeds, training, tmp_path, no_chart_files):
+    channels = [dx.Channel("original", dx.SIFT(), dx.VQ()), dx.Channel("color", dx.ColorStatistics(), dx.VQ())]
+    text = Page(dx.evaluate(small(channels), *training, cv=2, seeds=seeds).save(tmp_path).parent).text
+    assert "dense SIFT" in text and "One linear support" in text and "colour" not in text
+
+
+def test_the_mistakes_say_how_many_there_are_and_long_names_stay_apart(rng, tmp_path, no_chart_files):
+    result = generated(900, 9, rng)
+    text = Page(result.save(tmp_path).parent).text
+    wrong = result.predictions.query("label != predicted")
+    assert f"on {len(wrong)} images. Only 12 of those" in text and f"margin {wrong.margin.max():.2f}" in text
+    names = [f"a lesion of the upper left lobe, {grade}, as seen under the microscope" for grade in ("mild", "severe")]
+    assert [grade in text for grade, text in zip(("mild", "severe"), distinct_short(names).values(), strict=True)] == [
+        1,
+        1,
+    ]

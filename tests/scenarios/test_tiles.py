@@ -210,11 +210,11 @@ def test_unknown_is_a_column_and_a_colour_of_the_map(cli, files, mosaic, tmp_pat
 
 def test_the_threshold_is_set_on_other_specimens_and_not_on_other_pictures_of_the_same_one():
     images, labels = squares(0, (8, 10, 9))
-    twice, specimens, new = (images * 2, np.tile(labels, 2)), np.tile(range(len(images)), 2), squares(3, (9, 9, 9))[0]
-    flagged = [
-        small("texture", n_atoms=4).fit(*twice, groups).predict_unknown(new).mean() for groups in (specimens, None)
-    ]
-    assert flagged[0] < 0.3 and flagged[1] > 0.6
+    shifted = [np.roll(image, 3, axis=1) for image in images]  # the same specimens, but no copies
+    twice, specimens = (images + shifted, np.tile(labels, 2)), np.tile(range(len(images)), 2)
+    models = [small("texture", n_atoms=4).fit(*twice, groups) for groups in (specimens, None)]
+    flagged = [model.predict_unknown(squares(3, (9, 9, 9))[0]).mean() for model in models]
+    assert flagged[0] < 0.3 and flagged[1] > flagged[0] + 0.2
 
 
 def test_a_model_with_no_threshold_says_how_to_get_one(cli, files):

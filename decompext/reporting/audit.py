@@ -11,19 +11,21 @@ import pandas as pd
 
 from ..data.folders import first_few
 from ..data.levels import by_type, range_in_use
-from ..data.suspects import groups_on_both_sides
+from ..experiments.audit import DatasetCheck
+from ..experiments.inputs import labels_of
 from ..pipeline.checking import ImageInfo
-from ..pipeline.examination import Examination, Finding, label_names
+from ..pipeline.grouping import label_names
+from ..store.atomic import replacing_files
 from .tables import plain_table, write_csv
-from .wording import as_flags
 
 FILES = ("grouped_labels.csv", "findings.csv", "contact_sheet.png", "copies_sheet.png")
 _LINES_SHOWN = 20
 _ROWS_DRAWN, _PICTURES_IN_A_ROW = 120, 8
 
 
-def as_text_report(table: pd.DataFrame, found: Examination) -> str:
-    infos, labels = found.images.infos, label_names(table)
+def as_text_report(found: DatasetCheck) -> str:
+    table = found.table.drop(columns="group") if found._grouping.groups is None else found.table
+    infos, labels = found._images.infos, label_names(labels_of(table))
     counts = _class_counts(table)
     overview = [["Images:", f"{len(table):,} in {len(counts):,} classes"]]
     if "label" not in table:
@@ -43,15 +45,22 @@ def as_text_report(table: pd.DataFrame, found: Examination) -> str:
         return first_few([infos[row].name + "".join(f" ({each[row]})" for each in notes) for row in rows], 5)
 
     lists = {"Images that cannot be used": list(found.problems.values()), "Classes": _class_faults(counts)}
-    lists["Groups on both sides of the split"] = groups_on_both_sides(table)
-    lists |= {title: list(map(described, sets)) for title, sets in found.suspects + found.copies}
+    lists["Groups on both sides of the split"] = _on_both_sides(table) if found._grouping.has_specimens else []
+    lists |= {title: list(map(described, sets)) for title, sets in found._suspects + found._copies}
     for title, lines in lists.items():
         if lines:
             rest = [f"and {len(lines) - _LINES_SHOWN:,} more"] * (len(lines) > _LINES_SHOWN)
             sections.append("\n  ".join([f"{title} ({len(lines):,}):", *lines[:_LINES_SHOWN], *rest]))
     if not any(lists.values()):
         sections.append("No unusable images, masks or copies were found.")
-    return as_flags("\n\n".join(sections))
+    return "\n\n".join(sections)
+
+
+def _on_both_sides(table: pd.DataFrame) -> list[str]:
+    if "split" not in table:
+        return []
+    n_sides = table.groupby("group", sort=False)["split"].nunique()
+    return [str(group) for group in n_sides.index[n_sides > 1]]
 
 
 def _class_counts(table: pd.DataFrame) -> pd.DataFrame:
@@ -97,34 +106,36 @@ def _formats(infos: Sequence[ImageInfo]) -> list[list[str]]:
     return lines
 
 
-def write_files(folder: Path, table: pd.DataFrame, found: Examination) -> None:
+def write_files(folder: Path, found: DatasetCheck) -> None:
+    table = found.table
+    paths = pd.DataFrame({"path": [_relative(info.name, folder) for info in found._images.infos]})
+    with replacing_files(folder, ()) as staging:
+        grouped, findings, contact_sheet, copies_sheet = (staging / name for name in FILES)
+        write_csv(grouped, paths.join(labels_of(table)).join(table.filter(["split", "group"])))
+        write_csv(findings, found.findings)
+        _draw_sheets(found, contact_sheet, copies_sheet)
+
+
+def _draw_sheets(found: DatasetCheck, contact_sheet: Path, copies_sheet: Path) -> None:
     from ..plotting.contact_sheets import SIDE, Row, picture_rows
+    from ..plotting.names import distinct_short
 
-    grouped, findings, contact_sheet, copies_sheet = (folder / name for name in FILES)
-    infos, labels = found.images.infos, label_names(table)
-    paths = [_relative(info.name, folder) for info in infos]
-    names = list(table["group"]) if "group" in table else [f"picture {row + 1}" for row in range(len(table))]
-    kept = table[["label"] if "label" in table else table.attrs["classes"]].join(table.filter(["split"]))
-    write_csv(grouped, pd.DataFrame({"path": paths}).join(kept).assign(group=[names[row] for row in found.groups]))
-
-    unusable = [Finding(problem, [[row]]) for row, problem in found.problems.items()]
-    sets = [(as_flags(title), rows) for title, listed in unusable + found.suspects + found.copies for rows in listed]
-    lines = [(n, title, infos[row].name, labels[row]) for n, (title, rows) in enumerate(sets, 1) for row in rows]
-    write_csv(findings, pd.DataFrame(lines, columns=["set", "finding", "path", "label"]))
-
-    reader = replace(found.images.reader, max_size=SIDE)
+    labels = label_names(labels_of(found.table))
+    shortened = distinct_short(sorted(set(labels)), 20)
+    infos, labels = found._images.infos, [shortened[label] for label in labels]
+    reader = replace(found._images.reader, max_size=SIDE)
 
     def drawn(name: str, rows: Sequence[int]) -> Row:
         rows = [row for row in rows if not infos[row].problem]
         if len(rows) > _PICTURES_IN_A_ROW:
             rows = [rows[place] for place in np.linspace(0, len(rows) - 1, _PICTURES_IN_A_ROW).astype(int)]
-        pictures = [reader.read(found.images[row], color=[True])[0].pixels for row in rows]
+        pictures = [reader.read(found._images[row], color=[True])[0].pixels for row in rows]
         return name, list(zip(pictures, [os.path.basename(infos[row].name) for row in rows], strict=True))
 
     classes = sorted(pd.Series(labels).groupby(labels).indices.items())
     shown = [drawn(f"{label}\n{len(rows):,} images", list(rows)) for label, rows in classes[:_ROWS_DRAWN]]
     picture_rows(shown, _title("A sample of each class, as it is read", len(classes)), contact_sheet)
-    copies = [rows for _, listed in found.copies for rows in listed]
+    copies = [rows for _, listed in found._copies for rows in listed]
     shown = [drawn("\n".join(sorted({labels[row] for row in rows})[:4]), rows) for rows in copies[:_ROWS_DRAWN]]
     picture_rows(shown, _title("Copies, the most serious first" if copies else "No copies", len(copies)), copies_sheet)
 
