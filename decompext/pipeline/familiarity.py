@@ -26,7 +26,7 @@ class TrainingImages(NamedTuple):
     smallest: int  # the longer side, in pixels, before any shrinking
     largest: int
     blank: bool | None = None  # whether some image shows nothing but noise; None if the model does not say
-    least_variation: float | None = None  # of any image, as `Levels.variation` measures it
+    least_variation: float | None = None  # the 1st percentile of the images' `Levels.variation`
 
 
 def record_training_images(images: CheckedImages) -> TrainingImages:
@@ -34,7 +34,8 @@ def record_training_images(images: CheckedImages) -> TrainingImages:
     low_contrast, median_contrast = map(float, np.quantile(highs - lows, [0.05, 0.5]))
     sides = [info.stored_side for info in images.infos]
     variations = [info.levels.variation for info in images.infos]
-    blank = min(variations) <= min(_NOISE, max(variations) / 4)  # in a set that is all faint, faint is not blank
+    least = float(np.quantile(variations, 0.01, method="lower"))  # a stray blank image is no class
+    blank = least <= min(_NOISE, max(variations) / 4)  # in a set that is all faint, faint is not blank
     return TrainingImages(
         float(lows.min()),
         float(highs.max()),
@@ -43,7 +44,7 @@ def record_training_images(images: CheckedImages) -> TrainingImages:
         min(sides),
         max(sides),
         blank,
-        min(variations),
+        least,
     )
 
 
