@@ -64,6 +64,8 @@ def read_label_table(file: str, columns: Columns | None = None, label_separator:
         except ValueError as error:
             raise ValueError(f"{sheet.where(line)}: {error}") from None
         if empty := [position for position in class_columns if cells[position].lower() in _NOT_KNOWN]:
+            if empty == class_columns and not os.path.isfile(records[line]["path"]):  # such as a note below the table
+                raise ValueError(f"{sheet.where(line)}: it names no file and marks no class; fill it in or delete it")
             records[line]["not known"] = tuple(_text(sheet.header[position]) for position in empty)
     _check_repeats(records, sheet)
     return list(records.values())

@@ -239,6 +239,7 @@ def test_the_user_names_the_columns():
         (["filename,file_name,label", "a.png,b.png,x"], None, "could each be the path"),
         (["path,dx,smoker,male", "a.png,x,1,0"], None, "no column is named label.*'label': 'dx'"),
         (["path,elm,oak", "a.png,1,0", "b.png,0,2"], None, "line 3: the column oak must hold 0 or 1"),
+        (["path,elm,oak", "a.png,1,0", "b.png,0,1", "Checked in May"], None, "line 4: it names no file"),
         (["path,elm,oak", "a.png,1,", "b.png,,1"], None, "put 0 wherever a class is absent"),
         (["path,label,patient", "a.png,x,"], {"group": "patient"}, "patient, which should give the group, is empty"),
         (["path,label", "two,x"], None, "line 2: two could be two.jpg or two.png"),
