@@ -52,7 +52,8 @@ def read_label_table(file: str, columns: Columns | None = None, label_separator:
             del positions[role]  # as in a template that was not filled in
     class_columns = positions["label"] if len(positions["label"]) > 1 else []
     _check_has_zeros(sheet, class_columns)
-    records, locate = {}, _locator(file)
+    records: dict[int, Record] = {}
+    locate = _locator(file)
     for line, cells in sheet.rows.items():
         try:
             records[line] = {
