@@ -3,6 +3,7 @@
 import enum
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +16,7 @@ from .guards import check_outputs, distinct_stems
 if TYPE_CHECKING:
     from .._validation import Array
     from ..data.images import ImageReader
+    from ..data.levels import Levels, ValueRange
     from ..decomposition.hierarchy import Decomposition
 
 _TOL = 1e-3
@@ -52,7 +54,10 @@ def layer_files(folder: Path, stem: str, n_scales: int, form: Format) -> list[Pa
     return [folder / name for name in [f"{stem}_sheet.png", *([f"{stem}.npz"] if form is Format.npz else names)]]
 
 
-def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition", form: Format) -> None:
+def write_layers(
+    folder: Path, stem: str, image: "Array", layers: "Decomposition", form: Format, drawn: "ValueRange" = (0, 1)
+) -> None:
+    """`drawn` is the values that pictures show as black and white. Exact floats stay as they are."""
     import numpy as np
     import tifffile
     from PIL import Image
@@ -62,12 +67,18 @@ def write_layers(folder: Path, stem: str, image: "Array", layers: "Decomposition
     from ..store.atomic import atomic_file
 
     sheet, *files = layer_files(folder, stem, len(layers.lambdas), form)
-    contact_sheet(image, layers, sheet)
+    shown = layers
+    if drawn != (0, 1):
+        black, span = drawn[0], drawn[1] - drawn[0]
+        image = (image - black) / span
+        shown = replace(layers, structures=(layers.structures - black) / span, textures=layers.textures / span)
+    contact_sheet(image, shown, sheet)
     if form is Format.npz:
         with atomic_file(files[0]) as file:
             np.savez(file, structures=layers.structures, textures=layers.textures, lambdas=layers.lambdas)
         return
-    with_zeros = [(layer, 0) for layer in layers.structures] + [(layer, 128) for layer in layers.textures]
+    written = layers if form is Format.tiff else shown
+    with_zeros = [(layer, 0) for layer in written.structures] + [(layer, 128) for layer in written.textures]
     for path, (layer, zero) in zip(files, with_zeros, strict=True):
         with atomic_file(path) as file:
             if form is Format.tiff:
@@ -92,12 +103,26 @@ def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | No
     return (lam, 1) if lam else (0.1, scales or 6)
 
 
+def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
+    """Each image's black and white in pictures. Images of one type share them, so that brightness can be compared."""
+    from ..data.folders import first_few
+
+    ranges: dict[str, ValueRange] = dict.fromkeys(levels, (0, 1))
+    for kind in {each.kind for each in levels.values() if not each.stated} - {"uint8"}:
+        paths = [path for path, each in levels.items() if each.kind == kind]
+        low = min(levels[path].scaled[0] for path in paths)
+        high = max(levels[path].scaled[1] for path in paths)
+        if high > low and (high - low < 1 / 4 or low < -0.1 or high > 1.1):
+            margin = (high - low) / 10  # for the darkest and brightest 1% of the pixels
+            ranges |= dict.fromkeys(paths, (low - margin, high + margin))
+            logging.getLogger("decompext").info("%s: the pictures are scaled to the values in use", first_few(paths))
+    return ranges
+
+
 def _check_images(
     paths: Sequence[str], reader: "ImageReader", grey: bool, n_scales: int, skip_bad: bool
-) -> dict[str, bool]:
-    """The images that can be read, and whether each is to be decomposed in colour."""
-    from ..data.folders import first_few
-    from ..data.levels import range_in_use, range_to_state
+) -> tuple[dict[str, bool], dict[str, "Levels"]]:
+    """For the images that can be read: whether each is to be decomposed in colour, and its values."""
     from ..pipeline.budget import check_memory
     from ..pipeline.checking import CheckedImages, describe_image, reading_warnings, refuse_or_skip
 
@@ -113,14 +138,10 @@ def _check_images(
         size = loaded.pixels.nbytes * (3 if usable[path] else 1)
         check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
     refuse_or_skip(problems, len(paths), skip_bad)
-    warnings = reading_warnings(CheckedImages(list(usable), infos, reader, color=False))
-    if bright := [info for info in infos if info.levels.scaled[1] - info.levels.scaled[0] > 2]:
-        stated = range_to_state(*range_in_use([info.levels for info in bright]), bright[0].levels.kind)
-        names = first_few([info.name for info in bright])
-        warnings.append(f"{names}: the values lie far outside [0, 1], so pictures are clipped: `value_range={stated}`")
-    for warning in warnings:
+    checked = CheckedImages(list(usable), infos, reader, color=False)
+    for warning in reading_warnings(checked, judge_range=reader.value_range is not None):
         logging.getLogger("decompext").warning("Warning: %s", warning)
-    return usable
+    return usable, {info.name: info.levels for info in infos}
 
 
 def decompose(
@@ -158,11 +179,12 @@ def decompose(
     reader = ImageReader(**options.reading_settings(settings))
     check_writable(out, folder=True)
     paths = find_images(images, columns=options.parse_columns(columns), exclude=exclude)
-    usable = _check_images(paths, reader, grey, n_scales, skip_bad)
+    usable, levels = _check_images(paths, reader, grey, n_scales, skip_bad)
+    drawn = _drawn_ranges(levels)
     stems = distinct_stems(list(usable))
     check_outputs((file for stem in stems for file in layer_files(out, stem, n_scales, form)), [*images, *paths])
 
     for (path, color), stem in zip(usable.items(), stems, strict=True):
         image = reader.read(path, color=[color])[0].pixels
-        write_layers(out, stem, image, solve_with_progress(stem, image, n_scales, lam0, jobs), form)
+        write_layers(out, stem, image, solve_with_progress(stem, image, n_scales, lam0, jobs), form, drawn[path])
         log.info("%s: see %s", path, out / f"{stem}_sheet.png")

@@ -204,6 +204,18 @@ def test_the_range_that_a_warning_gives_restores_the_picture(path, kind):
     assert np.corrcoef(restored.ravel(), PICTURE.ravel())[0, 1] > 0.97
 
 
+@pytest.mark.parametrize("stored", [FULL >> 4, np.float32(BYTES)], ids=["12 bits", "floats to 255"])
+def test_decompose_draws_the_values_in_use_and_keeps_floats_exact(cli, path, tmp_path, stored):
+    tifffile.imwrite(path, stored)
+    for form in ("png", "tiff"):
+        code, _, messages = cli("decompose", path, "--lam", 5, "--format", form, "--out", tmp_path)
+        assert code == 0 and "Warning" not in messages
+    drawn = np.asarray(Image.open(tmp_path / "a_structure1.png"))
+    assert drawn.std() > 0.7 * BYTES.std() and np.corrcoef(drawn.ravel(), BYTES.ravel())[0, 1] > 0.99
+    exact = read_image(stored).pixels
+    assert_allclose(tifffile.imread(tmp_path / "a_structure1.tiff"), exact, atol=exact.max() / 50)
+
+
 def test_a_range_that_clips_most_pixels_is_named():
     with pytest.warns(UserWarning, match=r"0 to 4095 clips most pixels.*value_range=\(0, 65535\)"):
         load_image(FULL, value_range=(0, 4095))
