@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-explorer reproduce locked lock newest lint verify bench docs
+.PHONY: demo test test-explorer reproduce locked lock newest lowest lint verify bench docs
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -29,7 +29,7 @@ reproduce: locked
 	$(LOCKED)/python -m reproduce check
 
 # This keeps every locked version that pyproject.toml still allows. Delete the file first to get the newest.
-lock: $(VENV)/.has-lock
+lock: $(VENV)/.has-uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --extra lcsr --python-version 3.11.4 \
 		--python-platform linux --generate-hashes --no-annotate --custom-compile-command 'make lock' -o requirements.lock
 
@@ -41,6 +41,14 @@ newest:
 	$(NEWEST)/python -m pip install --quiet --no-compile --only-binary :all: --no-binary pymaxflow \
 		--editable '.[cluster,formats,lcsr]' hypothesis pytest pytest-xdist
 	$(NEWEST)/python -m pytest -n 2 --ignore tests/oracles
+
+# This tests the lowest versions that pyproject.toml allows, which need Python 3.11. EXTRAS=test,pretrained adds torch.
+EXTRAS ?= test
+lowest: LOWEST := $(VENV)-lowest/$(notdir $(BIN))
+lowest: $(VENV)/.has-uv
+	$(PYTHON) -m venv --clear $(VENV)-lowest
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct --editable '.[$(EXTRAS)]'
+	$(LOWEST)/python -m pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

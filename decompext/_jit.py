@@ -21,7 +21,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _ForgivingCache(FunctionCache):
-    """Numba's store of machine code. Compiling again is always possible, so no fault of the store ends a run."""
+    """Numba's store of machine code. Compiling again is always possible, so no fault of the store ends a run.
+
+    Numba's public `cache=True` stops at a damaged file, and cannot be told of `_simd.py`. The base class is private,
+    so pyproject.toml bounds Numba from above.
+    """
 
     warned = False
     # The vector operations are pasted into kernels of other files, so an edit to them must outdate those kernels too.

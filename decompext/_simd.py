@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import get_item_pointer  # private, so pyproject.toml bounds Numba from above
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ._validation import Array
@@ -131,16 +131,14 @@ def _common(first: Any, second: Any) -> Any:
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, vector: _Vector) -> Any:
     """Where the vector lies in an array. NUMBA_BOUNDSCHECK checks its last lane as well as its first."""
-    array, in_tuple = context.make_array(kinds[0])(context, builder, values[0]), isinstance(kinds[1], types.BaseTuple)
-    given = (
-        zip(cgutils.unpack_tuple(builder, values[1]), kinds[1], strict=True) if in_tuple else [(values[1], kinds[1])]
-    )
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    given = [(values[1], kinds[1])]
+    if isinstance(kinds[1], types.BaseTuple):
+        given = [(builder.extract_value(values[1], axis), kind) for axis, kind in enumerate(kinds[1])]
     first = [context.cast(builder, value, kind, types.intp) for value, kind in given]
     last = [*first[:-1], builder.add(first[-1], first[-1].type(vector.lanes - 1))]
     for index in (last, first):
-        pointer = cgutils.get_item_pointer(
-            context, builder, kinds[0], array, index, boundscheck=context.enable_boundscheck
-        )
+        pointer = get_item_pointer(context, builder, kinds[0], array, index, boundscheck=context.enable_boundscheck)
     return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
@@ -156,10 +154,11 @@ def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address = _address(context, builder, signature.args, values, _Vector(types.uint8, 1))
     word = ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    byte_pointer = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
     for_reading, to_second_level, of_data = word(0), word(2), word(1)
-    arguments = [builder.bitcast(address, cgutils.voidptr_t), for_reading, to_second_level, of_data]
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+    arguments = [builder.bitcast(address, byte_pointer), for_reading, to_second_level, of_data]
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
     return context.get_dummy_value()
 
 
@@ -196,7 +195,7 @@ def _teach_lanewise(function: Any, instruction: str) -> None:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector, kind = signature.args[0], values[0].type
         name = f"llvm.{instruction}.v{vector.lanes}f{vector.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), values)
+        return builder.call(builder.module.declare_intrinsic(name, fnty=ir.FunctionType(kind, [kind])), values)
 
     _teach(function, lambda vector: _common(vector, vector), emit, (_Vector,))
 
@@ -251,7 +250,7 @@ def _teach_all() -> None:
     _teach(
         lowest_bit,
         lambda number: types.int64,
-        lambda context, builder, signature, values: builder.cttz(values[0], cgutils.false_bit),
+        lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(0)),
         (types.int64,),
     )
     for name, instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
