@@ -32,10 +32,10 @@ def product_floor(X: Array, atoms: Array) -> Call:
     return lambda: [None for _ in prepared.correlations(X)]
 
 
-def seconds(call: Call) -> float:
-    start = time.perf_counter()
+def seconds(call: Call, clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     call()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def interleaved(calls: Sequence[Call], rounds: int) -> Array:

@@ -73,6 +73,8 @@ def obstacles(record: dict[str, Any] | None = None) -> list[str]:
         return found + _other_versions(locked, "the lock (`make locked`)")
     if record.get("rounding") != SETTINGS:
         found.append(f"the committed run let its processor ({record.get('processor')}) choose how to round")
+    if record.get("uses_network"):
+        found.append("torch, which runs the network, chooses its own code for the processor")
     return found + _other_versions(record["versions"], "the committed run")
 
 
@@ -129,4 +131,4 @@ def settings_of(study: Study, tier: Tier) -> dict[str, Any]:
 
 
 def of_seed(study: Study, tier: Tier, seed: int) -> dict[str, Any]:
-    return _record(tier, seed, study.benchmark, settings_of(study, tier))
+    return _record(tier, seed, study.benchmark, settings_of(study, tier)) | {"uses_network": study.uses_network}

@@ -1,11 +1,13 @@
-"""Table I: the time to go from a 300x300 image to its signatures, on one thread."""
+"""Table I: the processor time to go from a 300x300 image to its signatures."""
 
 from functools import partial
+from time import process_time
 
 import numpy as np
 import pandas as pd
 
 import decompext as dx
+from decompext._progress import track
 
 from ..benchmarks.timing import Call, seconds
 from ..engine.catalogue import Result
@@ -20,12 +22,12 @@ ONLY_TIMES = True
 def compute(tier: Tier) -> Result:
     """Dictionaries have the paper's sizes. They are learned briefly, which does not change what coding costs much."""
     image, training = photograph(IMAGE, tier), [photograph(name, tier) for name in TRAINING]
-    jobs: dict[tuple[str, int], Call] = {("decomposition", 0): partial(dx.decompose, image)}
-    for name in PRESETS:
+    jobs: dict[tuple[str, int], Call] = {("decomposition", 0): partial(dx.decompose, image, n_jobs=1)}
+    for name in track(PRESETS, "Presets", len(PRESETS)):
         channels = Method(name, {"n_samples": 2048, "n_iter": 1}).channels(tier)
         extractor = dx.SignatureExtractor(channels, step=4 if tier == "smoke" else None).fit(training).extractor_
         jobs[name, len(channels)] = partial(extractor.signatures, image)
-    rows = [(*key, np.median([seconds(job) for _ in range(ROUNDS)])) for key, job in jobs.items()]
+    rows = [(*key, np.median([seconds(job, process_time) for _ in range(ROUNDS)])) for key, job in jobs.items()]
     return Result(pd.DataFrame(rows, columns=["job", "channels", "seconds"]))
 
 

@@ -5,11 +5,13 @@ and of a copy with 2% noise. CALC's code is its largest over the classes, so it 
 """
 
 from functools import partial
+from time import process_time
 
 import numpy as np
 import pandas as pd
 
 import decompext as dx
+from decompext._progress import track
 from decompext.parts import dense
 from decompext.pooling import power_normalise
 
@@ -26,7 +28,7 @@ def compute(tier: Tier) -> Result:
     rng, rows = np.random.default_rng(0), []
     noisy = [pixels + rng.normal(0, NOISE, pixels.shape).astype(np.float32) for pixels in test.pixels]
     X = np.vstack([each.values for each in test.descriptors])
-    for name in CODERS:
+    for name in track(CODERS, "Coders", len(CODERS)):
         channels = Method(name, {"n_atoms": N_WORDS, "n_templates": 200 if tier == "smoke" else 2048}).channels(tier)
         (channel,) = dx.SignatureExtractor(channels).fit(train.pixels, train.label).channels_
         coder = channel.encoder.learner
@@ -37,14 +39,14 @@ def compute(tier: Tier) -> Result:
         )
         atoms = coder.arrays.get("codebook", coder.arrays.get("dictionary"))
         cosines = (power_normalise(codes, 1) * power_normalise(shaken, 1)).sum(axis=1)[codes.any(axis=1)]
-        taken = np.median([seconds(partial(coder.transform, each)) / len(each.centers) for each in test.descriptors])
+        times = [seconds(partial(coder.transform, each), process_time) / len(each.centers) for each in test.descriptors]
         rows.append(
             (
                 name,
                 np.square(X - codes @ atoms).sum(axis=1).mean(),
                 (codes != 0).sum(axis=1).mean(),
                 cosines.mean(),
-                1e6 * taken,
+                1e6 * np.median(times),
             )
         )
     return Result(pd.DataFrame(rows, columns=["coder", "error", "nonzeros", "consistency", "microseconds"]))
