@@ -63,8 +63,9 @@ def table_difference(old: pd.DataFrame, new: pd.DataFrame) -> Difference | None:
 def _picture_difference(old: Path, new: Path) -> Difference | None:
     """Pixels are compared, since a PNG's compression may depend on the processor."""
     before, after = imread(old), imread(new)
-    share = (before != after).any(axis=2).mean() if before.shape == after.shape else 1
-    return Difference(f"the picture differs in {100 * share:.2g}% of its pixels", tolerable=True) if share else None
+    changed = (before != after).any(axis=2) if before.shape == after.shape else np.ones(after.shape[:2], bool)
+    text = f"the picture differs in {changed.sum():,} of its {changed.size:,} pixels"
+    return Difference(text, tolerable=True) if changed.any() else None
 
 
 def files_difference(item: Item, committed: Path, fresh: Path) -> Difference | None:

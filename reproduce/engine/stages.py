@@ -1,6 +1,7 @@
 """A digest of each stage between an image and its scores, so that a check can say where two runs part."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -44,8 +45,8 @@ class Summary:
 
 
 def relative_distance(old: dict[str, Any], new: dict[str, Any]) -> float:
-    """Between two summaries' arrays, as a share of the old ones' size."""
-    return float(np.linalg.norm(np.subtract(new["sums"], old["sums"])) / np.linalg.norm(old["sums"]))
+    """Between two summaries' arrays, as a share of the old ones' size. The sums cannot show less than 1e-16."""
+    return max(math.dist(new["sums"], old["sums"]) / math.hypot(*old["sums"]), 1e-16)
 
 
 def _some_patches(descriptors: Rows) -> Array:
