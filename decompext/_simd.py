@@ -132,9 +132,10 @@ def _common(first: Any, second: Any) -> Any:
 def _address(context: Any, builder: Any, kinds: Any, values: Any, vector: _Vector) -> Any:
     """Where the vector lies in an array. NUMBA_BOUNDSCHECK checks its last lane as well as its first."""
     array = context.make_array(kinds[0])(context, builder, values[0])
-    given = [(values[1], kinds[1])]
+    index_kind: Any = kinds[1]
+    given = [(values[1], index_kind)]
     if isinstance(kinds[1], types.BaseTuple):
-        given = [(builder.extract_value(values[1], axis), kind) for axis, kind in enumerate(kinds[1])]
+        given = [(builder.extract_value(values[1], axis), kind) for axis, kind in enumerate(index_kind)]
     first = [context.cast(builder, value, kind, types.intp) for value, kind in given]
     last = [*first[:-1], builder.add(first[-1], first[-1].type(vector.lanes - 1))]
     for index in (last, first):
