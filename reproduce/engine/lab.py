@@ -25,11 +25,13 @@ class Lab:
     n_jobs: int | None = -1
     scheduler: Any = None
 
+    def pool(self, study: Study, seed: int) -> Pool:
+        n_aside = images_aside(study.benchmark, study.whole_protocol(self.tier).sizes[0])
+        return seed_pool(study.benchmark, study.protocol(self.tier), self.tier, seed, n_aside)
+
     def run_seed(self, study: Study, seed: int) -> Predictions:
         """One seed of the study, which is a piece of work that stands alone."""
-        n_aside = images_aside(study.benchmark, study.whole_protocol(self.tier).sizes[0])
-        pool = seed_pool(study.benchmark, study.protocol(self.tier), self.tier, seed, n_aside)
-        return self._predict(study, pool, seed)
+        return self._predict(study, self.pool(study, seed), seed)
 
     def run(self, study: Study, protocol: Protocol) -> pd.DataFrame:
         """The scores of the one fixed draw that our own studies use, with a row for each method and split."""

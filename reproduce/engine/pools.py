@@ -51,7 +51,7 @@ def seed_pool(benchmark: str, protocol: Protocol, tier: Tier, seed: int, n_aside
     table["development"] = table.get("development", False)
     used = _taking_part(table, protocol.pool, n_aside, seed)
     labels, never_test = table.label.to_numpy()[used], table.development.to_numpy()[used]
-    contents, splits = np.array([_content(image) for image in table.path]), {}
+    contents, splits = np.array([content_digest(image) for image in table.path]), {}
     for size in protocol.sizes:
         per_class = PerClass(size, protocol.test_per_class, protocol.trials, never_test)
         drawn = draw_seed(per_class, labels, None, seed, n_aside)
@@ -65,7 +65,7 @@ def images_aside(benchmark: str, smallest_size: int) -> int:
     return aside_per_class(BENCHMARKS[benchmark].n_classes, smallest_size // 2)
 
 
-def _content(image: Any) -> str:
+def content_digest(image: Any) -> str:
     return digest(image if isinstance(image, np.ndarray) else np.frombuffer(Path(image).read_bytes(), np.uint8))
 
 

@@ -6,7 +6,6 @@ import platform
 import re
 import subprocess
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is listed with numpy's)
@@ -22,7 +21,7 @@ from decompext.store.cache import digest
 from .. import ROOT
 from .catalogue import WHOLE, Item
 from .photographs import CREDITS
-from .pools import SEED
+from .pools import SEED, content_digest
 from .studies import C, Study, Tier
 
 LOCK = ROOT / "requirements.lock"
@@ -78,16 +77,12 @@ def obstacles(record: dict[str, Any] | None = None) -> list[str]:
     return found + _other_versions(record["versions"], "the committed run")
 
 
-def _file_digest(path: str | Path) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-
-
 @functools.cache
 def _images_digest(benchmark: str | None) -> str:
     """Of all the benchmark's files in their order, on which the splits depend too; or of the photographs."""
     if benchmark is None:
         return digest(*(getattr(skimage.data, name)() for name in CREDITS))
-    return digest(*map(_file_digest, dx.load_benchmark(benchmark).path))
+    return digest(*map(content_digest, dx.load_benchmark(benchmark).path))
 
 
 def _record(tier: Tier, seed: int, benchmark: str | None, settings: dict[str, Any]) -> dict[str, Any]:
@@ -97,7 +92,7 @@ def _record(tier: Tier, seed: int, benchmark: str | None, settings: dict[str, An
     return {
         "tier": tier,
         "commit": commit(),
-        "lock": _file_digest(LOCK),
+        "lock": hashlib.sha256(LOCK.read_bytes()).hexdigest(),
         "versions": own | {name: version(name) for name in _LIBRARIES},
         "blas": sorted(f"{each['internal_api']} {each['version']} {each.get('architecture')}" for each in blas),
         "rounding": current_settings(),

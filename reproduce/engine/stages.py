@@ -13,7 +13,6 @@ from decompext.pipeline.extraction import Layers
 from decompext.pipeline.specs import channel_arrays
 
 from .lab import Lab
-from .pools import images_aside, seed_pool
 from .studies import Study
 
 STAGES = ("layers", "descriptors", "dictionaries", "signatures", "scores")
@@ -60,8 +59,7 @@ def summarise_stages(study: Study, lab: Lab, seed: int) -> dict[str, dict[str, A
     A full run trains on the set-aside images, so these are the run's own dictionaries, which are in the cache by now.
     The smoke tier sets aside too few to train on, so it takes a whole training side, and follows every image.
     """
-    n_aside = images_aside(study.benchmark, study.whole_protocol(lab.tier).sizes[0])
-    pool = seed_pool(study.benchmark, study.protocol(lab.tier), lab.tier, seed, n_aside)
+    pool = lab.pool(study, seed)
     train, test = pool.splits[max(pool.splits)]
     followed = pool.images
     if lab.tier != "smoke":

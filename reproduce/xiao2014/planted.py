@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import decompext as dx
+from decompext._progress import track
 from decompext._validation import Array
 from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
@@ -78,7 +79,7 @@ def compute(tier: Tier) -> Result:
     # The search for CALC's settings used the images of seed 0.
     rows = [
         (name, train, trial, score)
-        for trial in range(1, trials + 1)
+        for trial in track(range(1, trials + 1), "Trials", trials)
         for name, score in accuracies(PRESETS, train, test, seed=trial).items()
     ]
     table = pd.DataFrame(rows, columns=["method", "train_per_class", "trial", "score"])
