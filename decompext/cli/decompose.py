@@ -106,16 +106,15 @@ def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | No
 def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
     """Each image's black and white in pictures. Images of one type share them, so that brightness can be compared."""
     from ..data.folders import first_few
+    from ..data.levels import learn_ranges, range_for
 
+    learned = learn_ranges(list(levels.values()))
     ranges: dict[str, ValueRange] = dict.fromkeys(levels, (0, 1))
-    for kind in {each.kind for each in levels.values() if not each.stated} - {"uint8"}:
-        paths = [path for path, each in levels.items() if each.kind == kind]
-        low = min(levels[path].scaled[0] for path in paths)
-        high = max(levels[path].scaled[1] for path in paths)
-        if high > low and (high - low < 1 / 4 or low < -0.1 or high > 1.1):
-            margin = (high - low) / 10  # for the darkest and brightest 1% of the pixels
-            ranges |= dict.fromkeys(paths, (low - margin, high + margin))
-            logging.getLogger("decompext").info("%s: the pictures are scaled to the values in use", first_few(paths))
+    for path, own in levels.items():
+        if not own.stated and (chosen := range_for(own, learned)):
+            ranges[path] = own.as_read(chosen[0]), own.as_read(chosen[1])
+    if scaled := [path for path, drawn in ranges.items() if drawn != (0, 1)]:
+        logging.getLogger("decompext").info("%s: the pictures are scaled to the values in use", first_few(scaled))
     return ranges
 
 
@@ -139,7 +138,7 @@ def _check_images(
         check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
     refuse_or_skip(problems, len(paths), skip_bad)
     checked = CheckedImages(list(usable), infos, reader, color=False)
-    for warning in reading_warnings(checked, judge_range=reader.value_range is not None):
+    for warning in reading_warnings(checked):
         logging.getLogger("decompext").warning("Warning: %s", warning)
     return usable, {info.name: info.levels for info in infos}
 

@@ -59,6 +59,9 @@ def _facts(model: "Model") -> dict[str, object]:
         facts["Their longer side"] = f"{span([seen.smallest, seen.largest])} pixels"
     facts |= {"C": f"{model.C:g}", "Seed": model.seed}
     facts |= {name: getattr(extractor.reader, name) for name in ("max_size", *options.STORAGE)}
+    for each in extractor.reader.learned or ():
+        if each.is_unusual and extractor.reader.value_range is None:
+            facts[f"Learned range of {each.storage}"] = f"{each.black:g} to {each.white:g}"
     return facts | {
         "Labels an image": "any number" if model.multilabel else "one",
         "Augmented by": " and ".join(extractor.augment) or None,

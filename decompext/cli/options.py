@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .console import messages
-from .wording import as_flags
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..pipeline.checking import CheckedImages
     from ..pipeline.classifier import ImageClassifier
-    from ..pipeline.extraction import Extractor
     from ..pipeline.model_file import Model
 
 Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels table or a benchmark.")]
@@ -174,13 +172,13 @@ def load_table(
     data: str, partial: bool, columns: str | None, label_separator: str | None, exclude: Sequence[str] | None
 ) -> "pd.DataFrame":
     from ..data.benchmarks import BENCHMARKS, load_benchmark
-    from ..data.datasets import list_dataset
+    from ..data.datasets import load_dataset
 
     if partial and (data not in BENCHMARKS or Path(data).exists()):
         raise ValueError(f"--partial goes with a benchmark's name: {', '.join(BENCHMARKS)}")
-    if partial and not (columns or label_separator or exclude):  # list_dataset refuses these for a benchmark
+    if partial and not (columns or label_separator or exclude):  # load_dataset refuses these for a benchmark
         return load_benchmark(data, partial=True)
-    table = list_dataset(data, parse_columns(columns), label_separator, exclude)
+    table = load_dataset(data, columns=parse_columns(columns), label_separator=label_separator, exclude=exclude)
     table.attrs |= {"source": data, "notices": messages(logging.INFO)}
     return table
 
@@ -194,26 +192,15 @@ def files_of(table: "pd.DataFrame") -> list[Any]:
 
 
 def usable_images(
-    paths: Sequence[Any],
-    extractors: "Sequence[Extractor]",
-    jobs: int,
-    scheduler: str | None,
-    skip_bad: bool,
-    *,
-    judge_range: bool = True,
+    paths: Sequence[Any], model: "Model", jobs: int, scheduler: str | None, skip_bad: bool
 ) -> "tuple[CheckedImages, dict[int, str]]":
-    """The images that all the extractors can use, and what is wrong with each of the others, by its position.
-
-    Without skip_bad, any image that cannot be used is an error. The extractors must read images alike.
-    """
-    from dataclasses import replace
-
+    """The images that the model can use, and what is wrong with each of the others, by its position."""
     from ..pipeline.checking import inspect_images, refuse_or_skip
+    from ..pipeline.prediction import new_image_problems
     from ..pipeline.workers import open_workers
 
-    together = replace(extractors[0], channels=tuple(channel for each in extractors for channel in each.channels))
     with open_workers(jobs, scheduler) as workers:
-        checked = inspect_images(paths, together, workers, judge_range=judge_range)
-    problems = {row: as_flags(problem) for row, problem in checked.problems(together.min_size).items()}
+        checked = inspect_images(paths, model.extractor, workers)
+    problems = new_image_problems(checked, model.extractor, model.seen)
     refuse_or_skip(problems, len(paths), skip_bad)
     return checked.subset(row for row in range(len(paths)) if row not in problems), problems

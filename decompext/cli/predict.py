@@ -71,7 +71,7 @@ def predict(
             write = _start_table(trained, probability, unknown, ["top", "left", "height", "width"])
             _predict_tiles(trained, usable, tiling, workers, unknown, write, files)
         return
-    images, skipped = options.usable_images(found, [trained.extractor], jobs, scheduler, skip_bad, judge_range=False)
+    images, skipped = options.usable_images(found, trained, jobs, scheduler, skip_bad)
     write = _start_table(trained, probability, unknown, [])
     names = (path for row, path in enumerate(found) if row not in skipped)
     with open_workers(jobs, scheduler) as workers:

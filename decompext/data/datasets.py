@@ -21,7 +21,7 @@ from .masks import masks_by_content, masks_by_name
 from .own_output import layer_name, own_output
 from .sheets import WORKBOOK_SUFFIXES
 from .splits import two_sides
-from .suspects import refuse_measurements, report_leaks, report_odd_labels
+from .suspects import refuse_measurements, report_odd_labels
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
 _ARRAY_SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".mat")
@@ -67,19 +67,6 @@ def load_dataset(
     >>> list(data.columns), len(data), data.label.nunique()
     (['path', 'label', 'split'], 140, 7)
     """
-    table = list_dataset(source, columns, label_separator, exclude)
-    if "benchmark" not in table.attrs:
-        report_leaks(table)
-    return table
-
-
-def list_dataset(
-    source: str | os.PathLike[str],
-    columns: Columns | None,
-    label_separator: str | None,
-    exclude: str | Sequence[str] | None,
-) -> pd.DataFrame:
-    """`load_dataset` without its search for leaks, for callers that make a more thorough one."""
     path, tables = os.fsdecode(source), []
     if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
         raise ValueError("the separator must be the text between two labels, as in `label_separator=';'`")

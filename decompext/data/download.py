@@ -1,11 +1,15 @@
 """Fetching, checking and unpacking a benchmark's archives."""
 
+import hashlib
 import logging
+import shutil
 import tarfile
 import zipfile
 import zlib
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
 _TIMEOUT_SECONDS = 60
 
@@ -43,23 +47,19 @@ def unpack_into(archive: Archive, folder: Path, *, scratch: Path, root: Path) ->
 
 
 def _download(url: str, file: Path, advice: str) -> None:
-    import pooch
-
     logging.getLogger("decompext").info("Downloading %s", url)
     try:
-        # pooch.retrieve is avoided: it prints, and it deletes a bad file before _verify can say what is wrong.
-        pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 20)(url, str(file), None)
-    except OSError as error:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response, file.open("wb") as copy:
+            shutil.copyfileobj(response, copy)
+    except (OSError, HTTPException) as error:
         raise OSError(f"{url}: the download failed or was cut short ({error}). {advice}") from error
 
 
 def _verify(file: Path, md5: str, origin: str, advice: str) -> None:
-    import pooch
-
-    found = pooch.file_hash(str(file), "md5")
-    if found == md5:
-        return
     with file.open("rb") as stream:
+        if (found := hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()) == md5:
+            return
+        stream.seek(0)
         if stream.read(512).lstrip().startswith(b"<"):
             raise ValueError(f"{origin}: a web page, not the archive. {advice}")
     raise ValueError(f"{origin}: cut short or altered, as its MD5 checksum is {found}, not {md5}. {advice}")

@@ -16,11 +16,12 @@ from PIL import Image
 from .._resampling import resized
 from .._validation import Array, as_floats, as_image, check_count
 from .decoding import decode_array, decode_file, decode_pillow
-from .levels import Levels, ValueRange, measure_levels, range_advice
+from .levels import LearnedRange, Levels, ValueRange, best_range, clipping_warnings, measure_levels, range_for, rounded
 from .raster import Raster, UnsupportedImage
 
 # Pixels are converted in strips of rows, so that a large image is never held as floats only to be shrunk.
 _STRIP_PIXELS = 1 << 20
+_NARROW = 1 / 16  # 12-bit data in a 16-bit file fill just under this share of its range
 
 
 @dataclass(frozen=True, order=True)
@@ -49,14 +50,18 @@ class LoadedImage:
     notes: tuple[str, ...] = ()  # how the file was understood, to be given as notices
 
     @property
-    def narrow_range(self) -> bool:
-        """Whether samples of more than 8 bits fill little of their range. A dark 8-bit photograph is ordinary."""
-        return self.levels.kind != "uint8" and not self.levels.stated and bool(range_advice([self.levels]))
-
-    @property
     def doubts(self) -> list[str]:
-        """All that someone who reads this one image should be warned of."""
-        return range_advice([self.levels]) if self.levels.stated or self.narrow_range else []
+        """All that someone who reads this one image should be warned of. A dark 8-bit photograph is ordinary."""
+        levels = self.levels
+        if levels.stated:
+            return clipping_warnings([levels])
+        if levels.kind == "uint8" or not 0 < levels.high - levels.low < _NARROW * (levels.white - levels.black):
+            return []
+        return [
+            f"little of the range is used: the values lie between {levels.low:g} and {levels.high:g}, but "
+            f"{levels.kind} is read with black at {levels.black:g} and white at {levels.white:g}. "
+            f"State the range, as with `value_range={rounded(best_range([levels]))}`"
+        ]
 
 
 def load_image(
@@ -139,6 +144,8 @@ class ImageReader:
     plane: int | None = None
     # Keep a false opacity, a display's colour table and no-data values, for a model that was trained with them.
     trust_tags: bool = field(default=False, kw_only=True)
+    # The ranges that training found, which apply unless one is stated. It is None until they have been learned.
+    learned: tuple[LearnedRange, ...] | None = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
@@ -152,8 +159,23 @@ class ImageReader:
     def read(self, source: Any, name: str = "image", *, color: Sequence[bool] = (False,)) -> list[LoadedImage]:
         """Decode the image once, and give it in grey or in colour for each entry of `color`."""
         raster, name = self.decode(source, name)
+        reader, levels = self.settled(raster)
+        return [LoadedImage(*reader.convert(raster.upright(), each, name), levels, raster.notes) for each in color]
+
+    def range_for(self, levels: Levels) -> ValueRange | None:
+        """The values that become black and white in this image, or None for those of its type."""
+        if self.value_range is not None:
+            return self.value_range
+        if self.learned is None:  # these cannot become pixels without a range, so any will do until one is learned
+            return (0, 1) if levels.kind.endswith("int64") or max(-levels.low, levels.high) > 1e30 else None
+        return range_for(levels, self.learned)
+
+    def settled(self, raster: Raster) -> tuple[ImageReader, Levels]:
+        """A reader that states this image's range, as `convert` needs; and the image's levels in that range."""
         levels = measure_levels(raster, self.value_range)
-        return [LoadedImage(*self.convert(raster.upright(), each, name), levels, raster.notes) for each in color]
+        if (chosen := self.range_for(levels)) == self.value_range:
+            return self, levels
+        return replace(self, value_range=chosen), measure_levels(raster, chosen)
 
     def decode(self, source: Any, name: str = "image") -> tuple[Raster, str]:
         """The samples as they are stored, which take far less memory than pixels, and the name for messages."""

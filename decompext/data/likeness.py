@@ -129,8 +129,6 @@ def _common_crop(a: Array, b: Array) -> tuple[Array, Array] | None:
             stretch, shift = _better_alignment(first, second, stretch, shift)
             if np.abs(stretch).max() < _LEAST_CROP or np.abs([stretch, shift]).max() > _MOST_CROP:
                 return None
-    if (np.abs(shift) > np.abs(stretch) / 2 + 2 / np.array(a.shape)).any():  # so neither lies within the other
-        return None
     warped, inside = _warped(b, stretch, shift, order=3)
     return a[inside], warped[inside]
 

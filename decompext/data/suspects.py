@@ -1,16 +1,11 @@
-"""Likely mistakes in labelled data that show in the labels, names and bytes, with no image decoded."""
+"""Likely mistakes in labelled data that show in the labels, with no image read."""
 
-import hashlib
 import logging
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-import pandas as pd
-
 from .folders import first_few
-from .masks import MASK_WORDS, masks_by_name
 
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _log = logging.getLogger("decompext")
@@ -55,59 +50,3 @@ def report_odd_labels(labels: Sequence[str], from_table: bool) -> None:
                 separator,
             )
             return
-
-
-def named_as_masks(table: pd.DataFrame) -> list[str]:
-    paths = [os.fspath(path) for path in table["path"]]
-    return sorted(masks_by_name(paths, list(table.get("label", [""] * len(paths)))))
-
-
-def mask_pattern(path: str) -> str:
-    """A pattern for `exclude` that leaves out this mask and those named like it."""
-    part = next(part for part in reversed(path.split(os.sep)) if MASK_WORDS.search(part))
-    if part != os.path.basename(path):
-        return part
-    word = list(MASK_WORDS.finditer(part))[-1]
-    return f"*{part[word.start() - 1 : word.end()]}*" if word.start() else f"{word[0]}*"
-
-
-def report_masks(table: pd.DataFrame) -> None:
-    if masks := named_as_masks(table):
-        _log.warning(
-            "%d files are named like masks or annotations of other images, yet are read as images: %s. "
-            "Leave them out with `exclude=%r`",
-            len(masks),
-            first_few(masks),
-            mask_pattern(masks[0]),
-        )
-
-
-def report_leaks(table: pd.DataFrame) -> None:
-    """Say what a given split has on both of its sides, since that flatters the score."""
-    if "split" not in table:
-        return
-    if groups := groups_on_both_sides(table):
-        _log.info("Groups on both sides of the split: %s", first_few(groups))
-    files = table.loc[table["path"].map(os.path.isfile), ["path", "split"]]
-    # Only files of equal size can be identical, so few need to be read.
-    files = _on_both_sides(files.assign(size=files["path"].map(os.path.getsize)), "size")
-    files = _on_both_sides(files.assign(digest=files["path"].map(file_digest)), "digest")
-    copies = [" = ".join(paths.head(3)) for _, paths in files.groupby("digest", sort=False)["path"]]
-    if copies:
-        _log.info("Identical files on both sides of the split: %s", first_few(copies))
-
-
-def groups_on_both_sides(table: pd.DataFrame) -> list[str]:
-    return list(_on_both_sides(table, "group")["group"].unique()) if {"group", "split"} <= set(table) else []
-
-
-def _on_both_sides(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table[table.groupby(column)["split"].transform("nunique") > 1]
-
-
-def file_digest(path: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # the file is named later, with the other unreadable images
-        return None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ..pipeline.base import plan_extractor
-from ..pipeline.checking import CheckedImages, ImageInfo, read_images, reading_warnings
+from ..pipeline.checking import CheckedImages, ImageInfo, read_images, reading_warnings, with_learned_range
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.grouping import Grouping, group_images, label_names
 from ..pipeline.workers import open_workers
@@ -104,7 +104,7 @@ def check_dataset(data: pd.DataFrame, *, groups: Any = None, n_jobs: int | None 
     plan, listed = plan_extractor(ImageClassifier(**reading)), LabelledImages.of(data, labels_of(data), groups)
     labels = label_names(listed.labels)
     with open_workers(n_jobs, None) as workers:
-        images = read_images(listed.images, plan.reader, True, workers)
+        images = with_learned_range(read_images(listed.images, plan.reader, True, workers), workers)
         grouping = group_images(images, labels, listed.specimens, workers)
     for warning in reading_warnings(images):
         warnings.warn(warning, stacklevel=2)

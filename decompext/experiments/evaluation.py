@@ -18,7 +18,14 @@ from ..data.images import ImageReader
 from ..learning.labels import as_labels, as_targets
 from ..learning.svm import check_class_weight, check_penalty
 from ..pipeline.base import plan_extractor, showing_progress
-from ..pipeline.checking import CheckedImages, inspect_images, read_images, reading_warnings
+from ..pipeline.checking import (
+    CheckedImages,
+    inspect_images,
+    range_notices,
+    read_images,
+    reading_warnings,
+    with_learned_range,
+)
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.familiarity import differences, record_training_images
 from ..pipeline.grouping import Grouping, group_images, label_names
@@ -42,7 +49,7 @@ from .runner import run_splits
 from .study import describe_recipe
 from .tabulating import tabulate
 
-_FOREIGN_READER = ImageReader(300)  # reads images only to find the copies among them
+_FOREIGN_READER = ImageReader(300, learned=None)  # reads images only to find the copies among them
 
 
 def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
@@ -77,7 +84,7 @@ def _inspected(
         checked[plan.reader] = inspect_images(checked.get(plan.reader, images), plan, workers)
         problems = checked[plan.reader].problems(plan.min_size) | problems
     if not checked:
-        return read_images(images, _FOREIGN_READER, True, workers), {}
+        return with_learned_range(read_images(images, _FOREIGN_READER, True, workers), workers), {}
     return next(iter(checked.values())), dict(sorted(problems.items()))
 
 
@@ -133,7 +140,8 @@ def _evaluations(
             data, kept = data.usable(checked, _among_those_used(problems, recipes), skip_bad)
             checked, papers = checked.subset(kept), follows_the_papers(recipes[0])
             grouping = group_images(checked, label_names(data.labels), data.specimens, workers, near_copies=not papers)
-        data.notices.extend(reading_warnings(checked) if first else ())  # which were said as the images were read
+        if first:  # these were said as the images were read
+            data.notices.extend(range_notices(checked) + reading_warnings(checked))
         data.notify("" if papers else grouping.notice())
         with grouping.explaining_refusals():
             draws = [

@@ -7,7 +7,6 @@ the images, and each split trains on its own rows, by the same step as `ImageCla
 """
 
 import os
-import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -27,12 +26,11 @@ from ..parts import Descriptors
 from ..pipeline import training
 from ..pipeline.base import plan_extractor
 from ..pipeline.channels import Channel, channel_names
-from ..pipeline.checking import CheckedImages, check_images, take_images
+from ..pipeline.checking import CheckedImages, check_images, take_images, with_learned_range
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.extraction import Extractor, Layers
 from ..pipeline.fitting import learned_channels
 from ..pipeline.grouping import Grouping
-from ..pipeline.prediction import NewImagesWarning
 from ..pipeline.signatures import channel_gram, encoded
 from ..pipeline.training import TrainingSettings
 from ..pipeline.workers import Workers, open_workers
@@ -99,26 +97,26 @@ class Runner:
         if self.learn_from is not None:
             model.set_params(**{name: self.seed for name in model.get_params() if name.endswith("random_state")})
         if isinstance(model, ImageClassifier):
-            images: Sequence[Any] = self._images_for(plan_extractor(model))
+            # The images were judged once, all together, so each trial need not warn of them again.
+            images: Sequence[Any] = replace(self._images_for(plan_extractor(model)), vetted=True)
             model.fit(take_images(images, train), self.labels.iloc[train], groups)
         else:
             images = list(self.images)
             grouped = groups is not None and groups.groups is not None and _takes_groups(model)
             given = {"groups": groups.names} if groups and grouped else {}
             model.fit(take_images(images, train), self.labels.iloc[train], **given)
-        # The images were judged once, all together, so each trial need not warn of them again.
-        with warnings.catch_warnings(action="ignore", category=NewImagesWarning):
-            return outcome_of_model(model, take_images(images, test), test, self.classes, self.labels.ndim == 2)
+        return outcome_of_model(model, take_images(images, test), test, self.classes, self.labels.ndim == 2)
 
     def _images_for(self, extractor: Extractor) -> CheckedImages:
-        known = self._checked.get(extractor.reader, self.images)
+        unlearned = replace(extractor.reader, learned=None)
+        known = self._checked.get(extractor.reader, self._checked.get(unlearned, self.images))
         self._checked[extractor.reader] = check_images(known, extractor, self.workers)
         return self._checked[extractor.reader]
 
     def learn(self, method: ImageClassifier) -> Extractor:
         """The method's channels, learned. Methods that have a channel in common share it through the cache."""
         assert self.learn_from is not None
-        images = self._images_for(plan_extractor(method)).subset(self.learn_from)
+        images = with_learned_range(self._images_for(plan_extractor(method)).subset(self.learn_from), self.workers)
         plan = replace(plan_extractor(method, images[0]), cache=self.cache)
         with learned_channels(plan, images, self.targets[self.learn_from], self.seed, self.workers) as extractor:
             return extractor

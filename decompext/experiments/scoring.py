@@ -20,6 +20,7 @@ from ..pipeline.classifier import ImageClassifier
 from ..pipeline.familiarity import differences
 from ..pipeline.grouping import Grouping, group_images, label_names
 from ..pipeline.model_file import Model
+from ..pipeline.prediction import new_image_problems
 from ..pipeline.workers import open_workers
 from .inputs import LabelledImages, labels_of
 from .outcome import outcome_of_model
@@ -81,13 +82,13 @@ def score_model(
 
     with showing_progress(classifier.verbose):
         with open_workers(classifier.n_jobs, classifier.scheduler) as workers:
-            checked = inspect_images(data.images, trained.extractor, workers, judge_range=False)
-            data, kept = data.usable(checked, checked.problems(trained.extractor.min_size), skip_bad)
+            checked = inspect_images(data.images, trained.extractor, workers)
+            data, kept = data.usable(checked, new_image_problems(checked, trained.extractor, trained.seen), skip_bad)
             checked = checked.subset(kept)
             grouping = group_images(checked, label_names(data.labels), data.specimens, workers)
         new = _new_images(trained, data, checked, grouping, classes)
         data, checked, test = data.take(new), checked.subset(new), np.arange(len(new))
-        data.notices.extend(reading_warnings(checked, judge_range=False))
+        data.notices.extend(reading_warnings(checked))
         data.notices.extend(differences(checked, trained.seen) if trained.seen else ())
         classifier.classes_ = trained.classes.astype(str).astype(object)
         outcome = outcome_of_model(classifier, checked, test, classes, trained.multilabel)

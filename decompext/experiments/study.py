@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._validation import Array
 from ..data.images import ImageReader
+from ..data.levels import LearnedRange
 from ..pipeline.base import part_changes
 from ..pipeline.channels import Channel, all_parameters, channel_names, innermost, reads_network
 from ..pipeline.classifier import ImageClassifier
@@ -45,7 +46,9 @@ class Study:
 
     def reader(self, method: str, max_size: int) -> ImageReader:
         """Reads small pictures in the way that this method read its images."""
-        return ImageReader(max_size, *map(self.methods[method].get, ("value_range", "bands", "plane")))
+        settings = self.methods[method]
+        learned = tuple(LearnedRange(*each) for each in settings.get("learned_ranges", ()))
+        return ImageReader(max_size, *map(settings.get, ("value_range", "bands", "plane")), learned=learned)
 
 
 def describe_recipe(recipe: Recipe, n_splits: int) -> Settings:
@@ -94,6 +97,8 @@ def _describe_extractor(extractor: Extractor) -> Settings:
         for name, channel in zip(channel_names(extractor.channels), extractor.channels, strict=True)
     ]
     reading = {name: getattr(extractor.reader, name) for name in ("max_size", "value_range", "bands", "plane")}
+    if extractor.reader.value_range is None:
+        reading["learned_ranges"] = [list(each) for each in extractor.reader.learned or () if each.is_unusual]
     return reading | {"augment": list(extractor.augment), "decomposition": decomposition, "channels": channels}
 
 

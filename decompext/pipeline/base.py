@@ -26,12 +26,14 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def takes_x_and_y(method: Method) -> Method:
-    """Let a method be called with scikit-learn's names for its images and labels, X and y."""
+    """Let a method's images and labels be given by our names for them, or by scikit-learn's, X and y."""
 
     @functools.wraps(method)
-    def renamed(*arguments: Any, **keywords: Any) -> Any:
-        ours = {name: keywords.pop(theirs) for theirs, name in (("X", "images"), ("y", "labels")) if theirs in keywords}
-        return method(*arguments, **ours, **keywords)
+    def renamed(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        images = [keywords.pop(name) for name in ("images", "X") if name in keywords]
+        if "y" in keywords:
+            keywords["labels"] = keywords.pop("y")
+        return method(self, *images, *arguments, **keywords)
 
     return cast(Method, renamed)
 
@@ -160,7 +162,7 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
         _check_part_params(estimator.part_params, channels)
     if decomposer is not None and not callable(decomposer):
         raise ValueError("decomposer must be a function from an image to (structures, textures)")
-    reader = ImageReader(estimator.max_size, estimator.value_range, estimator.bands, estimator.plane)
+    reader = ImageReader(estimator.max_size, estimator.value_range, estimator.bands, estimator.plane, learned=None)
     if n_scales is None and decomposer and isinstance(preset, str) and first_image is not None:
         n_scales = len(user_layers(decomposer, reader.read(first_image)[0].pixels)["texture"])
     if n_scales is not None:

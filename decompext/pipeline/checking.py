@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +18,7 @@ from .._validation import Array
 from ..data.copies import BLANK, thumbnail
 from ..data.folders import first_few
 from ..data.images import ImageFile, ImageReader, LoadedImage
-from ..data.levels import Levels, range_advice
+from ..data.levels import Levels, clipping_warnings, learn_ranges, rounded
 from ..store.cache import digest
 from .extraction import Extractor
 from .workers import Workers
@@ -54,6 +54,7 @@ class CheckedImages(Sequence[Any]):
     infos: Sequence[ImageInfo]
     reader: ImageReader
     color: bool  # whether the colours were read too
+    vetted: bool = False  # whether they have been compared with a model's training images already
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -160,15 +161,15 @@ def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
     )
 
 
-def reading_warnings(images: CheckedImages, *, judge_range: bool = True) -> list[str]:
-    """Each doubt about the images' range. How files were understood is logged, once however many it concerns."""
+def reading_warnings(images: CheckedImages) -> list[str]:
+    """The doubts about a stated range. How files were understood is logged, once however many it concerns."""
     infos, names = [info for info in images.infos if not info.problem], defaultdict(list)
     for info in infos:
         for note in info.notes:
             names[note].append(info.name)
     for note, concerned in names.items():
         logging.getLogger("decompext").info("%s: %s", first_few(concerned), note)
-    return range_advice([info.levels for info in infos]) if judge_range else []
+    return clipping_warnings([info.levels for info in infos]) if images.reader.value_range else []
 
 
 def read_images(images: Sequence[Any], reader: ImageReader, color: bool, workers: Workers) -> CheckedImages:
@@ -179,22 +180,59 @@ def read_images(images: Sequence[Any], reader: ImageReader, color: bool, workers
             ImageFile(os.path.abspath(image), getattr(image, "use_exif", True)) if is_path(image) else image
             for image in sources
         ]
-    if isinstance(images, CheckedImages) and images.reader == reader and images.color >= color:
-        return replace(images, sources=sources)
-    infos = list(workers.map(partial(check_image, reader, color), list(enumerate(sources)), "Checking images"))
-    return CheckedImages(sources, infos, reader, color)
+    if not (isinstance(images, CheckedImages) and images.color >= color and _alike(images.reader, reader)):
+        infos = list(workers.map(partial(check_image, reader, color), list(enumerate(sources)), "Checking images"))
+        return CheckedImages(sources, infos, reader, color)
+    # Two readers that differ only in what they have learned give the same pixels for most images, or for all.
+    infos = list(images.infos)
+    stale = [
+        row for row, info in enumerate(infos) if reader.range_for(info.levels) != images.reader.range_for(info.levels)
+    ]
+    if stale:
+        again = workers.map(
+            partial(check_image, reader, images.color), [(row, sources[row]) for row in stale], "Reading"
+        )
+        for row, info in zip(stale, again, strict=True):
+            infos[row] = info._replace(name=infos[row].name)
+    return replace(images, sources=sources, infos=infos, reader=reader)
 
 
-def inspect_images(
-    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
-) -> CheckedImages:
-    """`read_images` as the extractor would read them, with any doubts said aloud.
+def _alike(first: ImageReader, second: ImageReader) -> bool:
+    return replace(first, learned=None) == replace(second, learned=None)
 
-    Images for a trained model pass `judge_range=False`: their range is compared with the training images' instead.
+
+def with_learned_range(images: CheckedImages, workers: Workers) -> CheckedImages:
+    """The images, read with the range of values that they really use."""
+    learned = learn_ranges([info.levels for info in images.infos if not info.problem])
+    return read_images(images, replace(images.reader, learned=learned), images.color, workers)
+
+
+def range_notices(images: CheckedImages) -> list[str]:
+    """One for each kind of image that is read by a learned range, and not by its type's."""
+    if images.reader.value_range is not None:
+        return []
+    ranges = Counter(
+        (info.levels.kind, info.levels.black, info.levels.white) for info in images.infos if info.levels.stated
+    )
+    return [
+        "{:,} images of type {} are read with black at {:g} and white at {:g}, since the data do not use the "
+        "type's own range in the ordinary way".format(count, kind, *rounded((black, white)))
+        for (kind, black, white), count in ranges.items()
+    ]
+
+
+def inspect_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
+    """`read_images` as the extractor would read them, with any doubts said aloud the first time.
+
+    If the extractor has yet to learn its range of values, it is learned from these images.
     """
-    reader = extractor.reader
+    reader, known = extractor.reader, isinstance(images, CheckedImages) and _alike(images.reader, extractor.reader)
+    if reader.learned is None and isinstance(images, CheckedImages) and known:
+        reader = images.reader
     checked = read_images(images, reader, extractor.sees_color, workers)
-    if checked.infos is getattr(images, "infos", None):
+    if extractor.reader.learned is None:
+        checked = with_learned_range(checked, workers)
+    if known:
         return checked
     if any(info.shrinkage > _MANY_TIMES for info in checked.infos):
         notify_once(
@@ -203,7 +241,9 @@ def inspect_images(
             "what the training images show close up, classify them piece by piece, as with "
             f"`predict_tiles(tile={reader.max_size})`"
         )
-    for warning in reading_warnings(checked, judge_range=judge_range):
+    for notice in range_notices(checked):
+        logging.getLogger("decompext").info(notice)
+    for warning in reading_warnings(checked):
         warnings.warn(warning, stacklevel=2)
     return checked
 
@@ -229,10 +269,8 @@ def refuse_or_skip(problems: dict[int, str], n_images: int, skip_bad: bool) -> N
         logging.getLogger("decompext").warning("Skipped %s", "\n  ".join(first_problems(problems)))
 
 
-def check_images(
-    images: Sequence[Any], extractor: Extractor, workers: Workers, *, judge_range: bool = True
-) -> CheckedImages:
+def check_images(images: Sequence[Any], extractor: Extractor, workers: Workers) -> CheckedImages:
     """The images, once it is known that the extractor can use them all. Otherwise an error names the bad ones."""
-    checked = inspect_images(images, extractor, workers, judge_range=judge_range)
+    checked = inspect_images(images, extractor, workers)
     refuse_bad(checked.problems(extractor.min_size), len(checked))
     return checked

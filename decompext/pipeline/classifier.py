@@ -106,8 +106,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
-        The stored values of black and white, where they are not those of the images' type. If new images are stored
-        in another way than the training images, change this, `bands` or `plane` with `set_params` after fitting.
+        The stored values of black and white. By default `fit` learns them from the training images. If new images are
+        stored in another way, change this, `bands` or `plane` with `set_params` after fitting.
     bands : int or three ints, optional
         The band to read as grey, or the three to read as red, green and blue, counted from 0.
     plane : int, optional

@@ -1,4 +1,4 @@
-"""A model's record of its training images' range and size, and the warnings when new images are unlike them."""
+"""A model's record of its training images' range and size, and what follows when new images are unlike them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.folders import first_few
-from ..data.levels import NOTABLE_SHARE, range_in_use, range_to_state
+from ..data.levels import NOTABLE_SHARE, best_range, rounded
 from .checking import CheckedImages, ImageInfo
 
 _SIZE_FACTOR = 1.5
+_FAR = 4  # values this many times the training images' range away from it must be on another scale
 _NOISE = 0.06  # a sensor's noise spans less than this share of the range
 
 
@@ -53,19 +54,42 @@ def differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
     return range_differences(images, seen) + size_differences(images, seen)
 
 
+def on_another_scale(images: CheckedImages, seen: TrainingImages | None) -> dict[int, str]:
+    """The images whose values the model cannot make sense of, by their position. Their scores would mean nothing."""
+    if seen is None or images.vetted or images.reader.value_range is not None:
+        return {}
+    storages = {each.storage for each in images.reader.learned or ()}
+    reach, problems = _FAR * max(seen.brightest - seen.darkest, 1), {}
+    for row, info in enumerate(images.infos):
+        levels = info.levels
+        low, high = levels.as_read(levels.low), levels.as_read(levels.high)
+        # A faint image may be just that, unless it is also of a type that training never saw.
+        new_type = bool(storages) and levels.storage not in storages and levels.kind != "uint8"
+        if low < seen.darkest - reach or high > seen.brightest + reach or (new_type and _is_faint(info, seen)):
+            problems[row] = (
+                f"{info.name}: its values, from {levels.low:g} to {levels.high:g}, are on another scale than the "
+                f"training images'. State its black and white, as with `set_params(value_range={_suggested([info])})`"
+            )
+    return problems
+
+
 def range_differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
-    warnings = []
     unlike = [info for info in images.infos if _has_other_range(info, seen)]
-    if len(unlike) > NOTABLE_SHARE * len(images):
-        lows, highs = np.array([info.levels.scaled for info in unlike]).T
-        stated = range_to_state(*range_in_use([info.levels for info in unlike]), unlike[0].levels.kind)
-        warnings.append(
-            f"{_which(unlike, images)} another range than the training images, so the results may be wrong: with "
-            f"black at 0 and white at 1, the values are typically {np.median(lows):.3g} to {np.median(highs):.3g}, "
-            f"and training's were {seen.darkest:.3g} to {seen.brightest:.3g}. If they are stored on another scale, "
-            f"state it, as with `set_params(value_range={stated})`"
-        )
-    return warnings
+    if images.reader.value_range is not None:  # images that a stated range clips have their own warning
+        unlike = [info for info in unlike if info.levels.clipped <= 0.5]
+    if len(unlike) <= NOTABLE_SHARE * len(images):
+        return []
+    lows, highs = np.array([info.levels.scaled for info in unlike]).T
+    return [
+        f"{_which(unlike, images)} another range than the training images: with black at 0 and white at 1, the values "
+        f"are typically {np.median(lows):.3g} to {np.median(highs):.3g}, and training's were {seen.darkest:.3g} to "
+        f"{seen.brightest:.3g}. They are taken to be that much fainter, darker or brighter. If they are only stored on "
+        f"another scale, state it, as with `set_params(value_range={_suggested(unlike)})`"
+    ]
+
+
+def _suggested(infos: Sequence[ImageInfo]) -> tuple[float, float]:
+    return rounded(best_range([info.levels for info in infos]))
 
 
 def size_differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
@@ -86,12 +110,20 @@ def size_differences(images: CheckedImages, seen: TrainingImages) -> list[str]:
     return warnings
 
 
+def _is_faint(info: ImageInfo, seen: TrainingImages) -> bool:
+    low, high = info.levels.scaled
+    return 0 < high - low < min(seen.low_contrast / 2, seen.median_contrast / 4)
+
+
 def _has_other_range(info: ImageInfo, seen: TrainingImages) -> bool:
     low, high = info.levels.scaled
     margin = (seen.brightest - seen.darkest) / 2
-    is_faint = 0 < high - low < min(seen.low_contrast / 2, seen.median_contrast / 4)
-    # Images that a stated range clips have their own warning.
-    return info.levels.clipped <= 0.5 and (is_faint or low < seen.darkest - margin or high > seen.brightest + margin)
+    return (
+        info.levels.clipped > 0.5
+        or _is_faint(info, seen)
+        or low < seen.darkest - margin
+        or high > seen.brightest + margin
+    )
 
 
 def _which(some: Sequence[ImageInfo], images: CheckedImages) -> str:

@@ -201,7 +201,7 @@ def learned_channels(
     Sampling visits some images more than once, so a run with no cache keeps their layers, and a network's
     results, until the context ends.
     """
-    plan = _usable(plan, images, targets)
+    plan = _usable(replace(plan, reader=images.reader), images, targets)  # which has learned its range of values
     shape = largest_copy(plan.augment, images.largest_shape)
     check_memory(fitting_needs(plan.channels, shape, len(images), count_workers(workers.n_jobs)))
     if not plan.has_dear_steps or plan.cache.folder is not None or workers.client is not None:

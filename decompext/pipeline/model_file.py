@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .. import __version__
 from .._validation import Array, check_count, check_number
 from ..data.images import ImageReader
+from ..data.levels import LearnedRange
 from ..decomposition import hierarchy
 from ..learning.svm import check_class_weight
 from ..parts import Arrays
@@ -24,7 +26,7 @@ from .head import Head
 from .novelty import Novelty
 from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
 
-KIND, FORMAT = "decompext model", 2
+KIND, FORMAT = "decompext model", 3
 
 
 class TrainingRecord(NamedTuple):
@@ -82,11 +84,14 @@ def write_model(path: PathLike, model: Model) -> None:
         header["training_images"] = model.seen._asdict()
     if model.training is not None:
         header["training"] = model.training._asdict()
-    # A reader of format 1 would ignore these and give other scores, so only a model that uses them is format 2.
-    choices = {"bands": to_spec(extractor.reader.bands), "plane": extractor.reader.plane}
-    choices["augment"] = list(extractor.augment) or None
+    # An older release would ignore a newer entry and give other scores. So a model has the lowest format that it can.
+    reader = extractor.reader
+    choices = {"bands": to_spec(reader.bands), "plane": reader.plane, "augment": list(extractor.augment) or None}
     version = 1 if all(choice is None for choice in choices.values()) else 2
-    header |= choices if version == 2 else {}
+    if reader.value_range is None and any(each.is_unusual for each in reader.learned or ()):
+        version = 3
+    header |= choices if version > 1 else {}
+    header["learned_ranges"] = [each._asdict() for each in reader.learned or ()]
     arrays = head_arrays(model.head, model.novelty)
     if model.roster is not None:
         arrays |= {f"roster/{name}": array for name, array in model.roster._asdict().items()}
@@ -157,12 +162,20 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     value_range, bands = from_spec(header["value_range"], ()), from_spec(header.get("bands"), ())
     trust_tags = bool(header.get("trust_tags", True))
     reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"), trust_tags=trust_tags)
+    reader = replace(reader, learned=tuple(map(_checked_range, header.get("learned_ranges", ()))))
     extractor = Extractor(tuple(channels), reader, decomposer, settings, augment=checked_augment(header.get("augment")))
     classes = np.array(labels, object if isinstance(labels[0], str) else None)
     seen = _checked_record(header["training_images"]) if "training_images" in header else None
     training = _checked_training(header["training"], len(labels)) if "training" in header else None
     model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
     return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty, roster=roster)
+
+
+def _checked_range(record: dict[str, Any]) -> LearnedRange:
+    black, white = float(record["black"]), float(record["white"])
+    if not -math.inf < black < white < math.inf:
+        raise ValueError("a learned range must have black below white")
+    return LearnedRange(str(record["storage"]), black, white, bool(record["is_unusual"]))
 
 
 def _checked_training(record: dict[str, Any], n_classes: int) -> TrainingRecord:

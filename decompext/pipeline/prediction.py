@@ -7,29 +7,18 @@ from typing import Any, NamedTuple
 
 from .._parallel import count_workers
 from .._validation import Array
-from ..data.levels import range_advice
 from .augmentation import largest_copy
 from .budget import check_memory, extraction_needs
-from .checking import CheckedImages, check_images
+from .checking import CheckedImages, inspect_images, refuse_bad
 from .extraction import Extractor
-from .familiarity import TrainingImages, range_differences, size_differences
+from .familiarity import TrainingImages, differences, on_another_scale
 from .model_file import Model
 from .workers import Workers
 
 
-class NewImagesWarning(UserWarning):
-    """New images are stored in another way than a model expects."""
-
-
-def warn_if_unlike(images: CheckedImages, seen: TrainingImages | None, *, sizes: bool = True) -> None:
-    # A narrow range is no fault if the training images had it too. Without a record, it is judged as in load_image.
-    levels = [info.levels for info in images.infos]
-    levels = [each for each in levels if each.stated or (seen is None and each.kind != "uint8")]
-    found = range_advice(levels, fitted=True)
-    if seen:
-        found += range_differences(images, seen) + (size_differences(images, seen) if sizes else [])
-    for warning in found:
-        warnings.warn(warning, NewImagesWarning, stacklevel=3)
+def new_image_problems(images: CheckedImages, extractor: Extractor, seen: TrainingImages | None) -> dict[int, str]:
+    """Why a trained model cannot use each image that it cannot, by its position."""
+    return dict(sorted((on_another_scale(images, seen) | images.problems(extractor.min_size)).items()))
 
 
 def check_new_images(
@@ -39,8 +28,10 @@ def check_new_images(
 
     A warning says if they are unlike the training images, which `seen` describes unless the model has no record.
     """
-    checked = check_images(images, extractor, workers, judge_range=False)
-    warn_if_unlike(checked, seen)
+    checked = inspect_images(images, extractor, workers)
+    refuse_bad(new_image_problems(checked, extractor, seen), len(checked))
+    for warning in differences(checked, seen) if seen and not checked.vetted else ():
+        warnings.warn(warning, stacklevel=2)
     at_once = min(len(checked), count_workers(workers.n_jobs))
     check_memory(extraction_needs(extractor.channels, largest_copy(extractor.augment, checked.largest_shape), at_once))
     return checked

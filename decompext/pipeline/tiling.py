@@ -18,8 +18,9 @@ from .augmentation import following_zoom, largest_copy
 from .budget import check_memory, extraction_needs
 from .checking import CheckedImages, ImageInfo, reading_warnings
 from .empty_tiles import LEAST_DATA, is_blank, with_gaps_filled, with_gaps_mirrored
+from .familiarity import on_another_scale, range_differences
 from .model_file import Model
-from .prediction import Judgement, NewImagesWarning, check_knows_novelty, judge, warn_if_unlike
+from .prediction import Judgement, check_knows_novelty, judge
 from .tile_map import TileMap
 from .workers import Workers
 
@@ -94,6 +95,7 @@ class LargeImage:
         self.raster, self.name = _decoded(model.extractor.reader, image)
         self.shape = self.raster.samples.shape[0], self.raster.samples.shape[1]
         self.model, self.reader = _model_for_tiles(model, tiling.shape_in(self.shape))
+        self.reader, levels = self.reader.settled(self.raster)
         self.tops, self.lefts = map(tiling.starts, self.shape)
         if (count := len(self.tops) * len(self.lefts)) > MOST_TILES:
             raise ValueError(
@@ -112,7 +114,11 @@ class LargeImage:
             )
         # Infinite samples are refused here, and not in the middle of the work.
         self.preview = replace(self.reader, max_size=_PREVIEW).convert(filled, False, self.name)[0]
-        self.info = ImageInfo(self.name, shape=self.shape, levels=self._levels(self.raster), notes=self.raster.notes)
+        self.info = ImageInfo(self.name, shape=self.shape, levels=levels, notes=self.raster.notes)
+        for problem in on_another_scale(
+            CheckedImages([image], [self.info], model.extractor.reader, False), model.seen
+        ).values():
+            raise ValueError(problem)
 
     def _levels(self, raster: Raster) -> Levels:
         return measure_levels(raster, self.reader.value_range)
@@ -166,14 +172,12 @@ class LargeImage:
 def warn_of_large_images(model: Model, infos: Sequence[ImageInfo], tiling: Tiling) -> None:
     """The warnings that whole images get, except that it is the tiles whose size should match the training images'."""
     images = CheckedImages([info.name for info in infos], infos, model.extractor.reader, color=False)
-    for warning in reading_warnings(images, judge_range=False):
+    for warning in reading_warnings(images) + (range_differences(images, model.seen) if model.seen else []):
         warnings.warn(warning, stacklevel=2)
-    warn_if_unlike(images, model.seen, sizes=False)
     if model.seen and not model.seen.smallest / 2 <= tiling.tile <= 2 * model.seen.largest:
         warnings.warn(
             f"tiles of {tiling.tile} pixels show another field of view than the training images did, so the results "
             f"may be wrong: try `predict_tiles(tile={np.clip(tiling.tile, model.seen.smallest, model.seen.largest)})`",
-            NewImagesWarning,
             stacklevel=2,
         )
 

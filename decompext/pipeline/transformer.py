@@ -47,8 +47,8 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
     value_range : (float, float), optional
-        The stored values of black and white, where they are not those of the images' type. If new images are stored
-        in another way than the training images, change this, `bands` or `plane` with `set_params` after fitting.
+        The stored values of black and white. By default `fit` learns them from the training images. If new images are
+        stored in another way, change this, `bands` or `plane` with `set_params` after fitting.
     bands : int or three ints, optional
         The band to read as grey, or the three to read as red, green and blue, counted from 0.
     plane : int, optional
@@ -133,7 +133,6 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         self.extractor_, self._seen = extractor.uncached(), record_training_images(images)
         return self
 
-    @takes_x_and_y
     def transform(self, images: Any) -> Array:
         """Encode the images.
 
@@ -173,3 +172,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
         check_is_fitted(self)
         named = zip(channel_names(self.channels_), self._lengths, strict=True)
         return np.array([f"{name}:{i}" for name, length in named for i in range(length)], object)
+
+
+# As the class is made, scikit-learn wraps `transform` in a function that calls the images X. So this must come after.
+SignatureExtractor.transform = takes_x_and_y(SignatureExtractor.transform)  # type: ignore[method-assign]

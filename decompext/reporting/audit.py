@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.folders import first_few
-from ..data.levels import by_type, range_in_use
+from ..data.levels import by_storage, range_in_use
 from ..experiments.audit import DatasetCheck
 from ..experiments.inputs import labels_of
 from ..pipeline.checking import ImageInfo
@@ -99,7 +99,7 @@ def _formats(infos: Sequence[ImageInfo]) -> list[list[str]]:
     if n_shrunk := sum(info.shrinkage > 1 for info in infos):
         sizes += f"; {n_shrunk:,} are shrunk to {max(max(info.shape) for info in infos)}"
     lines = [["Sizes:", sizes], ["Colour:", f"{n_color:,} in colour, {len(infos) - n_color:,} grey"]]
-    for levels in by_type([info.levels for info in infos]):
+    for levels in by_storage([info.levels for info in infos]).values():
         (low, high), first = range_in_use(levels), levels[0]
         ranges = f"using {low:g} to {high:g}, with black at {first.black:g} and white at {first.white:g}"
         lines.append(["Values:", f"{len(levels):,} of {first.kind}, {ranges}"])

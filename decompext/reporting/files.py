@@ -24,7 +24,6 @@ from .tables import latex_table, summary_cells, write_csv, write_text
 PAGE = "report.html"
 _TABLES = ("summary", "metrics", "per_class", "predictions", "specimens", "kernel_weights", "splits", "skipped")
 _CURVE_TABLES = ("learning_curve", "learning_curve_predictions")
-# data/folders.py knows the charts by these names, so that they are never read as data.
 _CHARTS = ("confusion", "roc_pr_curves", "kernel_weights", "mistakes")
 _PICTURE_SIZE = 240
 _LARGEST_TABLE = 20  # a confusion matrix of more classes is shown on the page as a picture

@@ -78,6 +78,8 @@ def _reading(settings: Settings) -> str:
         f"{name} = {settings[name]}" for name in ("value_range", "bands", "plane") if settings[name] is not None
     ]:
         steps[0] += f" ({', '.join(stated)})"
+    if settings.get("learned_ranges"):
+        steps.append("scaled by the range of values that the training images used")
     if settings["max_size"]:
         steps.append(f"limited to {settings['max_size']} pixels a side")
     if (layers := settings["decomposition"]) is not None:

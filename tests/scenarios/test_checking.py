@@ -109,9 +109,7 @@ def model(training):
 
 
 UNLIKE = {
-    "range.*value_range": lambda image: image.astype(float),
-    r"range.*value_range=\(": lambda image: image.astype(np.uint16) * 16,
-    "range": lambda image: image / 127 - 1,
+    r"range.*value_range=\(": lambda image: image // 12,
     "size.*pixels": lambda image: image.repeat(3, 0).repeat(3, 1),
     "size": lambda image: image[::2, ::2],
 }
@@ -133,7 +131,7 @@ def test_like_images_get_no_warning_nor_do_large_ones_that_are_shrunk_alike(mode
 
 
 def test_a_test_side_unlike_the_training_side_is_named_once(training, testing):
-    images, labels = [*training[0], *(1.0 * image for image in testing[0])], [*training[1], *testing[1]]
+    images, labels = [*training[0], *(image // 12 for image in testing[0])], [*training[1], *testing[1]]
     with pytest.warns(UserWarning, match="9 of 9 images .* another range") as caught:
         dx.evaluate({"a": small("llc"), "b": small("vq")}, images, labels, cv=[(range(15), range(15, 24))])
     assert len(caught) == 1
@@ -141,7 +139,7 @@ def test_a_test_side_unlike_the_training_side_is_named_once(training, testing):
 
 def test_signatures_warn_too(training):
     with pytest.warns(UserWarning, match=r"images\[0\] has another range"):
-        dx.SignatureExtractor("llc", n_atoms=8).fit(training[0]).transform([1.0 * training[0][0]])
+        dx.SignatureExtractor("llc", n_atoms=8).fit(images=training[0]).transform(images=[training[0][0] // 12])
 
 
 def test_the_range_can_be_given_at_prediction_on_a_table_of_paths(cli, model, testing):
@@ -150,8 +148,8 @@ def test_the_range_can_be_given_at_prediction_on_a_table_of_paths(cli, model, te
         tifffile.imwrite(f"{number}.tif", image.astype(np.uint16) * 16)
     pd.DataFrame({"scan": range(9), "label": ""}).to_csv("new.csv", index=False)
     arguments, expected = ("predict", "m", "new.csv", "--columns", "path=scan"), model.decision_function(testing[0])
-    messages = cli(*arguments)[2]
-    assert messages.count("--set value_range=") == 1 and "`" not in messages
+    code, _, messages = cli(*arguments)
+    assert code == 1 and "--set value_range=" in messages and "`" not in messages
     assert "clips most pixels" in cli(*arguments, "--set", "value_range=0,255")[2]
     _, out, messages = cli(*arguments, "--set", "value_range=0,4080")
     assert "Warning" not in messages

@@ -128,13 +128,13 @@ def test_bad_images_are_all_named_or_skipped_and_an_old_model_is_kept(cli, folde
     assert len(pd.read_csv(tmp_path / "skipped.csv")) == 3 and len(pd.read_csv(tmp_path / "predictions.csv")) == 15
 
 
-def test_large_and_dim_images_get_one_line_each(cli, folder, tmp_path):
+def test_large_images_get_one_line_and_dim_ones_no_warning(cli, folder, tmp_path):
     for name in ("a.png", "b.png"):
         Image.fromarray((photograph(50, 60) * 4095).astype(np.uint16).repeat(20, 0).repeat(20, 1)).save(
             folder / "down" / name
         )
     messages = cli("evaluate", folder, "--preset", "llc", "--folds", 2, "--quiet", *SMALL)[2]
-    assert messages.count("--set max_size") == messages.count("--set value_range") == 1
+    assert messages.count("--set max_size") == 1 and "value_range" not in messages
 
 
 @pytest.mark.parametrize(

@@ -168,16 +168,6 @@ def test_likely_slips_are_reported(caplog):
         assert notice in caplog.text
 
 
-def test_what_lies_on_both_sides_of_a_split_is_reported(caplog):
-    touch("a.png", "b.png", "c.png")
-    text = "path,label,group,split\na.png,x,p1,train\nb.png,x,p2,train\nc.png,x,p3,test\n"
-    load_dataset(table(text))
-    assert caplog.messages == []
-    Path("d.png").write_bytes(Path("a.png").read_bytes())
-    load_dataset(table(text + "d.png,x,p2,test\n"))
-    assert [message.split(": ")[1] for message in caplog.messages] == ["p2", "a.png = d.png"]
-
-
 LABELS = st.lists(st.text("aN01é,;\"'=<$ ", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5)
 
 

@@ -81,7 +81,7 @@ def test_one_picture_gives_one_array_however_it_is_stored(tmp_path, name):
     image = read_image(tmp_path / name)
     assert image.pixels.dtype == np.float32
     assert not image.is_color
-    assert not image.narrow_range
+    assert not image.doubts
     assert_array_equal(image.pixels, unit(GREY))
     assert_array_equal(load_image(tmp_path / name, color=True), np.dstack([unit(GREY)] * 3))
 
@@ -127,7 +127,7 @@ def test_twelve_bits_in_sixteen_warn_until_the_range_is_stated(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", samples)
     with pytest.warns(UserWarning, match=r"a\.tif.*value_range=\(0, 4095\)"):
         assert_array_equal(load_image(tmp_path / "a.tif"), unit(samples, 65535))
-    assert read_image(tmp_path / "a.tif").narrow_range
+    assert read_image(tmp_path / "a.tif").doubts
     assert_array_equal(load_image(tmp_path / "a.tif", value_range=(0, 4095)), unit(samples, 4095))
 
 

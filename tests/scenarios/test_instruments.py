@@ -16,7 +16,7 @@ from PIL import Image, PngImagePlugin
 
 import decompext as dx
 from decompext.data.images import load_image, read_image
-from decompext.data.levels import range_advice
+from decompext.data.levels import learn_ranges
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -223,9 +223,9 @@ def test_a_range_that_clips_most_pixels_is_named():
 
 def test_a_set_is_judged_as_a_whole_and_each_stored_type_apart():
     bright, dark, deep = (read_image(image).levels for image in (BYTES, BYTES >> 5, FULL >> 4))
-    assert not range_advice([bright] * 9 + [dark])
-    assert "(0, 7)" in range_advice([dark] * 30 + [bright])[0]
-    assert "(0, 4095)" in range_advice([bright] * 30 + [deep])[0]
+    assert learn_ranges([bright] * 9 + [dark]) == (("uint8 up to 255", 0, 255, False),)
+    assert learn_ranges([dark] * 30)[0].white < 10
+    assert [each.white for each in learn_ranges([bright] * 30 + [deep])] == [4095, 255]
 
 
 def test_one_small_mark_is_not_a_blank_image():

@@ -90,7 +90,7 @@ def test_loading_runs_no_code(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (lambda: header(version=3), "format 3, newer than 2: upgrade"),
+        (lambda: header(version=4), "format 4, newer than 3: upgrade"),
         (lambda: header(format="something else"), "is not a decompext model"),
         (lambda: header(classes=["a", "b"]), "head/weights"),
         (lambda: header(decomposition={"kind": "os.system"}), "unknown kind"),

@@ -166,6 +166,14 @@ def test_predictions_on_other_splits_are_not_paired():
         joined([ours, swapped])
 
 
+def without_later_parameters(now, recorded):
+    """A part may have gained a parameter since the run, such as the hash of a network's configuration."""
+    if not (isinstance(now, dict) and isinstance(recorded, dict)):
+        return now
+    later = {"config_sha256"} - set(recorded)
+    return {name: without_later_parameters(now[name], recorded.get(name)) for name in now if name not in later}
+
+
 def test_every_committed_seed_was_run_as_the_protocol_says():
     studies = {study.id: study for name in item_ids() for study in Item(name).studies.values()}
     records = list(FIGURES.glob("*/predictions/*/*.json"))
@@ -173,7 +181,8 @@ def test_every_committed_seed_was_run_as_the_protocol_says():
     for path in records:
         record, study = json.loads(path.read_text()), studies[path.parent.relative_to(FIGURES).as_posix()]
         assert record["tier"] == study.tier and record["seed"] in study.seeds_at(study.tier)
-        assert record["settings"] == json.loads(json.dumps(provenance.settings_of(study, study.tier)))
+        now = json.loads(json.dumps(provenance.settings_of(study, study.tier)))
+        assert record["settings"] == without_later_parameters(now, record["settings"])
         assert "dirty" not in record["commit"] and record["processor"]
 
 
