@@ -12,6 +12,7 @@ import numpy as np
 
 import decompext as dx
 from decompext._parallel import thread_map
+from decompext._progress import track
 from decompext.experiments.prepared import PreparedImages
 
 from ..engine.pools import seed_pool
@@ -31,7 +32,8 @@ class Fitted:
         (channel,) = dx.SignatureExtractor(Method("calc").channels(tier), random_state=seed).fit(*aside).channels_
         assert isinstance(channel.encoder, dx.CALC)
         self.descriptor, self.preset, self.targets = channel.descriptor, channel.encoder, pool.targets[train]
-        self.located = PreparedImages(thread_map(lambda i: [self.preset.prepare(self.describe(i))], train, -1))
+        prepared = thread_map(lambda i: [self.preset.prepare(self.describe(i))], train, -1)
+        self.located = PreparedImages(track(prepared, "Reading context", len(train)))
         self.labels = pool.classes[pool.targets.argmax(axis=1)]
         self.template_order = list(dict.fromkeys(self.labels[train]))
 

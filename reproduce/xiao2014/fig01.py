@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 import decompext as dx
+from decompext._progress import track
 from decompext._validation import Array
 from decompext.parts import dense
 
@@ -46,7 +47,8 @@ def compute(tier: Tier) -> Result:
 def one_seed(tier: Tier, seed: int) -> Result:
     caltech, rng, rows = examples.fitted(tier, seed), np.random.default_rng(seed), []
     coders = {"calc-control": caltech.calc(control=True), "calc": caltech.calc()}
-    for label, own in pd.Series(caltech.test).groupby(caltech.labels[caltech.test]):
+    by_class = pd.Series(caltech.test).groupby(caltech.labels[caltech.test])
+    for label, own in track(by_class, "Classes", len(by_class)):
         if len(own) < 2:
             continue
         first, stranger = caltech.describe(own.iloc[0]), rng.choice(np.setdiff1d(caltech.test, own))
