@@ -54,7 +54,7 @@ def compute(tier: Tier) -> Result:
 
 def cells(table: pd.DataFrame) -> list[list[str]]:
     rows = [
-        [r.coder, f"{r.error:.3f}", f"{r.nonzeros:.1f}", f"{r.consistency:.2f}", f"{r.microseconds:.0f}"]
+        [r.coder, f"{r.error:.3f}", f"{r.nonzeros:.1f}", f"{r.consistency:.2f}", f"{r.microseconds:.1f}"]
         for r in table.itertuples()
     ]
     return [["coder", "error", "non-zeros", "consistency", "microseconds a descriptor"], *rows]
