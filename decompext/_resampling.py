@@ -10,11 +10,14 @@ def resized(planes: Array, height: int, width: int) -> Array:
     """Antialiased bicubic resampling, with its overshoot cut off at black and white."""
     if planes.shape[:2] == (height, width):
         return planes
-    resized = np.dstack(
-        [
-            np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BICUBIC))
-            for plane in np.moveaxis(planes, 2, 0)
-        ]
-    )
+    resized = np.dstack([resampled(plane, height, width) for plane in np.moveaxis(planes, 2, 0)])
     # Floats may lie outside [0, 1], and then keep their own extremes.
     return np.clip(resized, min(planes.min(), 0), max(planes.max(), 1))
+
+
+def resampled(grey: Array, height: int, width: int) -> Array:
+    """One plane, with the overshoot left in."""
+    pixels = np.ascontiguousarray(grey, np.float32)
+    if pixels.shape == (height, width):
+        return pixels
+    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))

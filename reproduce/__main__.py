@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from decompext._progress import notify_once
+from decompext._messages import notify_once
 from decompext._rounding import SETTINGS, apply_settings, current_settings
-from decompext.cli import options, run_program
-from decompext.cli.console import say, set_quiet
-from decompext.cli.guards import StrictCommand
-from decompext.cli.tables import plain_table
+from decompext.cli import run_program
+from decompext.cli.common import options
+from decompext.cli.common.console import say
+from decompext.cli.common.guards import Command
+from decompext.reporting.tables import plain_table
 
 app = typer.Typer(
     help="Regenerate the papers' figures and tables (the items), check their equations, and repeat our own studies.",
@@ -50,7 +51,7 @@ def _promises_same_bytes(obstacles: list[str]) -> bool:
     return not obstacles
 
 
-@app.command("list", cls=StrictCommand)
+@app.command("list", cls=Command)
 def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     """List the items, with their data, status, and the time that the committed runs took."""
     from .engine.catalogue import Item, item_ids
@@ -65,7 +66,7 @@ def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     print(plain_table(rows))
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def run(
     ids: Annotated[list[str] | None, typer.Argument(help="Such as fang2014/fig10.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every item.")] = False,
@@ -134,17 +135,17 @@ def run(
     raise typer.Exit(int(failed))
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def check(
     record: Annotated[bool, typer.Option("--record", help="Rewrite the small cases, after a wanted change.")] = False,
     jobs: options.Jobs = -1,
+    quiet: Annotated[bool, typer.Option(hidden=True)] = True,  # each line of the audit is progress enough
 ) -> None:
     """Audit the committed results, in a few minutes and with no data."""
     from .engine.audit import audit, record_small_cases
     from .engine.lab import Lab
     from .engine.provenance import obstacles
 
-    set_quiet(True)  # each line of the audit is progress enough
     exact = _promises_same_bytes(obstacles())
     if record and not exact:
         raise ValueError("the small cases are recorded only where the same bytes are promised")
@@ -161,7 +162,7 @@ def check(
     raise typer.Exit(int(not all(found.passes(exact) for found in comparisons)))
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def report(out: Out = None) -> None:
     """Rebuild the verdicts, tables, charts and generated pages, from the committed predictions."""
     from .pages.report import write_report
@@ -169,7 +170,7 @@ def report(out: Out = None) -> None:
     write_report(out)
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 or xiao2014/alg2.")]) -> None:
     """Show an equation's formula, status and place in the code, and run its checks."""
     from .engine.verify import verify_equation
@@ -177,7 +178,7 @@ def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 o
     raise typer.Exit(verify_equation(equation))
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def ports(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write small inputs with our outputs here.")] = None,
     check: Annotated[Path | None, typer.Option(metavar="DIR", help="Judge the outputs that a port saved here.")] = None,
@@ -196,7 +197,7 @@ def ports(
         raise ValueError("give --out to get the inputs, or --check to judge your outputs")
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def accuracy(
     study: Annotated[str, typer.Argument(help="scene15-50, scene15-100 or caltech101-30.")],
     presets: Annotated[list[str], typer.Argument(help="Presets' names, or resnet50-probe.")],
@@ -210,7 +211,7 @@ def accuracy(
     main(study, presets, trial or [1, 2, 3], cache, out)
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def coders(
     cache: CacheArgument, methods: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None
 ) -> None:
@@ -220,7 +221,7 @@ def coders(
     main(cache, *methods or ())
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="scene15 or caltech101.")]) -> None:
     """Measure our default preset on a benchmark's test images."""
     from .studies.fusion import main
@@ -228,7 +229,7 @@ def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="
     main(cache, benchmark)
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def advice(
     study: Annotated[str, typer.Argument(help="materials, turning, scenes, unknown or costs.")], cache: CacheArgument
 ) -> None:
@@ -238,7 +239,7 @@ def advice(
     main(study, cache)
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def coverage(
     measures: Annotated[bool, typer.Option("--measures", help="Check the report's intervals instead.")] = False,
 ) -> None:
@@ -249,7 +250,7 @@ def coverage(
     (of_measures if measures else of_gains)()
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
     """Time the races, and rewrite docs/performance.md."""
     from .benchmarks.running import main
@@ -257,7 +258,7 @@ def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By defaul
     main(*names or ())
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=Command)
 def mutation(
     survivors: Annotated[bool, typer.Option("--survivors", help="Retry only these, on unchanged maths.")] = False,
 ) -> None:
@@ -296,7 +297,7 @@ def _search_command(name: str) -> Callable[..., None]:
 
 
 for _name, _summary in SEARCHES.items():
-    search.command(_name, help=_summary)(_search_command(_name))
+    search.command(_name, cls=Command, help=_summary)(_search_command(_name))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -34,7 +34,7 @@ def remembered_layers(monkeypatch):
 @pytest.fixture
 def toy_network(monkeypatch):
     """Stands in for torch and the real weights: a token is its patch's spectrum. Gives the list of its inputs."""
-    from decompext.pipeline import network
+    from decompext.pipeline.architecture import network
     from decompext.store import weights
 
     inputs = []

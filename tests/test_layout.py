@@ -1,54 +1,76 @@
 import ast
 import re
+import tomllib
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
 import decompext as dx
+from decompext import _views
 
 PACKAGE = Path(dx.__file__).parent
 LAYERS = [
     {"__main__", "cli"},
-    {"reporting"},
-    {"explorer"},
+    {"reporting", "explorer"},
     {"plotting", "exercises"},
     {"experiments"},
-    {"pipeline", "checks"},
-    {"data", "store"},
+    {"pipeline"},
+    {"data"},
+    {"images", "store"},
+    {"optimality"},
     {"descriptors"},
     {"decomposition", "coding", "learning"},
     {"pooling"},
     {"parts"},
-    {"_jit", "_parallel", "_progress", "_resampling", "_rounding", "_simd", "_validation", "__init__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE / "pipeline/evaluation.py"})  # aliases
-
-# The one exception to the layers: a result draws and saves itself, and a verbose estimator shows its progress. These
-# functions import what does so inside their bodies, so that nothing loads it unasked.
-MAY_REACH_UP = {"plot", "save", "to_json", "__str__", "showing_progress"}
+PLUMBING = len(LAYERS)  # the depth of the files whose names start with an underscore
+MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in sorted(PACKAGE.rglob("*.py"))}
 
 
-def top_of(path):
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+def imported_by(module):
+    """The package's own modules that this one imports anywhere: at its top, in a function, or for type checkers."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            source = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
+            for name in node.names:
+                yield next(each for each in ((*source, name.name), source, (*source, "__init__")) if each in MODULES)
 
 
-@pytest.mark.parametrize("path", MODULES, ids=lambda path: path.relative_to(PACKAGE).as_posix())
-def test_imports_point_down_and_only_the_top_prints(path):
-    source = path.read_text(encoding="utf-8")
-    nodes = list(ast.walk(ast.parse(source)))
-    lazy = [
-        each for node in nodes if isinstance(node, ast.FunctionDef) and node.name in MAY_REACH_UP for each in node.body
-    ]
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom) and node.level == len(path.relative_to(PACKAGE).parts):
-            imported = (node.module or "__init__").split(".")[0]
-            assert DEPTH[imported] >= DEPTH[top_of(path)] or (node in lazy and imported in ("plotting", "reporting"))
-    assert not re.search(r"^\s*(from|import) decompext", source, re.MULTILINE)
-    if top_of(path) not in ("cli", "explorer", "plotting"):
+def depth_of(module):
+    return PLUMBING if module[0].startswith("_") and module[0] != "__main__" else DEPTH[module[0]]
+
+
+@pytest.mark.parametrize("module", MODULES, ids="/".join)
+def test_imports_point_down_and_only_the_top_prints(module):
+    source = MODULES[module].read_text(encoding="utf-8")
+    assert [each for each in imported_by(module) if depth_of(each) < depth_of(module)] == []
+    assert not re.search(r"^\s*(from|import) decompext|import_module", source, re.MULTILINE)
+    if module[0] not in ("cli", "explorer", "plotting", "_progress"):
         assert not re.search(r"\bprint\(|(from|import) matplotlib", source)
-    if top_of(path) not in ("_jit", "_simd"):
+    if module[0] not in ("_jit", "_simd"):
         assert not re.search(r"^\s*(from|import) numba", source, re.MULTILINE)
+
+
+def test_no_imports_form_a_circle():
+    order = list(TopologicalSorter({module: set(imported_by(module)) for module in MODULES}).static_order())
+    assert len(order) == len(MODULES)
+
+
+def test_no_folder_is_crowded_and_each_is_installed():
+    sizes = Counter(module[:-1] for module in MODULES)
+    assert {folder: size for folder, size in sizes.items() if size > 16} == {}
+    listed = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert {".".join(("decompext", *folder)) for folder in sizes} <= set(listed)
+
+
+def test_every_view_that_a_result_asks_for_exists():
+    sources = "".join(path.read_text(encoding="utf-8") for path in MODULES.values())
+    assert set(re.findall(r'\bview\(\s*"(\w+)"', sources)) == set(_views.FUNCTIONS)
+    assert all(callable(resolve_name(name)) for name in _views.FUNCTIONS.values())
 
 
 def test_every_public_name_resolves_and_is_known_to_type_checkers():

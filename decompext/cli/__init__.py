@@ -10,19 +10,23 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .._messages import message_of
+from .cache import cache
 from .check import check
-from .console import reporting, say
+from .common.console import say
+from .common.guards import Command
+from .common.interruption import ending_on_signals
+from .datasets import datasets
 from .decompose import decompose
 from .demo import demo
 from .evaluate import evaluate
 from .explain import explain
 from .explore import explore
-from .guards import StrictCommand
-from .interruption import ending_on_signals
+from .info import info
 from .lessons import lessons
-from .listings import cache, datasets, presets
-from .models import info, score
 from .predict import predict
+from .presets import presets
+from .score import score
 from .train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -42,7 +46,7 @@ for command in (
     explore,
     lessons,
 ):
-    app.command(cls=StrictCommand)(command)
+    app.command(cls=Command)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -62,7 +66,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         advice = "; free some space and run the same command again" if error.errno == errno.ENOSPC else ""
         return f"{error.filename}: {error.strerror}{advice}"
-    return str(error) or "there is not enough memory for this job"
+    return message_of(error) or "there is not enough memory for this job"
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -76,11 +80,11 @@ def run_program(program: typer.Typer, name: str, arguments: list[str] | None = N
     # Dask logs a lost connection with tracebacks unless logging is set up already. Our one message says enough.
     logging.basicConfig(handlers=[logging.NullHandler()])
     try:
-        with ending_on_signals(), reporting():
+        with ending_on_signals():
             program(arguments, prog_name=name)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        say(f"Error: {_explain(error)}")
+        say("Error: " + _explain(error))
         sys.exit(1)

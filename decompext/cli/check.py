@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .console import set_quiet
-from .guards import check_outputs
-from .wording import as_flags
+from .._messages import worded
+from .common import options
+from .common.console import as_flag
+from .common.guards import check_outputs
 
 
 def check(
@@ -28,18 +28,17 @@ def check(
     quiet: options.Quiet = False,
 ) -> None:
     """Show how the data is understood, and name what is suspect. Run it first on new data."""
-    from ..experiments.audit import check_dataset
-    from ..reporting.audit import FILES
+    from ..data.audit import check_dataset
+    from ..reporting.audit import FILES, as_text_report
     from ..store.atomic import check_writable
 
-    set_quiet(quiet)
     log, reading = logging.getLogger("decompext"), options.reading_settings(settings)
     table = options.load_table(data, partial, columns, label_separator, exclude)
     if out:
         check_writable(out, folder=True)
         check_outputs([out / name for name in FILES], options.files_of(table))
     found = check_dataset(table, groups=groups, n_jobs=jobs, **reading)
-    print(as_flags(str(found)), flush=True)
+    print(worded(as_text_report(found), as_flag), flush=True)
     if out:
         found.save(out)
         log.info("The contact sheets, all the findings and a labels table with the groups are in %s", out)

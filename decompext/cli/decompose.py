@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import options
-from .console import progress, set_quiet
-from .guards import check_outputs, distinct_stems
+from .._messages import message_of
+from .._progress import stage
+from .common import options
+from .common.guards import check_outputs, distinct_stems
 
 if TYPE_CHECKING:
     from .._validation import Array
-    from ..data.images import ImageReader
-    from ..data.levels import Levels, ValueRange
     from ..decomposition.hierarchy import Decomposition
+    from ..images.reading import ImageReader
+    from ..images.value_range import Levels, ValueRange
 
 _TOL = 1e-3
 
@@ -34,7 +35,7 @@ def solve_with_progress(name: str, image: "Array", n_scales: int, lam0: float, j
     colours = 3 if image.ndim == 3 else 1
     done = {(k, colour): 0.0 for k in range(n_scales) for colour in range(colours)}
     effort = [0.6**k for k in range(n_scales)]  # each scale takes about this share of the one before
-    with progress(name) as report:
+    with stage(name) as report:
 
         def watch(k: int, checkpoint: Any, _: Any) -> None:
             # The gap falls a little faster than 1 / iterations.
@@ -62,7 +63,7 @@ def write_layers(
     import tifffile
     from PIL import Image
 
-    from ..data.own_output import MARK, marked_png
+    from ..images.own_output import MARK, marked_png
     from ..plotting.layers import contact_sheet
     from ..store.atomic import atomic_file
 
@@ -105,8 +106,8 @@ def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | No
 
 def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
     """Each image's black and white in pictures. Images of one type share them, so that brightness can be compared."""
-    from ..data.folders import first_few
-    from ..data.levels import learn_ranges, range_for
+    from .._messages import first_few
+    from ..images.value_range import learn_ranges, range_for
 
     learned = learn_ranges(list(levels.values()))
     ranges: dict[str, ValueRange] = dict.fromkeys(levels, (0, 1))
@@ -122,24 +123,22 @@ def _check_images(
     paths: Sequence[str], reader: "ImageReader", grey: bool, n_scales: int, skip_bad: bool
 ) -> tuple[dict[str, bool], dict[str, "Levels"]]:
     """For the images that can be read: whether each is to be decomposed in colour, and its values."""
-    from ..pipeline.budget import check_memory
-    from ..pipeline.checking import CheckedImages, describe_image, reading_warnings, refuse_or_skip
+    from ..images.inspection import InspectedImages, describe_image, refuse_or_skip, report_reading
+    from ..pipeline.architecture.memory import check_memory
 
     usable, infos, problems = {}, [], {}
     for row, path in enumerate(paths):
         try:
             (loaded,) = reader.read(path)
         except (ValueError, OSError) as error:
-            problems[row] = str(error)
+            problems[row] = message_of(error)
             continue
         usable[path] = loaded.is_color and not grey
         infos.append(describe_image(path, [loaded]))
         size = loaded.pixels.nbytes * (3 if usable[path] else 1)
         check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
     refuse_or_skip(problems, len(paths), skip_bad)
-    checked = CheckedImages(list(usable), infos, reader, color=False)
-    for warning in reading_warnings(checked):
-        logging.getLogger("decompext").warning("Warning: %s", warning)
+    report_reading(InspectedImages(list(usable), infos, reader, color=False))
     return usable, {info.name: info.levels for info in infos}
 
 
@@ -170,10 +169,9 @@ def decompose(
 ) -> None:
     """Split images into structure and texture, at full size. In a PNG, a texture's zero is mid-grey."""
     from ..data.datasets import find_images
-    from ..data.images import ImageReader
+    from ..images.reading import ImageReader
     from ..store.atomic import check_writable
 
-    set_quiet(quiet)
     (lam0, n_scales), log = _first_lam_and_depth(lam, size, scales), logging.getLogger("decompext")
     reader = ImageReader(**options.reading_settings(settings))
     check_writable(out, folder=True)

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .console import set_quiet
+from ..reporting.tables import plain_table, summary_cells
+from .common import options
 from .decompose import Format, solve_with_progress, write_layers
-from .tables import plain_table, summary_cells
 
 _ATOMS = 128  # plenty for 84 small crops
 _DECOMPOSING = "arch4"
@@ -26,14 +25,13 @@ def demo(
     import skimage.data
 
     from ..data.demo import write_demo
-    from ..data.images import read_image
     from ..data.splits import fixed_split
     from ..experiments.evaluation import evaluate
-    from ..experiments.results import study_of
-    from ..pipeline.presets import DEFAULT_PRESET
+    from ..experiments.results import provenance_of
+    from ..images.reading import read_image
+    from ..pipeline.architecture.presets import DEFAULT_PRESET
     from ..store.atomic import check_writable
 
-    set_quiet(quiet)
     check_writable(out, folder=True)
     log = logging.getLogger("decompext")
     log.info("Decomposing a photograph. The first run also compiles the kernels.")
@@ -54,7 +52,7 @@ def demo(
         classifiers = options.build_classifiers(presets, [f"n_atoms={_ATOMS}"], n_jobs=jobs, cache=cache)
         result = evaluate(classifiers, table["path"], table["label"], cv=splits, explain_mistakes=True)
         classifiers[DEFAULT_PRESET].fit(table["path"].iloc[train], table["label"].iloc[train]).save(out / "model.dxm")
-    study_of(result).source = "demo"
+    provenance_of(result).source = "demo"
     report = result.save(out / "results")
 
     print(plain_table([row[:2] for row in summary_cells(result.summary(), result.metric)], numbers=True))

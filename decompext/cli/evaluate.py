@@ -4,9 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from . import options
-from .console import set_quiet
-from .outcome import check_results, show_results
+from .common import options
+from .common.results import check_results, show_results
 
 
 def evaluate(
@@ -45,7 +44,6 @@ def evaluate(
     from ..experiments import evaluation
     from ..experiments.protocol import choose_splits
 
-    set_quiet(quiet)
     classifiers = options.build_classifiers(
         preset,
         settings,

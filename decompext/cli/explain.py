@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .console import say, set_quiet
-from .guards import check_outputs
-from .tables import plain_table
+from ..reporting.tables import plain_table
+from .common import options
+from .common.console import say
+from .common.guards import check_outputs
 
 
 def explain(
@@ -22,7 +22,6 @@ def explain(
     """Show the regions that gave the evidence for a score, and each channel's part in it."""
     from ..pipeline.classifier import ImageClassifier
 
-    set_quiet(quiet)
     check_outputs([out], [model, image])
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--out must end in .png, .pdf or .svg, not {out.name!r}")

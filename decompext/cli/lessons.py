@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from .tables import write_text
+from ..reporting.tables import write_text
 
 Form = Literal["student", "solutions", "manual"]
 

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import options
-from .console import set_quiet
-from .guards import check_outputs, distinct_stems
-from .tables import as_text
+from .._messages import message_of
+from ..data.tables.escaping import as_text
+from .common import options
+from .common.guards import check_outputs, distinct_stems
 
 if TYPE_CHECKING:
     from .._validation import Array
-    from ..pipeline.model_file import Model
+    from .._workers import Workers
+    from ..pipeline.model import Model
     from ..pipeline.prediction import Judgement
     from ..pipeline.tiling import Tiling
-    from ..pipeline.workers import Workers
 
 Writer = Callable[[str, "Judgement", Sequence[int]], None]
 
@@ -48,12 +48,11 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
+    from .._workers import open_workers
     from ..data.datasets import find_images
     from ..pipeline.prediction import check_knows_novelty, judge_images
     from ..pipeline.tiling import Tiling
-    from ..pipeline.workers import open_workers
 
-    set_quiet(quiet)
     if tile is None and (out or overlap):
         raise ValueError("--out and --overlap go with --tile; to keep the CSV, add > FILE to the command")
     tiling = None if tile is None else Tiling(tile, overlap)
@@ -123,16 +122,15 @@ def _output_files(folder: Path, images: Sequence[Any]) -> dict[Any, list[Path]]:
 def _usable_large_images(model: "Model", paths: Sequence[Any], tiling: "Tiling", skip_bad: bool) -> list[Any]:
     """One is decoded at a time, since each may take most of the memory."""
     from .._progress import track
-    from ..pipeline.checking import refuse_or_skip
+    from ..images.inspection import refuse_or_skip
     from ..pipeline.tiling import LargeImage, warn_of_large_images
-    from .wording import as_flags
 
     infos, problems = [], {}
     for row, path in enumerate(track(paths, "Checking images", len(paths))):
         try:
             infos.append(LargeImage(model, path, tiling).info)
         except (ValueError, OSError) as error:
-            problems[row] = as_flags(str(error))
+            problems[row] = message_of(error)
     refuse_or_skip(problems, len(paths), skip_bad)
     warn_of_large_images(model, infos, tiling)
     return [path for row, path in enumerate(paths) if row not in problems]
@@ -151,7 +149,7 @@ def _predict_tiles(
 
     from ..pipeline.tiling import LargeImage
     from ..plotting.style import save_figure
-    from .tables import write_csv
+    from ..reporting.tables import write_csv
 
     shares = []
     for path in paths:

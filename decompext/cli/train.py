@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .console import set_quiet
-from .guards import check_outputs
+from .common import options
+from .common.guards import check_outputs
 
 
 def train(
@@ -35,7 +34,6 @@ def train(
     """Train a model. If the data has a split, only its training side is used."""
     from ..experiments.inputs import training_side
 
-    set_quiet(quiet)
     (classifier,) = options.build_classifiers(
         [preset] if preset else None,
         settings,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import logging
 import os
 import re
 import tempfile
@@ -15,10 +14,11 @@ from typing import Literal
 import pandas as pd
 import platformdirs
 
+from .._messages import advice, notify
 from .._validation import check_choice
+from ..images.reading import ImageFile
 from .download import Archive, unpack_into
 from .folders import list_folder
-from .images import ImageFile
 from .voc import read_voc_lists
 
 Root = str | os.PathLike[str] | None
@@ -179,8 +179,8 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
         raise FileNotFoundError(f"{status.folder}: {status.found}. {status.how_to_get}")
     if status.state == "partial" and not partial:
         raise ValueError(
-            f"{status.folder}: {benchmark.title} is incomplete: {status.found}. {status.how_to_get}. "
-            "To use it as it is, give `load_benchmark(partial=True)`"
+            f"{status.folder}: {benchmark.title} is incomplete: {status.found}. {status.how_to_get}"
+            + advice(". To use it as it is, give", "load_benchmark", partial=True)
         )
     if benchmark.development_per_class is not None:
         table["development"] = _development_draw(table, benchmark.development_per_class)
@@ -274,5 +274,5 @@ def _install(name: str, root: Path) -> None:
         if os.path.lexists(root / name):
             spare_names = (root / f"{name}-incomplete-{number}" for number in itertools.count(1))
             kept = (root / name).rename(next(path for path in spare_names if not os.path.lexists(path)))
-            logging.getLogger("decompext").info("The incomplete copy is kept as %s", kept)
+            notify(f"The incomplete copy is kept as {kept}")
         unpacked.rename(root / name)

@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import glob
-import logging
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._messages import advice, collecting, first_few, notify
+from ..images.decoding import ARRAYS_ADVICE
+from ..images.own_output import layer_name, own_output
 from ..learning.labels import MAX_CLASSES
 from .benchmarks import BENCHMARKS, load_benchmark
-from .decoding import ARRAYS_ADVICE
 from .demo import temporary_demo
-from .folders import Exclusion, composed, first_few, image_test, images_under, only_data, report_passed_over
-from .label_table import Columns, Record, read_label_table, read_paths
+from .folders import Exclusion, composed, image_test, images_under, only_data, report_passed_over
 from .layouts import read_folder
 from .masks import masks_by_content, masks_by_name
-from .own_output import layer_name, own_output
-from .sheets import WORKBOOK_SUFFIXES
 from .splits import two_sides
-from .suspects import refuse_measurements, report_odd_labels
+from .tables.columns import Columns, Record, read_label_table, read_paths
+from .tables.odd_labels import refuse_measurements, report_odd_labels
+from .tables.sheets import WORKBOOK_SUFFIXES
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
 _ARRAY_SUFFIXES = (".npz", ".npy", ".h5", ".hdf5", ".mat")
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-_log = logging.getLogger("decompext")
 
 
 def load_dataset(
@@ -67,9 +67,16 @@ def load_dataset(
     >>> list(data.columns), len(data), data.label.nunique()
     (['path', 'label', 'split'], 140, 7)
     """
-    path, tables = os.fsdecode(source), []
+    with collecting() as notices:
+        table = _listed(os.fsdecode(source), columns, label_separator, exclude)
+    table.attrs |= {"source": os.fsdecode(source), "notices": notices}
+    return table
+
+
+def _listed(path: str, columns: Columns | None, label_separator: str | None, exclude: Any) -> pd.DataFrame:
+    tables: list[str] = []
     if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
-        raise ValueError("the separator must be the text between two labels, as in `label_separator=';'`")
+        raise ValueError("the separator must be the text between two labels" + advice(", as in", label_separator=";"))
     exclusion = Exclusion(exclude, path if os.path.isdir(path) else os.path.dirname(path))
 
     def read_table(file: str) -> list[Record]:
@@ -122,8 +129,8 @@ def _images_of_dataset(folder: str, exclusion: Exclusion, passed_over: list[str]
         others = [f"*_{name}.*" for name in layers[:-1]]
         raise ValueError(
             f"{folder} holds only layers that decompext wrote, and several of each image, which would be tested "
-            f"against each other. Keep one layer, as with `exclude={others!r}`, or list them in a labels table with "
-            "a group for each image"
+            "against each other. List them in a labels table with a group for each image, or keep one layer"
+            + advice(", as with", exclude=others)
         )
     masks = masks_by_content(images)
     _report_masks(masks)
@@ -156,7 +163,7 @@ def _without(records: list[Record], masks: set[str]) -> list[Record]:
 
 def _report_masks(masks: set[str]) -> None:
     if masks:
-        _log.info("Left out %d masks or annotations of other images: %s", len(masks), first_few(sorted(masks)))
+        notify(f"Left out {len(masks)} masks or annotations of other images: {first_few(sorted(masks))}")
 
 
 def _as_table(records: list[Record], source: str, from_table: bool, many_labels: bool) -> pd.DataFrame:
@@ -186,14 +193,12 @@ def _as_table(records: list[Record], source: str, from_table: bool, many_labels:
         count = "fewer than two" if len(classes) < 2 else f"{len(classes):,}, over the limit of {MAX_CLASSES:,}"
         raise ValueError(f"{source}: the labels name {count} classes")
     if odd := [record["path"] for record, each in zip(records, labels, strict=True) if len(each) != 1]:
-        _log.log(
-            logging.INFO if many_labels else logging.WARNING,  # unasked for, it may come from a slip in one cell
-            "Each class is judged on its own, since %d images have several labels or none: %s",
-            len(odd),
-            first_few(odd),
+        notify(
+            f"Each class is judged on its own, since {len(odd)} images have several labels or none: {first_few(odd)}",
+            important=not many_labels,  # unasked for, it may come from a slip in one cell
         )
     if n_empty := sum(map(len, not_known)):
-        _log.info("%d cells of the classes' columns are empty, and are read as not known", n_empty)
+        notify(f"{n_empty} cells of the classes' columns are empty, and are read as not known")
     rows = list(zip(labels, not_known, strict=True))
     marks = pd.DataFrame(
         {name: [np.nan if name in unknown else float(name in present) for present, unknown in rows] for name in classes}
@@ -259,3 +264,12 @@ def _archive_advice(path: str) -> str:
         if file.read(512).lstrip().startswith(b"<"):
             return f"{path}: a web page, not an archive. Download the data again, and unpack it"
     return f"{path}: an archive. Unpack it, and give the folder"
+
+
+def labels_of(table: Any) -> pd.Series | pd.DataFrame:
+    """The labels in a table from `load_dataset`."""
+    if isinstance(table, pd.DataFrame) and "label" in table:
+        return table["label"]
+    if isinstance(table, pd.DataFrame) and "classes" in table.attrs:
+        return table[list(table.attrs["classes"])]
+    raise ValueError("give the labels, or give the images as a table from load_dataset")

@@ -1,15 +1,15 @@
 """Finding image files in folders, in one order on every system."""
 
 import glob
-import logging
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 
-from .decoding import starts_as_image
-from .own_output import first_bytes, layer_name, own_output
+from .._messages import advice, first_few, notify
+from ..images.decoding import starts_as_image
+from ..images.own_output import first_bytes, layer_name, own_output
 
 _READABLE = ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .gif .webp .pbm .pgm .ppm .pnm .pfm .heic .heif .avif"
 # Pictures that cannot be decoded are listed too, so that each is refused by name and none is lost in silence.
@@ -17,7 +17,6 @@ _UNREADABLE = ".jp2 .jxl .dcm .tga"
 _IMAGE_SUFFIXES = tuple(f"{_READABLE} {_UNREADABLE}".split())
 _SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _NAME_BREAK = re.compile(r"[._]")
-_log = logging.getLogger("decompext")
 
 
 def composed(text: str) -> str:
@@ -96,7 +95,7 @@ def only_data(images: Sequence[str], passed_over: list[str]) -> list[str]:
     if len(ours) == len(set(images)):
         ours = {path for path in ours if not layer_name(path)}
     if ours:
-        _log.info("Left out %d pictures that decompext wrote: %s", len(ours), first_few(sorted(ours)))
+        notify(f"Left out {len(ours)} pictures that decompext wrote: {first_few(sorted(ours))}")
     data = [path for path in images if path not in ours]
     arrays = {path for path in data if path.lower().endswith(".npy")}
     if len(arrays) >= len(data) / 5:
@@ -126,7 +125,9 @@ class Exclusion:
     def __init__(self, patterns: str | Sequence[str] | None, base: str) -> None:
         listed = [patterns] if isinstance(patterns, str) else patterns or []
         if not isinstance(listed, Sequence) or not all(isinstance(pattern, str) and pattern for pattern in listed):
-            raise ValueError("the files to leave out must be given as patterns, as in `exclude='*_mask.png'`")
+            raise ValueError(
+                "the files to leave out must be given as patterns" + advice(", as in", exclude="*_mask.png")
+            )
         self.base = base
         self.matched: dict[str, set[str]] = {pattern: set() for pattern in listed}
 
@@ -150,24 +151,15 @@ class Exclusion:
     def report(self) -> None:
         for pattern, paths in self.matched.items():
             if paths:
-                _log.info("Left out %d images that match %s: %s", len(paths), pattern, first_few(sorted(paths)))
+                notify(f"Left out {len(paths)} images that match {pattern}: {first_few(sorted(paths))}")
             else:
-                _log.warning("`exclude=%r` matches no image", pattern)
+                notify(f"The pattern to exclude, {pattern}, matches no image", important=True)
 
 
 def _comparable(path: str) -> str:
     return composed(os.path.normpath(path.replace("\\", "/"))).replace(os.sep, "/").lower()
 
 
-def first_few(names: Sequence[str], limit: int = 3) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
-
-
 def report_passed_over(paths: Sequence[str]) -> None:
     if paths:
-        _log.info(
-            "Passed over %d files or folders that are hidden, empty or not images: %s",
-            len(paths),
-            first_few(paths),
-        )
+        notify(f"Passed over {len(paths)} files or folders that are hidden, empty or not images: {first_few(paths)}")

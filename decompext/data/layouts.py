@@ -4,7 +4,6 @@ The plain layout is <class>/<image>. Around it there may be sides (train/<class>
 folder that an archive unpacks to. In place of class folders, a side may have a table beside its images.
 """
 
-import logging
 import os
 import re
 from collections import Counter
@@ -12,14 +11,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .folders import composed, first_few, pattern_for
-from .label_table import Record, read_label_table
+from .._messages import advice, first_few, notify
+from .folders import composed, pattern_for
 from .splits import SPLIT_NAMES
+from .tables.columns import Record, read_label_table
 
 _TABLE_NAMES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
 _FILLERS = {"data", "images", "imgs", "split"}  # as in test_data; so is an ending of "set", as in trainset
 _UNLABELLED = re.compile(r"unlabell?ed", re.IGNORECASE)
-_log = logging.getLogger("decompext")
 
 
 @dataclass
@@ -55,7 +54,7 @@ class _Folder:
 
     def advice_to_leave_out(self) -> str:
         root = self.root or self
-        return f"Leave it out with `exclude={pattern_for(self.path, root.path, root.all_images())!r}`"
+        return advice("Leave it out with", exclude=pattern_for(self.path, root.path, root.all_images()))
 
     def only_subfolder(self) -> "_Folder | None":
         return next(iter(self.subfolders.values())) if len(self.subfolders) == 1 and not self.table else None
@@ -82,13 +81,13 @@ def read_folder(
     while not _sides(folder) and (inner := folder.only_subfolder()) and root.unwrapped() is not root:
         folder = inner
     if folder is not root:
-        _log.info("%s holds one folder of data, so that is read: %s", path, folder.path)
+        notify(f"{path} holds one folder of data, so that is read: {folder.path}")
 
     records: list[Record] = []
     parts = _labelled_sides(folder) or [(folder, "")]
     for part, side in parts:
         if table := part.table:
-            _log.info("The labels are read from %s", table)
+            notify(f"The labels are read from {table}")
             listed = read_table(table)
         else:
             listed = _read_classes(part)
@@ -98,7 +97,7 @@ def read_folder(
     if parts[0][0] is folder and not folder.table:
         records = _with_inner_sides(folder, records) or _unless_ambiguous(folder, records)
     if loose := _outside(root, [part for part, _ in parts]):
-        _log.info("Passed over %d images that are in no class folder: %s", len(loose), first_few(loose))
+        notify(f"Passed over {len(loose)} images that are in no class folder: {first_few(loose)}")
     return records
 
 
@@ -168,12 +167,13 @@ def _labelled_sides(folder: _Folder) -> list[tuple[_Folder, str]]:
             cause = "has no class folders" if name in sides else "is neither train, validation nor test"
             raise ValueError(
                 f"{folder.path}: the subfolders look like a split, but {name} {cause}. "
-                f"{folder.subfolders[name].advice_to_leave_out()}, or give one of the subfolders or a labels table"
+                + folder.subfolders[name].advice_to_leave_out()
+                + ", or give one of the subfolders or a labels table"
             )
         count, path = len(contents[name].all_images()), folder.subfolders[name].path
-        _log.info("%s is left out, since its %d images are in no class folder", path, count)
+        notify(f"{path} is left out, since its {count} images are in no class folder")
     if any(name.lower() != sides[name] for name in labelled):
-        _log.info("Read as a split: %s", first_few([f"{name} is {sides[name]}" for name in labelled], 5))
+        notify(f"Read as a split: {first_few([f'{name} is {sides[name]}' for name in labelled], 5)}")
     return [(contents[name], sides[name]) for name in labelled]
 
 
@@ -207,11 +207,12 @@ def _read_classes(folder: _Folder) -> list[Record]:
         if len(inner) > 1 and inner <= folder.subfolders.keys() - {name} and not are_numbered:
             raise ValueError(
                 f"{subfolder.path} is no class, since it holds the classes again ({first_few(list(inner))}). "
-                f"{subfolder.advice_to_leave_out()}, or give it as the data"
+                + subfolder.advice_to_leave_out()
+                + ", or give it as the data"
             )
         images = subfolder.all_images()
         if _UNLABELLED.fullmatch(name) and len(folder.subfolders) > 2:  # of two, it is the opposite of "labelled"
-            _log.info("%s is left out, since its %d images have no label", subfolder.path, len(images))
+            notify(f"{subfolder.path} is left out, since its {len(images)} images have no label")
         else:
             records += [{"path": image, "label": subfolder.name} for image in images]
     return records
@@ -228,9 +229,9 @@ def _check_table_agrees(table: str, records: list[Record]) -> None:
     if any(len(set(labels)) < len(pairs) for labels in zip(*pairs, strict=True)):
         raise ValueError(
             f"{table} gives other labels than the subfolders do. Give the table as the data or, to read the subfolders "
-            f"as classes, leave it out with `exclude={os.path.basename(table)!r}`"
+            "as classes, " + advice("leave it out with", exclude=os.path.basename(table))
         )
-    _log.info("The subfolders are read as classes. To use %s instead, give it as the data", table)
+    notify(f"The subfolders are read as classes. To use {table} instead, give it as the data")
 
 
 def _with_inner_sides(folder: _Folder, records: list[Record]) -> list[Record] | None:
@@ -241,7 +242,7 @@ def _with_inner_sides(folder: _Folder, records: list[Record]) -> list[Record] | 
         if subfolder.images or sides.keys() != subfolder.subfolders.keys():
             return None
         side_of |= {image: side for name, side in sides.items() for image in subfolder.subfolders[name].all_images()}
-    _log.info("The subfolders inside each class are read as the sides of a split")
+    notify("The subfolders inside each class are read as the sides of a split")
     return [record | {"split": side_of[record["path"]]} for record in records]
 
 
@@ -257,7 +258,7 @@ def _unless_ambiguous(folder: _Folder, records: list[Record]) -> list[Record]:
             "like a side, or give a labels table"
         )
     if len(names) > 1 and len(shared) > 1:  # nothing tells cat/day1, dog/day1 from day1/cat, day2/cat
-        _log.info("%s are the classes, and each holds the same subfolders (%s)", first_few(names), first_few(shared))
+        notify(f"{first_few(names)} are the classes, and each holds the same subfolders ({first_few(shared)})")
     return records
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .decoding import decode_file
-from .raster import sampled
+from ..images.decoding import decode_file
+from ..images.raster import sampled
 
 MASK_VALUES = 8  # a mask marks a few regions, and so has few distinct values
 MASK_WORDS = re.compile(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._messages import first_few, notify
 from .._validation import Array, check_count
-from .folders import first_few
 
 Split = tuple[Array, Array]
 
@@ -239,7 +238,7 @@ def two_sides(sides: Sequence[str]) -> list[str]:
     """Give validation images to one of the other two sides, since no setting is tuned while training."""
     side, reason = ("train", "trained on") if "test" in sides else ("test", "tested on, since there is no test side")
     if count := sides.count("validation"):
-        logging.getLogger("decompext").info("The %d validation images are %s", count, reason)
+        notify(f"The {count} validation images are {reason}")
     return [side if each == "validation" else each for each in sides]
 
 

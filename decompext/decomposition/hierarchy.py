@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._validation import Array, Engine, as_image, check_at_most, check_number
+from .._views import view
 from .tvl1 import Checkpoint, as_planes, tvl1
 
 VERSION = 1  # rises when the problem that is solved changes; models store it
@@ -64,9 +65,7 @@ class Decomposition:
         matplotlib.figure.Figure
             A notebook shows it, and its ``savefig`` writes it.
         """
-        from ..plotting.layers import layers_figure
-
-        return layers_figure(self)
+        return view("layers_figure", self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the arrays, or the picture.
@@ -76,9 +75,7 @@ class Decomposition:
         path : path
             Ending in ``.npz`` for `structures`, `textures` and `lambdas`; or in ``.png``, ``.pdf`` or ``.svg``.
         """
-        from ..plotting.layers import save_result
-
-        save_result(path, self.plot, structures=self.structures, textures=self.textures, lambdas=self.lambdas)
+        view("save_result", path, self.plot, structures=self.structures, textures=self.textures, lambdas=self.lambdas)
 
 
 def scale_tolerance(lam: float, tol: float) -> float:

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from .._parallel import count_workers
 from .._validation import Array, Engine, as_image, check_count, check_number, compiled
+from .._views import view
 from ._pdhg_kernel import CompiledIterate
 from .coarse import warm_start
 from .pdhg import FIRST_ADAPTIVITY, NumpyIterate, balance
@@ -99,9 +100,7 @@ class TVL1Result:
         matplotlib.figure.Figure
             A notebook shows it, and its ``savefig`` writes it.
         """
-        from ..plotting.layers import solve_figure
-
-        return solve_figure(self)
+        return view("solve_figure", self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the arrays, or the picture.
@@ -111,9 +110,7 @@ class TVL1Result:
         path : path
             Ending in ``.npz`` for `structure` and `texture`; or in ``.png``, ``.pdf`` or ``.svg``.
         """
-        from ..plotting.layers import save_result
-
-        save_result(path, self.plot, structure=self.structure, texture=self.texture)
+        view("save_result", path, self.plot, structure=self.structure, texture=self.texture)
 
 
 def as_planes(image: ArrayLike, channel_axis: int | None) -> Array:

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from .._validation import Array, Engine, as_image, check_at_most, check_count, compiled
 from ..coding.atoms import Atoms
-from ..coding.ksvd import ksvd
-from ..coding.omp import omp_codes
+from ..coding.sparse.ksvd import ksvd
+from ..coding.sparse.omp import omp_codes
 from ..parts import Arrays, Descriptors
 from ..pooling import max_pool
 from ._learned_kernel import FLAT, NORM_FLOOR, SPARE, compress, gather_blocks, varied_patches

@@ -7,11 +7,11 @@ from scipy.special import softmax
 
 from .._validation import Array
 from ..coding.assignment import soft_assign_numpy
-from ..coding.dictionary import update_atoms_numpy
-from ..coding.ksvd import sweep_numpy
-from ..coding.lasso import lasso
 from ..coding.llc import affine_solve_numpy
-from ..coding.omp import omp_numpy
+from ..coding.sparse.dictionary import update_atoms_numpy
+from ..coding.sparse.ksvd import sweep_numpy
+from ..coding.sparse.lasso import lasso
+from ..coding.sparse.omp import omp_numpy
 from .marking import Case, Exercise
 
 

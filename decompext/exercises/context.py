@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from .._validation import Array
-from ..coding.calc_plain import calc_numpy, context_numpy, templates_numpy
-from ..coding.refinement import update_words
+from ..coding.calc.algorithm1 import calc_numpy, context_numpy, templates_numpy
+from ..coding.calc.algorithm2 import update_words
 from .marking import Case, Exercise
 
 _N_WORDS = 4

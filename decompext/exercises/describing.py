@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from .._validation import Array
-from ..coding.fisher import fisher_sums_numpy
+from ..coding.fisher.vector import fisher_sums_numpy
 from ..descriptors.lbp import patterns
 from ..descriptors.sift import cell_weights, normalise
 from ..pooling import max_pool_numpy, power_normalise

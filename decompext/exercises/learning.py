@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from .._validation import Array
-from ..experiments.intervals import holm, seed_interval
+from ..experiments.statistics import holm, seed_interval
 from ..learning.mkl import centred, class_vectors, constraint
 from .marking import Case, Exercise
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from numbers import Integral
@@ -13,24 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._messages import collecting, notify, warn
+from .._progress import showing_progress
 from .._validation import Array
-from ..data.images import ImageReader
+from .._workers import Workers, open_workers
+from ..data.datasets import labels_of
+from ..data.groups.grouping import Grouping, group_images, label_names
+from ..images.inspection import InspectedImages, inspect_images, read_images, with_learned_range
+from ..images.reading import ImageReader
 from ..learning.labels import as_labels, as_targets
 from ..learning.svm import check_class_weight, check_penalty
-from ..pipeline.base import plan_extractor, showing_progress
-from ..pipeline.checking import (
-    CheckedImages,
-    inspect_images,
-    range_notices,
-    read_images,
-    reading_warnings,
-    with_learned_range,
-)
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.familiarity import differences, record_training_images
-from ..pipeline.grouping import Grouping, group_images, label_names
-from ..pipeline.workers import Workers, open_workers
-from .inputs import LabelledImages, labels_of
+from ..pipeline.estimator import plan_extractor
+from ..pipeline.model import record_training_images
+from ..pipeline.prediction import differences
+from .inputs import LabelledImages
 from .outcome import Outcome
 from .protocol import (
     SEEN_IN_TRAINING,
@@ -44,9 +39,9 @@ from .protocol import (
     follows_the_papers,
     restricted,
 )
-from .results import Evaluation, study_of
+from .provenance import describe_recipe
+from .results import Evaluation, provenance_of
 from .runner import run_splits
-from .study import describe_recipe
 from .tabulating import tabulate
 
 _FOREIGN_READER = ImageReader(300, learned=None)  # reads images only to find the copies among them
@@ -71,21 +66,21 @@ def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
 
 def _inspected(
     models: Mapping[str, Any], images: Sequence[Any], workers: Workers
-) -> tuple[CheckedImages, dict[int, str]]:
+) -> tuple[InspectedImages, dict[int, str]]:
     """The images as our first method reads them, and why any of them cannot be used by one of our methods."""
     ours = [model for model in models.values() if isinstance(model, ImageClassifier)]
     for model in ours:
         check_penalty(model.C)
         check_class_weight(model.class_weight)
-    checked: dict[ImageReader, CheckedImages] = {}
+    inspected: dict[ImageReader, InspectedImages] = {}
     problems: dict[int, str] = {}
     # A reading that has the colours serves the grey methods too, so it comes first.
     for plan in sorted(map(plan_extractor, ours), key=lambda plan: not plan.sees_color):
-        checked[plan.reader] = inspect_images(checked.get(plan.reader, images), plan, workers)
-        problems = checked[plan.reader].problems(plan.min_size) | problems
-    if not checked:
+        inspected[plan.reader] = inspect_images(inspected.get(plan.reader, images), plan, workers)
+        problems = inspected[plan.reader].problems(plan.min_size) | problems
+    if not inspected:
         return with_learned_range(read_images(images, _FOREIGN_READER, True, workers), workers), {}
-    return next(iter(checked.values())), dict(sorted(problems.items()))
+    return next(iter(inspected.values())), dict(sorted(problems.items()))
 
 
 def _outcomes(
@@ -99,13 +94,13 @@ def _outcomes(
         )
 
 
-def _notify_of_draws(data: LabelledImages, recipe: Recipe, draws: list[Draw]) -> None:
+def _notify_of_draws(recipe: Recipe, draws: list[Draw]) -> None:
     if left_out := max(draw.left_out for draw in draws):
         cause = "identical to a training image" if follows_the_papers(recipe) else SEEN_IN_TRAINING
-        data.notify(f"Left out {left_out:,} of the test images, since each is {cause}", logging.WARNING)
+        notify(f"Left out {left_out:,} of the test images, since each is {cause}", important=True)
     n_splits = len(draws[0].splits)
     if getattr(recipe, "count", n_splits) != n_splits:
-        data.notify(f"Using {n_splits} folds")
+        notify(f"Using {n_splits} folds")
 
 
 def _evaluations(
@@ -134,15 +129,15 @@ def _evaluations(
         running = {name: getattr(first, name) for name in running}
     _refuse_early(recipes, data, random_state, seeds)
 
-    with showing_progress(verbose):
+    with showing_progress(verbose), collecting() as notices:
         with open_workers(running["n_jobs"], running["scheduler"] if first else None) as workers:
-            checked, problems = _inspected(models, data.images, workers)
-            data, kept = data.usable(checked, _among_those_used(problems, recipes), skip_bad)
-            checked, papers = checked.subset(kept), follows_the_papers(recipes[0])
-            grouping = group_images(checked, label_names(data.labels), data.specimens, workers, near_copies=not papers)
-        if first:  # these were said as the images were read
-            data.notices.extend(range_notices(checked) + reading_warnings(checked))
-        data.notify("" if papers else grouping.notice())
+            inspected, problems = _inspected(models, data.images, workers)
+            data, kept = data.usable(inspected, _among_those_used(problems, recipes), skip_bad)
+            inspected, papers = inspected.subset(kept), follows_the_papers(recipes[0])
+            grouping = group_images(
+                inspected, label_names(data.labels), data.specimens, workers, near_copies=not papers
+            )
+        notify("" if papers else grouping.notice())
         with grouping.explaining_refusals():
             draws = [
                 draw_splits(restricted(recipe, kept), data.labels, grouping.groups, random_state, seeds)
@@ -150,17 +145,18 @@ def _evaluations(
             ]
         results = []
         for recipe, own in zip(recipes, draws, strict=True):
-            _notify_of_draws(data, recipe, own)
+            _notify_of_draws(recipe, own)
             splits = [split for draw in own for split in draw.splits]
             if first and len(splits) == 1:
-                _warn_of_unlike_sides(data, checked, *splits[0])
+                _warn_of_unlike_sides(inspected, *splits[0])
             protocol = describe_recipe(recipe, len(own[0].splits)) | {"left_out": max(each.left_out for each in own)}
             protocol |= {"seed": int(random_state) if isinstance(random_state, Integral) else None, "seeds": seeds}
-            study = data.study(as_targets(data.labels)[0], None if papers else grouping, protocol)
+            provenance = data.provenance(as_targets(data.labels)[0], None if papers else grouping, protocol)
             seed_of_trial = [number for number, draw in enumerate(own, 1) for _ in draw.splits] if seeds else None
             outcomes = _outcomes(models, data, grouping, own, running)
             explaining = explain_mistakes and recipe is recipes[-1]
-            results.append(tabulate(outcomes, splits, study, data.images, seed_of_trial, explaining))
+            results.append(tabulate(outcomes, splits, provenance, data.images, seed_of_trial, explaining))
+    provenance_of(results[-1]).notices += notices
     return results
 
 
@@ -178,11 +174,10 @@ def _among_those_used(problems: dict[int, str], recipes: Sequence[Recipe]) -> di
     return {row: problem for row, problem in problems.items() if row in used}
 
 
-def _warn_of_unlike_sides(data: LabelledImages, images: CheckedImages, train: Array, test: Array) -> None:
+def _warn_of_unlike_sides(images: InspectedImages, train: Array, test: Array) -> None:
     """The sides of a given split may come from different sources, and so differ in range or size."""
     for difference in differences(images.subset(test), record_training_images(images.subset(train))):
-        warnings.warn(difference, stacklevel=4)
-        data.notices.append(difference)
+        warn(difference)
 
 
 def evaluate(
@@ -313,5 +308,5 @@ def learning_curve(
         choose_splits(table, train_per_class=size, test_per_class=test_per_class, trials=trials) for size in sizes
     ]
     results = _evaluations(methods, images, labels, recipes, **options)
-    study_of(results[-1]).curve = dict(zip(map(int, sizes), results, strict=True))
+    provenance_of(results[-1]).curve = dict(zip(map(int, sizes), results, strict=True))
     return results[-1]

@@ -1,30 +1,23 @@
 """The labelled images that `evaluate` and `score_model` are given, from a table or from separate arguments."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._messages import notify, without_advice
 from .._validation import Array
+from .._workers import open_workers
+from ..data.datasets import labels_of
+from ..data.groups.grouping import Grouping, label_names
+from ..data.groups.specimens import Specimens, find_specimens, paths_of, stated_groups
+from ..images.inspection import InspectedImages, as_image_list, inspect_images, refuse_or_skip, take_images
 from ..learning.labels import as_targets, check_lengths
-from ..pipeline.base import plan_extractor
-from ..pipeline.checking import CheckedImages, as_image_list, inspect_images, refuse_or_skip, take_images
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.grouping import Grouping, Specimens, find_specimens, label_names, paths_of, stated_groups
-from ..pipeline.workers import open_workers
-from .study import Study
-
-
-def labels_of(table: Any) -> pd.Series | pd.DataFrame:
-    """The labels in a table from `load_dataset`."""
-    if isinstance(table, pd.DataFrame) and "label" in table:
-        return table["label"]
-    if isinstance(table, pd.DataFrame) and "classes" in table.attrs:
-        return table[list(table.attrs["classes"])]
-    raise ValueError("give the labels, or give the images as a table from load_dataset")
+from ..pipeline.estimator import plan_extractor
+from .provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +27,13 @@ class LabelledImages:
     specimens: Specimens
     about: dict[str, Any]  # the attributes of the table that the images came in
     skipped: Sequence[dict[str, str]] = ()
-    notices: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, images: Any, labels: pd.Series | pd.DataFrame, groups: Any) -> "LabelledImages":
         listed, about = as_image_list(images), dict(getattr(images, "attrs", {}))
         check_lengths(len(listed), labels=labels)
         specimens = find_specimens(listed, label_names(labels), stated_groups(images, groups))
-        return cls(listed, labels.reset_index(drop=True), specimens, about, notices=list(about.get("notices", ())))
+        return cls(listed, labels.reset_index(drop=True), specimens, about)
 
     def take(self, rows: Array) -> "LabelledImages":
         labels = self.labels.iloc[rows].reset_index(drop=True)
@@ -53,33 +45,29 @@ class LabelledImages:
             return self
         if others.all():
             raise ValueError(f"the split column marks no image as {wanted}")
-        self.notify(f"Leaving out the {others.sum():,} images that are not on the {wanted} side of the split")
+        notify(f"Leaving out the {others.sum():,} images that are not on the {wanted} side of the split")
         return self.take(np.flatnonzero(~others))
 
     def usable(
-        self, checked: CheckedImages, problems: dict[int, str], skip_bad: bool
+        self, inspected: InspectedImages, problems: dict[int, str], skip_bad: bool
     ) -> tuple["LabelledImages", Array]:
         """The images that have no problem, and their positions. Without `skip_bad`, any problem is an error."""
-        refuse_or_skip(problems, len(checked), skip_bad)
-        kept = np.setdiff1d(np.arange(len(checked)), list(problems))
-        skipped = [{"path": checked.infos[row].name, "problem": problem} for row, problem in problems.items()]
-        data = replace(self, images=checked, skipped=skipped).take(kept)
+        refuse_or_skip(problems, len(inspected), skip_bad)
+        kept = np.setdiff1d(np.arange(len(inspected)), list(problems))
+        skipped = [
+            {"path": inspected.infos[row].name, "problem": without_advice(problem)} for row, problem in problems.items()
+        ]
+        data = replace(self, images=inspected, skipped=skipped).take(kept)
         if self.labels.ndim == 1 and (lost := sorted(set(self.labels) - set(data.labels))):
             raise ValueError(f"class {str(lost[0])!r} has no usable image: fix its files, or remove it")
         return data, kept
 
-    def notify(self, notice: str, level: int = logging.INFO) -> None:
-        """Say it now, and keep it for the report."""
-        if notice and notice not in self.notices:
-            logging.getLogger("decompext").log(level, notice)
-            self.notices.append(notice)
-
-    def study(self, classes: Array, grouping: Grouping | None, protocol: dict[str, Any]) -> Study:
+    def provenance(self, classes: Array, grouping: Grouping | None, protocol: dict[str, Any]) -> Provenance:
         """`grouping` is None if the splits were drawn without one."""
-        infos = self.images.infos if isinstance(self.images, CheckedImages) else ()
+        infos = self.images.infos if isinstance(self.images, InspectedImages) else ()
         sides = [info.stored_side for info in infos if not info.problem]
         grouped = grouping is not None and grouping.groups is not None
-        return Study(
+        return Provenance(
             classes.tolist(),
             self.labels,
             np.array(paths_of(self.images), object),
@@ -89,7 +77,7 @@ class LabelledImages:
             self.about.get("source", self.about.get("benchmark", "")),
             bool(self.about.get("partial")),
             self.skipped,
-            self.notices,
+            list(self.about.get("notices", ())),
         )
 
 
@@ -101,6 +89,6 @@ def training_side(
     as_targets(data.labels)  # refuses bad labels before any image is read
     plan = plan_extractor(classifier)
     with open_workers(classifier.n_jobs, classifier.scheduler) as workers:
-        checked = inspect_images(data.images, plan, workers)
-    data, _ = data.usable(checked, checked.problems(plan.min_size), skip_bad)
+        inspected = inspect_images(data.images, plan, workers)
+    data, _ = data.usable(inspected, inspected.problems(plan.min_size), skip_bad)
     return data.images, data.labels, data.specimens

@@ -15,7 +15,7 @@ from ..learning.metrics import average_precision
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.explanation import Explanation, explain
 from ..pipeline.training import TrainingSettings, train_machine
-from .study import Settings, describe_fitted
+from .provenance import Settings, describe_fitted
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 No two splits can share such an encoder's signatures. They can share what `Encoder.prepare` does, which needs no labels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
@@ -24,14 +24,14 @@ _IMAGES_IN_A_FILE = 256
 
 
 class PreparedImages:
-    """For each image, the prepared descriptors of each of its versions. Their values stay in temporary files."""
+    """For each image, the prepared descriptors of each of its renditions. Their values stay in temporary files."""
 
-    def __init__(self, prepared: Iterable[list[Descriptors]]) -> None:
+    def __init__(self, prepared: Iterable[Sequence[Descriptors]]) -> None:
         self.images: list[list[Descriptors]] = []
         remaining = iter(prepared)
         while batch := list(islice(remaining, _IMAGES_IN_A_FILE)):
-            stored = iter(_on_disk([each for versions in batch for each in versions]))
-            self.images += [list(islice(stored, len(versions))) for versions in batch]
+            stored = iter(_on_disk([each for renditions in batch for each in renditions]))
+            self.images += [list(islice(stored, len(renditions))) for renditions in batch]
 
     def relearned(self, encoder: AnyEncoder, targets: Array, train: Array) -> AnyEncoder:
         """The encoder, once it has learned from the labels of these training images."""
@@ -43,8 +43,8 @@ class PreparedImages:
 
         def signature(row: int) -> Array:
             name = f"{type(encoder).__name__}'s signature"
-            versions = [as_floats(encoder.encode(each), name, 1, dtype=np.float32) for each in self.images[row]]
-            return versions[0] if len(versions) == 1 else mean_signature(versions)[0]
+            renditions = [as_floats(encoder.encode(each), name, 1, dtype=np.float32) for each in self.images[row]]
+            return renditions[0] if len(renditions) == 1 else mean_signature(renditions)[0]
 
         encoder.check(None)  # lays out what was learned once, before the threads need it
         with SpilledSignatures(len(rows)) as signatures:

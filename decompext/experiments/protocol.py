@@ -24,6 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._messages import advice
 from .._validation import Array, check_count
 from ..data.benchmarks import BENCHMARKS
 from ..data.splits import Split, fixed_split, fold_splits, many_label_folds, per_class_splits
@@ -117,12 +118,15 @@ def choose_splits(
     benchmark = BENCHMARKS.get(data.attrs.get("benchmark", ""))
     never_test = data["development"].to_numpy(bool) if "development" in data else None
     if folds is not None and (train_per_class, test_per_class, trials) != (None, None, None):
-        raise ValueError(f"`folds={folds}` cannot go with a number of images per class, or of trials")
+        raise ValueError("a number of folds cannot go with a number of images per class, or of trials")
     if folds is None and train_per_class is None and benchmark:
         train_per_class = benchmark.train_per_class
         test_per_class = benchmark.test_per_class if test_per_class is None else test_per_class
     if train_per_class is None and (test_per_class, trials) != (None, None):
-        raise ValueError("a number of test images or of trials goes with one of training images: `train_per_class=10`")
+        raise ValueError(
+            "a number of test images or of trials goes with one of training images"
+            + advice(", such as", train_per_class=10)
+        )
     if "split" in data:
         if folds is None and train_per_class is None:
             return Given(fixed_split(data["split"]))

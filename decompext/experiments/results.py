@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._views import view
 from ..data.splits import Split
 from ..learning.metrics import corrected_difference, overlap_ratio
 from ..store.atomic import PathLike, check_writable
-from .intervals import direction, paired_gain
-from .measures import measure
-from .study import Study
+from .class_metrics import measure
+from .provenance import Provenance
+from .statistics import direction, paired_gain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +46,7 @@ class Evaluation:
     kernel_weights: pd.DataFrame
     splits: list[Split]
     seeds: list[int] | None = None
-    _study: Study | None = None
+    _provenance: Provenance | None = None
 
     def __repr__(self) -> str:
         means = self.scores.groupby("method", sort=False)[self.metric].mean()
@@ -54,7 +55,7 @@ class Evaluation:
         return f"<Evaluation of {trials}, mean {self.metric.replace('_', ' ')}: {figures}>"
 
     def _classes(self) -> list[Any]:
-        return self._study.classes if self._study else sorted(set(self.predictions["label"]))
+        return self._provenance.classes if self._provenance else sorted(set(self.predictions["label"]))
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -79,9 +80,9 @@ class Evaluation:
     @property
     def curve(self) -> pd.DataFrame | None:
         """For a result of `learning_curve`: method, train_per_class, and the mean and std of the score."""
-        if not (self._study and self._study.curve):
+        if not (self._provenance and self._provenance.curve):
             return None
-        summaries = {size: result.summary()[["mean", "std"]] for size, result in self._study.curve.items()}
+        summaries = {size: result.summary()[["mean", "std"]] for size, result in self._provenance.curve.items()}
         return pd.concat(summaries, names=["train_per_class", "method"]).swaplevel().reset_index()
 
     def summary(self, baseline: str | None = None) -> pd.DataFrame:
@@ -145,9 +146,7 @@ class Evaluation:
         matplotlib.figure.Figure
             A notebook shows it, and its ``savefig`` writes it.
         """
-        from ..plotting.results import overview
-
-        return overview(self.predictions, self._classes())
+        return view("overview", self.predictions, self._classes())
 
     def save(self, folder: PathLike, *, baseline: str | None = None) -> Path:
         """Write the report, with its tables and charts, as ``decompext evaluate --out`` does.
@@ -164,10 +163,8 @@ class Evaluation:
         pathlib.Path
             The report, ``report.html``.
         """
-        from ..reporting.files import write_report
-
         check_writable(folder, folder=True)
-        return write_report(Path(folder), self, study_of(self), self.summary(baseline))
+        return view("write_report", Path(folder), self, provenance_of(self), self.summary(baseline))
 
     def to_json(self, *, baseline: str | None = None) -> str:
         """The figures and the settings, as ``decompext evaluate --json`` writes them.
@@ -182,15 +179,13 @@ class Evaluation:
         str
             The text of a JSON file.
         """
-        from ..reporting.record import as_json
-
-        return as_json(self, study_of(self), self.summary(baseline))
+        return view("as_json", self, provenance_of(self), self.summary(baseline))
 
 
-def study_of(result: Evaluation) -> Study:
-    if result._study is None:
+def provenance_of(result: Evaluation) -> Provenance:
+    if result._provenance is None:
         raise ValueError("a report needs an Evaluation that `evaluate` returned, which knows its data and settings")
-    return result._study
+    return result._provenance
 
 
 def compare(scores: pd.DataFrame, metric: str, test_to_train: float, baseline: str | None) -> pd.DataFrame:

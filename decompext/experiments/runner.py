@@ -19,33 +19,33 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from .._validation import Array
-from ..data.images import ImageReader
+from .._workers import Workers, open_workers
+from ..data.groups.grouping import Grouping
 from ..data.splits import Split
+from ..images.inspection import InspectedImages, check_images, take_images, with_learned_range
+from ..images.reading import ImageReader
 from ..learning.labels import as_labels, as_targets
 from ..parts import Descriptors
 from ..pipeline import training
-from ..pipeline.base import plan_extractor
-from ..pipeline.channels import Channel, channel_names
-from ..pipeline.checking import CheckedImages, check_images, take_images, with_learned_range
+from ..pipeline.architecture.channels import Channel, channel_names
 from ..pipeline.classifier import ImageClassifier
+from ..pipeline.dictionaries import learned_channels
+from ..pipeline.estimator import plan_extractor
 from ..pipeline.extraction import Extractor, Layers
-from ..pipeline.fitting import learned_channels
-from ..pipeline.grouping import Grouping
 from ..pipeline.signatures import channel_gram, encoded
 from ..pipeline.training import TrainingSettings
-from ..pipeline.workers import Workers, open_workers
 from ..store.cache import Cache, digest, entry_key
 from ..store.spill import spilled
 from .outcome import Outcome, outcome_of_model, train_and_score
 from .prepared import PreparedImages
-from .study import describe_method
+from .provenance import describe_method
 
 SplitName = TypeVar("SplitName", bound=Hashable)
 
 
 def _prepare(extractor: Extractor, channel: Channel, image: Any) -> list[Descriptors]:
-    versions = (layers for layers in Layers(extractor, image).copies() if layers.fits(channel))
-    return [channel.encoder.prepare(layers.describe(channel)) for layers in versions]
+    renditions = (layers for layers in Layers(extractor, image).renditions() if layers.fits(channel))
+    return [channel.encoder.prepare(layers.describe(channel)) for layers in renditions]
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Runner:
     cache: Cache
     workers: Workers
     grouping: Grouping | None = None
-    _checked: dict[ImageReader, CheckedImages] = field(default_factory=dict, init=False)
+    _inspected: dict[ImageReader, InspectedImages] = field(default_factory=dict, init=False)
     _prepared: dict[Hashable, PreparedImages] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -107,11 +107,11 @@ class Runner:
             model.fit(take_images(images, train), self.labels.iloc[train], **given)
         return outcome_of_model(model, take_images(images, test), test, self.classes, self.labels.ndim == 2)
 
-    def _images_for(self, extractor: Extractor) -> CheckedImages:
+    def _images_for(self, extractor: Extractor) -> InspectedImages:
         unlearned = replace(extractor.reader, learned=None)
-        known = self._checked.get(extractor.reader, self._checked.get(unlearned, self.images))
-        self._checked[extractor.reader] = check_images(known, extractor, self.workers)
-        return self._checked[extractor.reader]
+        known = self._inspected.get(extractor.reader, self._inspected.get(unlearned, self.images))
+        self._inspected[extractor.reader] = check_images(known, extractor, self.workers)
+        return self._inspected[extractor.reader]
 
     def learn(self, method: ImageClassifier) -> Extractor:
         """The method's channels, learned. Methods that have a channel in common share it through the cache."""

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -11,22 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._messages import advice, collecting, first_few, notify
+from .._progress import showing_progress
 from .._validation import Array
-from ..data.folders import first_few
+from .._workers import open_workers
+from ..data.datasets import labels_of
+from ..data.groups.grouping import Grouping, group_images, label_names
+from ..images.inspection import InspectedImages, inspect_images
 from ..learning.labels import is_multilabel, targets_among
-from ..pipeline.base import showing_progress
-from ..pipeline.checking import CheckedImages, inspect_images, reading_warnings
 from ..pipeline.classifier import ImageClassifier
-from ..pipeline.familiarity import differences
-from ..pipeline.grouping import Grouping, group_images, label_names
-from ..pipeline.model_file import Model
+from ..pipeline.model import Model
 from ..pipeline.prediction import new_image_problems
-from ..pipeline.workers import open_workers
-from .inputs import LabelledImages, labels_of
+from .inputs import LabelledImages
 from .outcome import outcome_of_model
 from .protocol import SEEN_IN_TRAINING, check_something_is_left
-from .results import Evaluation
-from .study import describe_model
+from .provenance import Settings, describe_model
+from .results import Evaluation, provenance_of
 from .tabulating import tabulate
 
 _CHANGEABLE = ("value_range", "bands", "plane", "weights", "n_jobs", "cache", "scheduler", "engine", "verbose")
@@ -72,7 +71,25 @@ def score_model(
     if fixed := sorted(settings.keys() - set(_CHANGEABLE)):
         raise ValueError(f"{fixed[0]} cannot be changed after training; only {', '.join(_CHANGEABLE)} can")
     name, classifier, protocol = _opened(model)
-    trained = classifier.set_params(**settings)._running_model()
+    with collecting() as notices:
+        result = _scored(
+            name, classifier.set_params(**settings), protocol, images, labels, groups, explain_mistakes, skip_bad
+        )
+    provenance_of(result).notices += notices
+    return result
+
+
+def _scored(
+    name: str,
+    classifier: ImageClassifier,
+    protocol: Settings,
+    images: Any,
+    labels: Any,
+    groups: Any,
+    explain_mistakes: bool,
+    skip_bad: bool,
+) -> Evaluation:
+    trained = classifier._running_model()
     given = labels_of(images) if labels is None else labels
     data = LabelledImages.of(images, _as_text(given), groups)
     data = _with_the_models_classes(data.side(images, "test"), trained)
@@ -88,14 +105,12 @@ def score_model(
             grouping = group_images(checked, label_names(data.labels), data.specimens, workers)
         new = _new_images(trained, data, checked, grouping, classes)
         data, checked, test = data.take(new), checked.subset(new), np.arange(len(new))
-        data.notices.extend(reading_warnings(checked))
-        data.notices.extend(differences(checked, trained.seen) if trained.seen else ())
         classifier.classes_ = trained.classes.astype(str).astype(object)
         outcome = outcome_of_model(classifier, checked, test, classes, trained.multilabel)
     protocol |= {"left_out": len(kept) - len(new), "checked_as_new": trained.roster is not None}
-    study = data.study(classes, grouping.take(new), protocol)
+    provenance = data.provenance(classes, grouping.take(new), protocol)
     outcomes = [(name, 1, replace(outcome, settings=describe_model(trained)))]
-    return tabulate(outcomes, [(np.arange(0), test)], study, checked, explain_mistakes=explain_mistakes)
+    return tabulate(outcomes, [(np.arange(0), test)], provenance, checked, explain_mistakes=explain_mistakes)
 
 
 def _opened(model: Any) -> tuple[str, ImageClassifier, dict[str, Any]]:
@@ -133,7 +148,7 @@ def _with_the_models_classes(data: LabelledImages, model: Model) -> LabelledImag
         raise ValueError(f"the model knows none of the data's classes ({theirs}); its classes are {ours}")
     if unseen := sorted(given - set(known)):
         fate = "They are not scored" if model.multilabel else "Their images all count as mistakes"
-        data.notify(f"The model never saw these classes: {first_few(unseen, 20)}. {fate}", logging.WARNING)
+        notify(f"The model never saw these classes: {first_few(unseen, 20)}. {fate}", important=True)
     if not model.multilabel:
         return data
     if labels.ndim == 1:
@@ -141,26 +156,28 @@ def _with_the_models_classes(data: LabelledImages, model: Model) -> LabelledImag
     return replace(data, labels=labels.reindex(columns=known))
 
 
-def _new_images(model: Model, data: LabelledImages, images: CheckedImages, grouping: Grouping, classes: Array) -> Array:
+def _new_images(
+    model: Model, data: LabelledImages, images: InspectedImages, grouping: Grouping, classes: Array
+) -> Array:
     """The positions of the images that do not belong with any that the model was trained on."""
     everything = np.arange(len(images))
-    data.notify(grouping.notice())
+    notify(grouping.notice())
     if model.roster is None:
-        data.notify(
+        notify(
             "This model does not record its training images, so it was not checked that these are new to it. "
             "One that is trained again does",
-            logging.WARNING,
+            important=True,
         )
         return everything
     new = np.flatnonzero(~model.roster.knows(images, grouping))
-    advice = ". If other specimens merely have the same names, give `groups=0`" if grouping.has_specimens else ""
+    remedy = advice(". If other specimens merely have the same names, give", groups=0) if grouping.has_specimens else ""
     try:
         check_something_is_left([everything], [new], classes, targets_among(data.labels, classes))
     except ValueError as error:
-        raise ValueError(f"{error}{advice}") from None
+        raise ValueError(str(error) + remedy) from None
     if len(new) < len(images):
         left_out = (
             f"Left out {len(images) - len(new):,} of the {len(images):,} images, since each is {SEEN_IN_TRAINING}"
         )
-        data.notify(left_out + advice, logging.WARNING)
+        notify(left_out + remedy, important=True)
     return new

@@ -9,10 +9,10 @@ from skimage.util import montage
 
 from .._validation import Array
 from ..coding.assignment import LSVQ, SVQ, VQ
-from ..coding.dictionary import SC, learn_dictionary
-from ..coding.ksvd import ksvd
 from ..coding.llc import LLC
-from ..coding.omp import omp
+from ..coding.sparse.dictionary import SC, learn_dictionary
+from ..coding.sparse.ksvd import ksvd
+from ..coding.sparse.omp import omp
 from ..plotting.style import BLUE, GREEN, ORANGE
 from .drawing import chart, drawn_over, grey
 from .sources import Source

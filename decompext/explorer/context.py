@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 
 from .._validation import Array
 from ..coding.assignment import VQ
-from ..coding.calc import CALC
+from ..coding.calc.encoder import CALC
 from ..data.datasets import load_dataset
-from ..data.images import load_image
 from ..descriptors.sift import SIFT
+from ..images.reading import load_image
 from ..parts import Descriptors, dense
 from ..plotting.style import BLUE, ORANGE
 from .drawing import chart, drawn_over

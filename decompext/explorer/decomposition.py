@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._validation import Array
-from ..data.images import read_image
 from ..decomposition.hierarchy import Decomposition, decompose
 from ..decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
 from ..decomposition.tvl1 import tvl1
+from ..images.reading import read_image
 from ..plotting.style import BLUE, ORANGE
 from .drawing import chart, grey, visible_gain
 from .sources import Source

@@ -15,7 +15,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..data.own_output import MARK
+from .._messages import without_advice
+from ..images.own_output import MARK
 from . import TOPICS, page
 from .sources import SAMPLES, Source, UserFile, check_file_size, from_file, sample
 from .view import Scene, View
@@ -30,7 +31,7 @@ def _attempt(view: View, arguments: dict[str, Any]) -> Scene | str:
     try:
         return view.show(**arguments)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        return f"This cannot be shown: {error}"
+        return f"This cannot be shown: {without_advice(error)}"
 
 
 def _connect_view(
@@ -117,7 +118,7 @@ def _connect_files(input: Inputs, output: Outputs, given: Source | None) -> dict
                 action()
                 refusal.set("")
             except (ValueError, ImportError, MemoryError) as error:
-                refusal.set(f"That file cannot be used. {error}")
+                refusal.set(f"That file cannot be used. {without_advice(error)}")
 
     on("image_file", lambda: own_image.set(from_file(uploaded("image"))))
     on("model_file", lambda: model.set(uploaded("model")))

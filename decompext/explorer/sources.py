@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import skimage.data
 
+from .._messages import without_advice
 from .._validation import Array
-from ..data.images import read_image
+from ..images.reading import read_image
 
 MAX_SIZE = 300  # pixels a side: the papers' size, at which a solve is quick enough for a slider
 MIN_SIZE = 48  # the largest patch that a view takes
@@ -33,7 +34,7 @@ class UserFile(NamedTuple):
     name: str
 
     def named(self, error: Exception) -> ValueError:
-        return ValueError(str(error).replace(self.path, self.name))
+        return ValueError(without_advice(error).replace(self.path, self.name))
 
 
 @dataclass(frozen=True, eq=False)  # compared by identity, which lets the views cache their work on it
@@ -76,4 +77,4 @@ def from_file(file: UserFile) -> Source:
             f"{name} is {width} x {height} pixels, which is too small or too narrow: its shorter side must have "
             f"{MIN_SIZE} pixels, once the longer has been shrunk to at most {MAX_SIZE}"
         )
-    return Source(name, loaded.pixels, file.path, repr(file.name), tuple(loaded.doubts))
+    return Source(name, loaded.pixels, file.path, repr(file.name), tuple(map(without_advice, loaded.doubts)))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._validation import Array
-from ..checks import kernel_weights_gap
 from ..learning.mkl import KernelWeights, learn_kernel_weights
+from ..optimality import kernel_weights_gap
 from ..plotting.style import BLUE, GREEN, ORANGE
 from .drawing import chart
 from .view import Picture, Scene, Slider, View

@@ -10,7 +10,6 @@ times that, a constraint so weak that column generation stalls. We work in the s
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -21,9 +20,12 @@ from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.optimize import linprog
 
+from .._messages import warn
 from .._validation import Array, Engine, as_floats, check_count, check_number, compiled
 from ._mkl_newton import constraint_and_step
 from .labels import as_targets
+
+KERNEL_SUBSET = 3200  # the kernel weights cost n^3, so they see no more images than this (Fang, Sec. V-B)
 
 _LEAST_RIDGE = 1e-6  # with full-rank kernels m_0 would go to zero
 _LARGEST_RESCUE = 0.05  # a matrix that needs a larger share of the identity is indefinite by more than rounding
@@ -221,7 +223,7 @@ def learn_kernel_weights(
         raise ValueError("grams must be positive semi-definite")
     live, no_kernel = np.flatnonzero(traces > rounding), float(n * np.vdot(Z, Z))
     if len(live) == 0:
-        warnings.warn("every kernel is constant: nothing tells these images apart", stacklevel=2)
+        warn("every kernel is constant: nothing tells these images apart")
         even = np.full(len(kernels), 1 / len(kernels))
         return KernelWeights(even, even, even, 1.0, no_kernel, 0, True, ())
 
@@ -231,11 +233,11 @@ def learn_kernel_weights(
     if not converged:
         from sklearn.exceptions import ConvergenceWarning
 
-        warnings.warn(f"the kernel weights had not converged at max_iter={max_iter}", ConvergenceWarning, stacklevel=2)
+        warn(f"the kernel weights had not converged at max_iter={max_iter}", ConvergenceWarning)
     shares, thetas = np.zeros(len(kernels)), np.zeros(len(kernels))
     shares[live] = best[1:] / best[1:].sum()
     if converged and objective >= (1 - tol) * no_kernel:
-        warnings.warn("no kernel fits the labels better than none at all; using the mean kernel", stacklevel=2)
+        warn("no kernel fits the labels better than none at all; using the mean kernel")
         shares[live] = 1 / len(live)
     thetas[live] = shares[live] / traces[live]
     scales = thetas * np.median(traces[live])

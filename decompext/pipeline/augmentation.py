@@ -1,7 +1,7 @@
-"""Turned and resized copies of an image. With `augment`, an image's signature is the mean of its copies' signatures.
+"""Turned and resized *renditions* of an image. With `augment`, an image's signature is the mean of its renditions'.
 
-An image therefore stays one row of each Gram matrix, so that its copies can never fall on both sides of a split. New
-images are averaged in the same way. A quarter turn only reorders an image's copies, and so changes none of its scores.
+An image therefore stays one row of each Gram matrix, so its renditions can never fall on both sides of a split. New
+images are averaged in the same way. A quarter turn only reorders the renditions, and so changes no score.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from .._resampling import resized
 from .._validation import Array
 from ..descriptors.wrappers import MOST_ENLARGED, Scaled
 from ..parts import Descriptor, Descriptors
-from .network import Network
+from .architecture.network import Network
 
 # Saved models name these sets, so none may change: another set needs another name.
 ANGLES = {"rotations": tuple(range(0, 360, 45))}  # in degrees, anticlockwise
@@ -33,7 +33,7 @@ def checked_augment(augment: Any) -> tuple[str, ...]:
     return tuple(name for name in known if name in names)
 
 
-class Copy(NamedTuple):
+class Rendition(NamedTuple):
     """An image, resized to `zoom` times its size and then turned by `angle` degrees."""
 
     angle: int = 0
@@ -49,8 +49,8 @@ class Copy(NamedTuple):
         return np.ascontiguousarray(np.rot90(pixels, self.angle // 90))
 
     def back(self, descriptors: Descriptors, shape: tuple[int, int]) -> Descriptors:
-        """The copy's descriptors, each centred on the place that it saw in the image itself, which has this shape."""
-        if self == Copy():
+        """The rendition's descriptors, each centred on the place that it saw in the image, which has this shape."""
+        if self == Rendition():
             return descriptors
         cos, sin = np.cos(np.radians(self.angle)), np.sin(np.radians(self.angle))
         from_middle = (descriptors.centers + 0.5 - np.divide(descriptors.image_shape, 2)) @ [[cos, -sin], [sin, cos]]
@@ -60,15 +60,15 @@ class Copy(NamedTuple):
         return replace(descriptors, centers=np.clip(share * shape - 0.5, 0, None), image_shape=shape)
 
 
-def copies(augment: Sequence[str]) -> list[Copy]:
+def renditions(augment: Sequence[str]) -> list[Rendition]:
     """The image itself comes first."""
     angles = next((ANGLES[name] for name in augment if name in ANGLES), (0,))
     zooms = next((ZOOMS[name] for name in augment if name in ZOOMS), (1.0,))
-    return [Copy(angle, zoom) for zoom, angle in product(zooms, angles)]
+    return [Rendition(angle, zoom) for zoom, angle in product(zooms, angles)]
 
 
-def largest_copy(augment: Sequence[str], shape: tuple[int, int]) -> tuple[int, int]:
-    zoom = max(copy.zoom for copy in copies(augment))
+def largest_rendition(augment: Sequence[str], shape: tuple[int, int]) -> tuple[int, int]:
+    zoom = max(rendition.zoom for rendition in renditions(augment))
     return round(zoom * shape[0]), round(zoom * shape[1])
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,40 +15,43 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._messages import notify, warn
 from .._parallel import count_workers
+from .._progress import showing_progress
 from .._validation import Array, Engine
+from .._workers import Workers, open_workers
+from ..data.groups.grouping import Grouping, group_images, label_names
+from ..data.groups.roster import Roster
+from ..data.groups.specimens import find_specimens, stated_groups
 from ..data.splits import inner_folds
+from ..images.inspection import InspectedImages, as_image_list, check_images
 from ..learning.calibration import probabilities
 from ..learning.labels import as_labels, as_targets, check_lengths
 from ..learning.svm import check_class_weight, check_penalty
 from ..store.atomic import PathLike
 from ..store.cache import entry_key
 from . import training
-from .base import ChannelEstimator, as_seed, plan_extractor, showing_progress, takes_x_and_y
-from .budget import check_disk, check_memory, head_needs
-from .channels import Channel, channel_names
-from .checking import CheckedImages, as_image_list, check_images
+from .architecture.channels import Channel, channel_names
+from .architecture.memory import check_disk, check_memory, head_needs
+from .architecture.presets import DEFAULT_PRESET
+from .architecture.specs import unlearned
+from .dictionaries import learned_channels
+from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
 from .explanation import Explanation, explain
 from .extraction import Decomposer, Extractor
-from .familiarity import record_training_images
-from .fitting import learned_channels
-from .grouping import Grouping, Roster, find_specimens, group_images, label_names, stated_groups
-from .head import Head, fold_into_head
-from .model_file import Model, TrainingRecord, head_arrays, head_from, read_model, write_model
-from .novelty import Novelty, fit_novelty
+from .model import Head, Model, TrainingRecord, fold_into_head, record_training_images
+from .model_file import head_arrays, head_from, read_model, write_model
 from .prediction import check_new_images, judge_images, score_images
-from .presets import DEFAULT_PRESET
 from .signatures import SignatureGrams, encoded
-from .specs import unlearned
 from .tile_map import TileMap
 from .tiling import Tiling, classify_tiles
 from .training import TrainingSettings, train_machine
-from .workers import Workers, open_workers
+from .unknown import Novelty, fit_novelty
 
 
 def _encode_and_train(
     extractor: Extractor,
-    images: CheckedImages,
+    images: InspectedImages,
     targets: Array,
     groups: Array,
     settings: TrainingSettings,
@@ -74,11 +75,10 @@ def _encode_and_train(
     return head, novelty
 
 
-def _grouped(images: CheckedImages, labels: pd.Series | pd.DataFrame, groups: Any, workers: Workers) -> Grouping:
+def _grouped(images: InspectedImages, labels: pd.Series | pd.DataFrame, groups: Any, workers: Workers) -> Grouping:
     names = label_names(labels)
     grouping = group_images(images, names, find_specimens(images, names, groups), workers)
-    if notice := grouping.notice():
-        logging.getLogger("decompext").info(notice)
+    notify(grouping.notice())
     return grouping
 
 
@@ -101,7 +101,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     part_params : dict, optional
         Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
     augment : {"rotations", "scales"} or list of both, optional
-        Average each image's signatures over 8 turned copies of it, or over 7 sizes, for images that may come at any
+        Average each image's signatures over 8 rotations of it, or over 7 sizes, for images that may come at any
         angle or magnification. It applies to new images too, and costs about 8 or 4 times as much.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.
@@ -256,7 +256,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         else:
             return settings
         check_memory(needs(copies))
-        warnings.warn("there is too little memory for folds, so the model will not tell unknown images", stacklevel=2)
+        warn("there is too little memory for folds, so the model will not tell unknown images")
         return settings._replace(folds=None)
 
     def _adopt(self, model: Model) -> Self:

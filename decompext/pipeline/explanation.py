@@ -10,13 +10,13 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from .._validation import Array
+from .._views import view
 from ..parts import Descriptors
 from ..store.atomic import PathLike
+from .architecture.channels import channel_names
 from .augmentation import mean_signature
-from .channels import channel_names
 from .extraction import Layers
-from .model_file import Model
-from .plain_words import plain_names
+from .model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,9 +67,7 @@ class Explanation:
         matplotlib.figure.Figure
             A notebook shows it, and its ``savefig`` writes it.
         """
-        from ..plotting.explanation import explanation_figure
-
-        return explanation_figure(self)
+        return view("explanation_figure", self)
 
     def save(self, path: PathLike) -> None:
         """Write the picture, or the arrays.
@@ -79,10 +77,8 @@ class Explanation:
         path : path
             Ending in ``.png``, ``.pdf`` or ``.svg`` for the picture, or in ``.npz`` for the image and the maps.
         """
-        from ..plotting.layers import save_result
-
         maps = {name: each for name, each in self.maps.items() if each is not None}
-        save_result(path, self.plot, image=self.image, **maps)
+        view("save_result", path, self.plot, image=self.image, **maps)
 
 
 def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Array:
@@ -94,19 +90,19 @@ def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Arra
 
 
 def evidence_maps(layers: Layers, weights: list[Array]) -> list[Array | None]:
-    """For each channel, its part of the score over the image. Each copy's evidence goes back to where it came from."""
+    """For each channel, its part of the score over the image. A rendition's evidence goes back to its place."""
     channels, shape = layers.extractor.channels, (layers.pixels.shape[0], layers.pixels.shape[1])
     maps: dict[int, Array] = {}
     signatures: list[list[Array]] = [[] for _ in channels]
-    for own in layers.copies():
+    for own in layers.renditions():
         for place, (channel, w) in enumerate(zip(channels, weights, strict=True)):
             if not own.fits(channel):
                 continue
             descriptors = own.describe(channel)
             if (evidence := channel.encoder.evidence(descriptors, w)) is None:
                 continue
-            patch_size = own.descriptor_of(channel).patch_side(descriptors.image_shape) / own.copy.zoom
-            maps[place] = maps.get(place, 0) + spread(evidence, own.copy.back(descriptors, shape), patch_size)
+            patch_size = own.descriptor_of(channel).patch_side(descriptors.image_shape) / own.rendition.zoom
+            maps[place] = maps.get(place, 0) + spread(evidence, own.rendition.back(descriptors, shape), patch_size)
             if layers.extractor.augment:
                 signatures[place].append(channel.encoder.encode(descriptors))
     factors = [mean_signature(own)[1] if own else 1 for own in signatures]
@@ -135,5 +131,5 @@ def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> E
         layers.pixels,
         {channel.component: layers.of(channel) for channel in extractor.channels},
         dict(zip(named, evidence_maps(layers, weights), strict=True)),
-        plain_names(extractor),
+        extractor.plain_names,
     )

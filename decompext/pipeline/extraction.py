@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from .._validation import Array, Engine, as_floats, compiled
-from ..data.images import ImageReader
 from ..decomposition import hierarchy
+from ..images.reading import ImageReader
 from ..parts import Descriptor, Descriptors, with_engine
 from ..store.cache import Cache, digest, entry_key
-from .augmentation import Copy, copies, following_zoom, mean_signature
-from .channels import Channel, reads_network, with_network, with_networks
-from .specs import cache_identity, channel_arrays, kind_of
+from .architecture.channels import Channel, reads_network, with_network, with_networks
+from .architecture.plain_words import plain_names
+from .architecture.specs import cache_identity, channel_arrays, kind_of
+from .augmentation import Rendition, following_zoom, mean_signature, renditions
 
 Decomposer = Callable[[Array], Any]
 
@@ -67,6 +68,10 @@ class Extractor:
         """Whether it decomposes or runs a network, whose results are worth keeping for a second pass over an image."""
         return bool(self.depth) or any(map(reads_network, self.channels))
 
+    @property
+    def plain_names(self) -> dict[str, str]:
+        return plain_names(self.channels, None if self.decomposer else self.hierarchy["lam0"])
+
     def with_weights(self, weights: Any) -> "Extractor":
         """The same extractor, which finds its network's weights in another place. Their hash must still agree."""
         if not any(map(reads_network, self.channels)):
@@ -111,13 +116,13 @@ class Extractor:
         ]
         found = {place: entry["signature"] for place, key in enumerate(keys) if (entry := self.cache.get(key))}
         lacking = [place for place in range(len(keys)) if place not in found]
-        of_copies: dict[int, list[Array]] = {place: [] for place in lacking}
-        # A copy is finished for all channels before the next is made, so that few layers are in memory at once.
-        for own in layers.copies() if lacking else ():
+        of_renditions: dict[int, list[Array]] = {place: [] for place in lacking}
+        # A rendition is finished for all channels before the next is made, so that few layers are in memory at once.
+        for own in layers.renditions() if lacking else ():
             for place in lacking:
                 if own.fits(self.channels[place]):
-                    of_copies[place].append(own.encode(self.channels[place]))
-        for place, signatures in of_copies.items():
+                    of_renditions[place].append(own.encode(self.channels[place]))
+        for place, signatures in of_renditions.items():
             found[place] = mean_signature(signatures)[0] if self.augment else signatures[0]
             self.cache.put(keys[place], {"signature": found[place]})
         return [found[place] for place in range(len(keys))]
@@ -138,30 +143,30 @@ class Layers:
     pixels: Array
     colors: Array
 
-    def __init__(self, extractor: Extractor, image: Any, copy: Copy | None = None) -> None:
-        """With `copy`, these are the layers of that copy of the image."""
+    def __init__(self, extractor: Extractor, image: Any, rendition: Rendition | None = None) -> None:
+        """With `rendition`, these are the layers of that rendition of the image."""
         _keep_freed_memory()
         if isinstance(image, Layers):
             pixels, colors = image.pixels, image.colors
         else:
             loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
             pixels, colors = loaded[0].pixels, loaded[-1].pixels
-        self.extractor, self.copy, self.pixels, self.colors = extractor, copy or Copy(), pixels, colors
-        if self.copy != Copy():
-            self.pixels = self.copy.of(pixels)
-            self.colors = self.copy.of(colors) if extractor.sees_color else self.pixels
+        self.extractor, self.rendition, self.pixels, self.colors = extractor, rendition or Rendition(), pixels, colors
+        if self.rendition != Rendition():
+            self.pixels = self.rendition.of(pixels)
+            self.colors = self.rendition.of(colors) if extractor.sees_color else self.pixels
         self.digest = digest(self.pixels) if extractor.cache.folder else ""
         self._layers: dict[str, Array] | None = None
         self._recalled: dict[str, Array] = {}
 
-    def copies(self) -> Iterator["Layers"]:
-        """The image itself, and then whatever copies of it `augment` asks for."""
+    def renditions(self) -> Iterator["Layers"]:
+        """The image itself, and then whatever renditions of it `augment` asks for."""
         yield self
-        yield from (Layers(self.extractor, self, copy) for copy in copies(self.extractor.augment)[1:])
+        yield from (Layers(self.extractor, self, rendition) for rendition in renditions(self.extractor.augment)[1:])
 
     def fits(self, channel: Channel) -> bool:
-        """A channel passes over a copy that has been shrunk to less than one of its patches."""
-        return self.copy.zoom >= 1 or min(self.pixels.shape) >= channel.descriptor.min_size
+        """A channel passes over a rendition that has been shrunk to less than one of its patches."""
+        return self.rendition.zoom >= 1 or min(self.pixels.shape) >= channel.descriptor.min_size
 
     def digest_of(self, channel: Channel) -> str:
         return digest(self.colors) if channel.component == "color" else self.digest
@@ -190,7 +195,7 @@ class Layers:
         return self._recalled[key]
 
     def descriptor_of(self, channel: Channel) -> Descriptor:
-        descriptor = following_zoom(channel.descriptor, self.copy.zoom)
+        descriptor = following_zoom(channel.descriptor, self.rendition.zoom)
         return with_network(descriptor, lambda network: replace(network, recall=self._recall))
 
     def encode(self, channel: Channel) -> Array:

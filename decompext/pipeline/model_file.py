@@ -4,53 +4,28 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .. import __version__
 from .._validation import Array, check_count, check_number
-from ..data.images import ImageReader
-from ..data.levels import LearnedRange
+from ..data.groups.roster import Roster
 from ..decomposition import hierarchy
+from ..images.reading import ImageReader
+from ..images.value_range import LearnedRange
 from ..learning.svm import check_class_weight
 from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike
+from .architecture.channels import Channel, innermost, reads_network
+from .architecture.specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
 from .augmentation import checked_augment
-from .channels import Channel, innermost, reads_network
 from .extraction import HIERARCHY, Extractor
-from .familiarity import TrainingImages
-from .grouping import Roster
-from .head import Head
-from .novelty import Novelty
-from .specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
+from .model import Head, Model, TrainingImages, TrainingRecord
+from .unknown import Novelty
 
 KIND, FORMAT = "decompext model", 3
-
-
-class TrainingRecord(NamedTuple):
-    """How a model was trained. No score depends on it."""
-
-    preset: str | None  # None for the user's own channels
-    class_weight: str | None
-    n_images: int
-    n_groups: int | None
-    counts: list[int]  # the images of each class
-
-
-class Model(NamedTuple):
-    extractor: Extractor
-    head: Head
-    classes: Array
-    multilabel: bool
-    C: float
-    seed: int
-    seen: TrainingImages | None = None  # a file need not have this record, nor the next
-    training: TrainingRecord | None = None
-    written_by: str = __version__
-    novelty: Novelty | None = None  # lacking if training had no folds, or in an older file
-    roster: Roster | None = None  # lacking in an older file
 
 
 def head_arrays(head: Head, novelty: Novelty | None) -> dict[str, Array]:

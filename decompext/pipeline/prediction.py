@@ -1,40 +1,47 @@
-"""Scoring new images with a trained model."""
+"""Scoring new images with a trained model, once they have been compared with its training images."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from .._messages import advice, first_few, warn
 from .._parallel import count_workers
 from .._validation import Array
-from .augmentation import largest_copy
-from .budget import check_memory, extraction_needs
-from .checking import CheckedImages, inspect_images, refuse_bad
+from .._workers import Workers
+from ..images.inspection import ImageInfo, InspectedImages, inspect_images, refuse_bad
+from ..images.value_range import NOTABLE_SHARE, best_range, rounded
+from .architecture.memory import check_memory, extraction_needs
+from .augmentation import largest_rendition
 from .extraction import Extractor
-from .familiarity import TrainingImages, differences, on_another_scale
-from .model_file import Model
-from .workers import Workers
+from .model import Model, TrainingImages
+
+_SIZE_FACTOR = 1.5
+_FAR = 4  # values this many times the training images' range away from it must be on another scale
 
 
-def new_image_problems(images: CheckedImages, extractor: Extractor, seen: TrainingImages | None) -> dict[int, str]:
+def new_image_problems(images: InspectedImages, extractor: Extractor, seen: TrainingImages | None) -> dict[int, str]:
     """Why a trained model cannot use each image that it cannot, by its position."""
     return dict(sorted((on_another_scale(images, seen) | images.problems(extractor.min_size)).items()))
 
 
 def check_new_images(
     images: Sequence[Any], extractor: Extractor, seen: TrainingImages | None, workers: Workers
-) -> CheckedImages:
+) -> InspectedImages:
     """The images, once it is known that they can be used and that there is memory to encode them.
 
     A warning says if they are unlike the training images, which `seen` describes unless the model has no record.
     """
-    checked = inspect_images(images, extractor, workers)
-    refuse_bad(new_image_problems(checked, extractor, seen), len(checked))
-    for warning in differences(checked, seen) if seen and not checked.vetted else ():
-        warnings.warn(warning, stacklevel=2)
-    at_once = min(len(checked), count_workers(workers.n_jobs))
-    check_memory(extraction_needs(extractor.channels, largest_copy(extractor.augment, checked.largest_shape), at_once))
-    return checked
+    inspected = inspect_images(images, extractor, workers)
+    refuse_bad(new_image_problems(inspected, extractor, seen), len(inspected))
+    for warning in differences(inspected, seen) if seen and not inspected.vetted else ():
+        warn(warning)
+    at_once = min(len(inspected), count_workers(workers.n_jobs))
+    check_memory(
+        extraction_needs(extractor.channels, largest_rendition(extractor.augment, inspected.largest_shape), at_once)
+    )
+    return inspected
 
 
 class Judgement(NamedTuple):
@@ -56,12 +63,106 @@ def judge(model: Model, unknown: bool, image: Any) -> Judgement:
 
 
 def judge_images(model: Model, images: Sequence[Any], workers: Workers, unknown: bool) -> Iterator[Judgement]:
-    """Each image's score for each class, as it is computed. All the images are checked first."""
+    """Each image's score for each class, as it is computed. All the images are inspected first."""
     if unknown:
         check_knows_novelty(model)
-    checked = check_new_images(images, model.extractor, model.seen, workers)
-    return workers.map(partial(judge, model, unknown), checked, "Classifying")
+    inspected = check_new_images(images, model.extractor, model.seen, workers)
+    return workers.map(partial(judge, model, unknown), inspected, "Classifying")
 
 
 def score_images(model: Model, images: Sequence[Any], workers: Workers) -> Iterator[Array]:
     return (each.scores for each in judge_images(model, images, workers, unknown=False))
+
+
+def differences(images: InspectedImages, seen: TrainingImages) -> list[str]:
+    """Warnings for the ways in which a notable share of the images differ from those that the model has seen."""
+    return range_differences(images, seen) + size_differences(images, seen)
+
+
+def on_another_scale(images: InspectedImages, seen: TrainingImages | None) -> dict[int, str]:
+    """The images whose values the model cannot make sense of, by their position. Their scores would mean nothing."""
+    if seen is None or images.vetted or images.reader.value_range is not None:
+        return {}
+    storages = {each.storage for each in images.reader.learned or ()}
+    reach = _FAR * max(seen.brightest - seen.darkest, 1)
+    problems: dict[int, str] = {}
+    for row, info in enumerate(images.infos):
+        levels = info.levels
+        low, high = levels.as_read(levels.low), levels.as_read(levels.high)
+        # A faint image may be just that, unless it is also of a type that training never saw.
+        new_type = bool(storages) and levels.storage not in storages and levels.kind != "uint8"
+        if low < seen.darkest - reach or high > seen.brightest + reach or (new_type and _is_faint(info, seen)):
+            problems[row] = (
+                f"{info.name}: its values, from {levels.low:g} to {levels.high:g}, are on another scale than the "
+                "training images'"
+                + advice(". State its black and white, as with", "set_params", value_range=_suggested([info]))
+            )
+    return problems
+
+
+def range_differences(images: InspectedImages, seen: TrainingImages) -> list[str]:
+    unlike = [info for info in images.infos if _has_other_range(info, seen)]
+    if images.reader.value_range is not None:  # images that a stated range clips have their own warning
+        unlike = [info for info in unlike if info.levels.clipped <= 0.5]
+    if len(unlike) <= NOTABLE_SHARE * len(images):
+        return []
+    lows, highs = np.array([info.levels.scaled for info in unlike]).T
+    return [
+        f"{_which(unlike, images)} another range than the training images: with black at 0 and white at 1, the values "
+        f"are typically {np.median(lows):.3g} to {np.median(highs):.3g}, and training's were {seen.darkest:.3g} to "
+        f"{seen.brightest:.3g}. They are taken to be that much fainter, darker or brighter"
+        + advice(
+            ". If they are only stored on another scale, state it, as with",
+            "set_params",
+            value_range=_suggested(unlike),
+        )
+    ]
+
+
+def _suggested(infos: Sequence[ImageInfo]) -> tuple[float, float]:
+    return rounded(best_range([info.levels for info in infos]))
+
+
+def size_differences(images: InspectedImages, seen: TrainingImages) -> list[str]:
+    max_size = images.reader.max_size or np.inf
+    # Images beyond max_size are all shrunk to it, so among those a difference in size does not reach the model.
+    too_small = min(seen.smallest, max_size) / _SIZE_FACTOR
+    too_large = seen.largest * _SIZE_FACTOR if seen.largest < max_size else np.inf
+    unlike = [info for info in images.infos if not too_small <= info.stored_side <= too_large]
+    if len(unlike) <= NOTABLE_SHARE * len(images):
+        return []
+    sides = [info.stored_side for info in unlike]
+    warning = (
+        f"{_which(unlike, images)} another size than the training images: {_between(min(sides), max(sides))} "
+        f"pixels on the longer side, against {_between(seen.smallest, seen.largest)}. The model knows details "
+        "only at the scale that it saw, so resize or crop the images to match"
+    )
+    if max(sides) > too_large:
+        warning += advice(", or classify large ones piece by piece, as with", "predict_tiles", tile=seen.largest)
+    return [warning]
+
+
+def _is_faint(info: ImageInfo, seen: TrainingImages) -> bool:
+    low, high = info.levels.scaled
+    return 0 < high - low < min(seen.low_contrast / 2, seen.median_contrast / 4)
+
+
+def _has_other_range(info: ImageInfo, seen: TrainingImages) -> bool:
+    low, high = info.levels.scaled
+    margin = (seen.brightest - seen.darkest) / 2
+    return (
+        info.levels.clipped > 0.5
+        or _is_faint(info, seen)
+        or low < seen.darkest - margin
+        or high > seen.brightest + margin
+    )
+
+
+def _which(some: Sequence[ImageInfo], images: InspectedImages) -> str:
+    if len(some) == 1:
+        return f"{some[0].name} has"
+    return f"{len(some):,} of {len(images):,} images ({first_few([info.name for info in some], 2)}) have"
+
+
+def _between(low: int, high: int) -> str:
+    return f"{low} to {high}" if low < high else str(low)

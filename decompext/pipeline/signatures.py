@@ -9,9 +9,9 @@ import numpy as np
 from .._parallel import thread_map
 from .._progress import track
 from .._validation import Array
+from .._workers import Workers
 from ..store.spill import SpilledSignatures, spilled
 from .extraction import Extractor
-from .workers import Workers
 
 _STRIP = 512  # rows of a Gram matrix that one thread computes at a time
 

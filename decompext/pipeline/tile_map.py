@@ -18,8 +18,9 @@ import pandas as pd
 from PIL import Image
 
 from .._validation import Array
-from ..data.own_output import MARK, marked_png
-from ..data.raster import TiffTag
+from .._views import view
+from ..images.own_output import MARK, marked_png
+from ..images.raster import TiffTag
 from ..store.atomic import PathLike, atomic_file
 
 UNKNOWN, NONE, EMPTY = "(unknown)", "(none)", "(empty)"
@@ -196,9 +197,7 @@ class TileMap:
         matplotlib.figure.Figure
             A notebook shows it, and its ``savefig`` writes it.
         """
-        from ..plotting.tiles import overlay_figure
-
-        return overlay_figure(self)
+        return view("overlay_figure", self)
 
     def save(self, path: PathLike) -> None:
         """Write the class map at the image's own size, in which each pixel holds its class's number.
@@ -209,9 +208,7 @@ class TileMap:
             The file to write: a TIFF, with a GeoTIFF's coordinates, if it ends in .tif or .tiff, and otherwise a PNG.
             Up to 256 numbers come with a palette, in the colours of `plot`.
         """
-        from ..plotting.tiles import class_colours
-
-        numbers, colours = self.class_map(), class_colours(self)
+        numbers, colours = self.class_map(), view("class_colours", self)
         with atomic_file(path) as file:
             if os.path.splitext(path)[1].lower() in (".tif", ".tiff"):
                 self._write_tiff(file, numbers, colours)

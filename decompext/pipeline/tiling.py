@@ -1,6 +1,5 @@
 """Classifying a large image piece by piece. The image stays in its stored type, and only its tiles become floats."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,22 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import advice, warn
 from .._parallel import count_workers
 from .._validation import Array, check_count
-from ..data.images import ImageReader
-from ..data.levels import Levels, measure_levels
-from ..data.raster import Raster
-from .augmentation import following_zoom, largest_copy
-from .budget import check_memory, extraction_needs
-from .checking import CheckedImages, ImageInfo, reading_warnings
-from .empty_tiles import LEAST_DATA, is_blank, with_gaps_filled, with_gaps_mirrored
-from .familiarity import on_another_scale, range_differences
-from .model_file import Model
-from .prediction import Judgement, check_knows_novelty, judge
+from .._workers import Workers
+from ..images.gaps import LEAST_DATA, with_gaps_filled, with_gaps_mirrored
+from ..images.inspection import ImageInfo, InspectedImages, report_reading
+from ..images.raster import Raster
+from ..images.reading import ImageReader
+from ..images.value_range import Levels, measure_levels
+from .architecture.memory import check_memory, extraction_needs
+from .augmentation import following_zoom, largest_rendition
+from .model import Model, TrainingImages
+from .prediction import Judgement, check_knows_novelty, judge, on_another_scale, range_differences
 from .tile_map import TileMap
-from .workers import Workers
 
 MOST_TILES = 1_000_000
+_FAINT = 0.1  # an area that varies by more than this share of the range is never blank
 _PREVIEW = 1200  # pixels a side
 
 Corner = tuple[int, int]  # a tile's top and left
@@ -116,7 +116,7 @@ class LargeImage:
         self.preview = replace(self.reader, max_size=_PREVIEW).convert(filled, False, self.name)[0]
         self.info = ImageInfo(self.name, shape=self.shape, levels=levels, notes=self.raster.notes)
         for problem in on_another_scale(
-            CheckedImages([image], [self.info], model.extractor.reader, False), model.seen
+            InspectedImages([image], [self.info], model.extractor.reader, False), model.seen
         ).values():
             raise ValueError(problem)
 
@@ -141,7 +141,9 @@ class LargeImage:
     def judgements(self, workers: Workers, unknown: bool) -> Iterator[Judgement]:
         """One for each tile, in reading order. An empty tile is not classified, and its scores are NaN."""
         extractor, at_once = self.model.extractor, min(len(self.corners), count_workers(workers.n_jobs))
-        check_memory(extraction_needs(extractor.channels, largest_copy(extractor.augment, self.tile_shape), at_once))
+        check_memory(
+            extraction_needs(extractor.channels, largest_rendition(extractor.augment, self.tile_shape), at_once)
+        )
         wanted = self._has_data & ~self._blank
         tiles = _Pixels(self, list(compress(self.corners, wanted)))
         judged = workers.map(partial(judge, self.model, unknown), tiles, "Classifying tiles")
@@ -171,14 +173,18 @@ class LargeImage:
 
 def warn_of_large_images(model: Model, infos: Sequence[ImageInfo], tiling: Tiling) -> None:
     """The warnings that whole images get, except that it is the tiles whose size should match the training images'."""
-    images = CheckedImages([info.name for info in infos], infos, model.extractor.reader, color=False)
-    for warning in reading_warnings(images) + (range_differences(images, model.seen) if model.seen else []):
-        warnings.warn(warning, stacklevel=2)
+    images = InspectedImages([info.name for info in infos], infos, model.extractor.reader, color=False)
+    report_reading(images)
+    for warning in range_differences(images, model.seen) if model.seen else ():
+        warn(warning)
     if model.seen and not model.seen.smallest / 2 <= tiling.tile <= 2 * model.seen.largest:
-        warnings.warn(
-            f"tiles of {tiling.tile} pixels show another field of view than the training images did, so the results "
-            f"may be wrong: try `predict_tiles(tile={np.clip(tiling.tile, model.seen.smallest, model.seen.largest)})`",
-            stacklevel=2,
+        warn(
+            f"tiles of {tiling.tile} pixels show another field of view than the training images did"
+            + advice(
+                ". To match them, use",
+                "predict_tiles",
+                tile=min(max(tiling.tile, model.seen.smallest), model.seen.largest),
+            )
         )
 
 
@@ -188,3 +194,15 @@ def classify_tiles(model: Model, image: Any, tiling: Tiling, workers: Workers, u
     large = LargeImage(model, image, tiling)
     warn_of_large_images(model, [large.info], tiling)
     return large.tile_map(list(large.judgements(workers, unknown)))
+
+
+def is_blank(levels: Levels, seen: TrainingImages | None) -> bool:
+    """Whether a tile is faint, and far plainer than any training image. If those had blank ones, it has a class."""
+    if seen is None:
+        return levels.variation == 0
+    if seen.blank:
+        return False
+    if seen.least_variation is None:  # an earlier model recorded only the contrast, in which colour counts too
+        low, high = levels.scaled
+        return high - low < min(_FAINT * max(1, seen.brightest - seen.darkest), seen.low_contrast / 2)
+    return levels.variation < min(_FAINT, seen.least_variation / 2)

@@ -3,22 +3,21 @@
 A channel's Gram matrix holds the dot product of every two training images' signatures.
 """
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._messages import advice, warn
 from .._progress import track
 from .._validation import Array
 from ..data.splits import Split, stratified_subset
 from ..learning.calibration import fit_calibration
-from ..learning.mkl import learn_kernel_weights
+from ..learning.mkl import KERNEL_SUBSET, learn_kernel_weights
 from ..learning.svm import train_one_against_all, weights_mattered
 
 VERSION = 2  # rises when the same Gram matrices and labels would give other scores; the cache's keys hold it
-KERNEL_SUBSET = 3200  # the kernel weights cost n^3, so they see no more images than this (Fang, Sec. V-B)
 
 
 class Grams(Protocol):
@@ -66,19 +65,17 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
         del separate
     gram = grams.combined(scales)
     if constant := bool(np.ptp(gram) <= 1e-6 * gram.max()):
-        warnings.warn(
+        warn(
             "every training image has the same signature, so the model's scores are constant: "
-            "the images may be blank, or a setting such as gamma may leave no codes",
-            stacklevel=2,
+            "the images may be blank, or a setting such as gamma may leave no codes"
         )
 
     train_svms = partial(train_one_against_all, C=settings.C, class_weight=settings.class_weight, n_jobs=n_jobs)
     coefficients, intercepts = train_svms(gram, targets)
     if settings.class_weight and not weights_mattered(coefficients, targets, settings.C):
-        warnings.warn(
-            f"the balanced class weights changed nothing, since at C = {settings.C:g} no training image violates the "
-            f"margin: lower C for them to act, as with `C={settings.C / 10:g}`",
-            stacklevel=2,
+        warn(
+            f"the balanced class weights changed nothing, since at C = {settings.C:g} no training image "
+            "violates the margin" + advice(": lower C for them to act, as with", C=settings.C / 10)
         )
     calibration, scores = np.empty((0, targets.shape[1])), None
     if settings.folds is not None:

@@ -10,18 +10,19 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._progress import showing_progress
 from .._validation import Array, Engine
+from .._workers import open_workers
+from ..images.inspection import as_image_list, check_images
 from ..learning.labels import as_targets, check_lengths
-from .base import ChannelEstimator, as_seed, plan_extractor, showing_progress, takes_x_and_y
-from .budget import check_memory, signature_length
-from .channels import Channel, channel_names
-from .checking import as_image_list, check_images
+from .architecture.channels import Channel, channel_names
+from .architecture.memory import check_memory, signature_length
+from .architecture.presets import DEFAULT_PRESET
+from .dictionaries import learned_channels
+from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
 from .extraction import Decomposer
-from .familiarity import record_training_images
-from .fitting import learned_channels
+from .model import record_training_images
 from .prediction import check_new_images
-from .presets import DEFAULT_PRESET
-from .workers import open_workers
 
 
 class SignatureExtractor(TransformerMixin, ChannelEstimator):
@@ -42,7 +43,7 @@ class SignatureExtractor(TransformerMixin, ChannelEstimator):
     part_params : dict, optional
         Other parameters of the preset's parts, such as ``{"gamma": 0.5}``. `set_params` also takes them by name.
     augment : {"rotations", "scales"} or list of both, optional
-        Average each image's signatures over 8 turned copies of it, or over 7 sizes, for images that may come at any
+        Average each image's signatures over 8 rotations of it, or over 7 sizes, for images that may come at any
         angle or magnification. It applies to new images too, and costs about 8 or 4 times as much.
     max_size : int or None
         Larger images are shrunk to this many pixels a side. None keeps them as they are.

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from .._progress import notify_once
+from .._messages import notify_once
 
 
 def use_fonts_for_its_text(figure: Figure) -> None:

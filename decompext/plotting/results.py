@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from .._validation import Array
-from ..experiments.measures import class_views, confusion_counts
+from ..experiments.class_metrics import class_views, confusion_counts
 from .names import distinct_short
 from .style import BLUE, GREEN, ORANGE, PALETTE, new_figure, short
 

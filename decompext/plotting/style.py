@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..data.own_output import MARK
+from ..images.own_output import MARK
 from ..store.atomic import PathLike, atomic_file
 from .fonts import use_fonts_for_its_text
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.folders import first_few
-from ..data.levels import by_storage, range_in_use
-from ..experiments.audit import DatasetCheck
-from ..experiments.inputs import labels_of
-from ..pipeline.checking import ImageInfo
-from ..pipeline.grouping import label_names
+from .._messages import first_few, lines
+from ..data.audit import DatasetCheck
+from ..data.datasets import labels_of
+from ..data.groups.grouping import label_names
+from ..images.inspection import ImageInfo
+from ..images.value_range import by_storage, range_in_use
 from ..store.atomic import replacing_files
 from .tables import plain_table, write_csv
 
@@ -47,13 +47,15 @@ def as_text_report(found: DatasetCheck) -> str:
     lists = {"Images that cannot be used": list(found.problems.values()), "Classes": _class_faults(counts)}
     lists["Groups on both sides of the split"] = _on_both_sides(table) if found._grouping.has_specimens else []
     lists |= {title: list(map(described, sets)) for title, sets in found._suspects + found._copies}
-    for title, lines in lists.items():
-        if lines:
-            rest = [f"and {len(lines) - _LINES_SHOWN:,} more"] * (len(lines) > _LINES_SHOWN)
-            sections.append("\n  ".join([f"{title} ({len(lines):,}):", *lines[:_LINES_SHOWN], *rest]))
+    for title, found_lines in lists.items():
+        if found_lines:
+            shown = found_lines[:_LINES_SHOWN]
+            if len(found_lines) > len(shown):
+                shown.append(f"and {len(found_lines) - len(shown):,} more")
+            sections.append(lines([f"{title} ({len(found_lines):,}):", *shown], "\n  "))
     if not any(lists.values()):
         sections.append("No unusable images, masks or copies were found.")
-    return "\n\n".join(sections)
+    return lines(sections, "\n\n")
 
 
 def _on_both_sides(table: pd.DataFrame) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from .._validation import Array
-from ..experiments.measures import is_right
+from ..experiments.class_metrics import is_right
+from ..experiments.provenance import Provenance
 from ..experiments.results import Evaluation
-from ..experiments.study import Study
 
 
 @dataclass
@@ -30,14 +30,14 @@ class MethodResults:
 @dataclass
 class Report:
     result: Evaluation
-    study: Study
+    provenance: Provenance
     summary: pd.DataFrame
     methods: list[MethodResults] = field(default_factory=list)
     curve: tuple[pd.DataFrame, bytes] | None = None  # the learning curve's points and chart
 
     @property
     def mark(self) -> str:
-        return " (partial data)" if self.study.partial else ""
+        return " (partial data)" if self.provenance.partial else ""
 
     @property
     def multilabel(self) -> bool:
@@ -46,6 +46,6 @@ class Report:
     @property
     def unit(self) -> str:
         """What the intervals resample."""
-        if self.study.groups is None:
+        if self.provenance.groups is None:
             return "image"
-        return "specimen" if self.study.has_specimens else "distinct picture"
+        return "specimen" if self.provenance.has_specimens else "distinct picture"

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from .._validation import Array
-from ..data.escaping import from_text
-from ..experiments.measures import confusion_counts, mean_label, specimen_results, worst_mistakes
+from ..data.tables.escaping import from_text
+from ..experiments.class_metrics import confusion_counts, mean_label, specimen_results, worst_mistakes
+from ..experiments.provenance import Provenance
 from ..experiments.results import Evaluation
-from ..experiments.study import Study
 from ..experiments.tabulating import MISTAKES_KEPT
 from ..plotting import results as charts
 from ..plotting.style import rendered, save_figure
@@ -87,10 +87,10 @@ def _with_names(predictions: pd.DataFrame) -> pd.DataFrame:
     return predictions.assign(path=predictions["path"].astype(object).where(predictions["path"] != "", positions))
 
 
-def _splits_table(result: Evaluation, study: Study) -> pd.DataFrame:
-    columns = {"label": study.labels.to_numpy()} if isinstance(study.labels, pd.Series) else {}
-    columns |= {} if study.groups is None else {"group": study.groups}
-    images = _with_names(pd.DataFrame({"image": range(len(study.paths)), "path": study.paths, **columns}))
+def _splits_table(result: Evaluation, provenance: Provenance) -> pd.DataFrame:
+    columns = {"label": provenance.labels.to_numpy()} if isinstance(provenance.labels, pd.Series) else {}
+    columns |= {} if provenance.groups is None else {"group": provenance.groups}
+    images = _with_names(pd.DataFrame({"image": range(len(provenance.paths)), "path": provenance.paths, **columns}))
     sides = [
         images.iloc[rows].assign(trial=trial, split=side)
         for trial, split in enumerate(result.splits, 1)
@@ -99,32 +99,32 @@ def _splits_table(result: Evaluation, study: Study) -> pd.DataFrame:
     return pd.concat(sides).drop(columns="image")
 
 
-def _curve_tables(study: Study, summaries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _curve_tables(provenance: Provenance, summaries: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The learning curve's points, in percent, and the predictions behind them."""
     points, predictions = [], []
-    for size, result in study.curve.items():
+    for size, result in provenance.curve.items():
         metrics = result.metrics().set_index("method")
-        is_mean = (metrics["class"] == mean_label(study.classes)) & (metrics["metric"] == "sensitivity")
+        is_mean = (metrics["class"] == mean_label(provenance.classes)) & (metrics["metric"] == "sensitivity")
         means = metrics.loc[is_mean, ["value", "low", "high"]]
         points.append((100 * means).rename(columns={"value": "balanced_accuracy"}).assign(train_per_class=size))
         predictions.append(_with_names(result.predictions).drop(columns="image").assign(train_per_class=size))
     return summaries.merge(pd.concat(points).reset_index()), pd.concat(predictions)
 
 
-def _picture(study: Study, method: str, image: int) -> Array | None:
+def _picture(provenance: Provenance, method: str, image: int) -> Array | None:
     try:
-        return study.reader(method, _PICTURE_SIZE).read(study.mistaken[image], color=[True])[0].pixels
+        return provenance.reader(method, _PICTURE_SIZE).read(provenance.mistaken[image], color=[True])[0].pixels
     except (ValueError, OSError):  # the file has gone, or another library's classifier was given something else
         return None
 
 
 def _write_method(folder: Path, suffix: str, found: MethodResults, report: Report) -> None:
     """Write one method's confusion matrix and charts, and keep in `found` those that the page shows."""
-    study, title = report.study, f"{found.name}{report.mark}"
+    provenance, title = report.provenance, f"{found.name}{report.mark}"
     weights = report.result.kernel_weights[report.result.kernel_weights["method"] == found.name]
-    words = {channel["name"]: channel["sees"] for channel in study.methods[found.name].get("channels", ())}
+    words = {channel["name"]: channel["sees"] for channel in provenance.methods[found.name].get("channels", ())}
     figures, shown = {}, {}
-    if curves := charts.class_curves(found.rows, study.classes):
+    if curves := charts.class_curves(found.rows, provenance.classes):
         figures["roc_pr_curves"], shown["roc_pr_curves"] = charts.roc_and_precision_recall(curves, title), "svg"
     if len(weights):
         figures["kernel_weights"] = charts.kernel_weights(weights, words, title)
@@ -140,21 +140,21 @@ def _write_method(folder: Path, suffix: str, found: MethodResults, report: Repor
     found.charts.update({name: rendered(figures[name], form) for name, form in shown.items()})
 
 
-def write_report(folder: Path, result: Evaluation, study: Study, summary: pd.DataFrame) -> Path:
+def write_report(folder: Path, result: Evaluation, provenance: Provenance, summary: pd.DataFrame) -> Path:
     """Write the tables, the charts and the page in place of any earlier report, and return the page's path."""
     with replacing_files(folder, _earlier_report(folder)) as staging:
-        _write_files(staging, result, study, summary)
+        _write_files(staging, result, provenance, summary)
         _refuse_users_files(folder, os.listdir(staging))
     return folder / PAGE
 
 
-def _write_files(folder: Path, result: Evaluation, study: Study, summary: pd.DataFrame) -> None:
+def _write_files(folder: Path, result: Evaluation, provenance: Provenance, summary: pd.DataFrame) -> None:
     predictions, metrics = _with_names(result.predictions), result.metrics()
-    report = Report(result, study, summary)
+    report = Report(result, provenance, summary)
     for name, rows in predictions.groupby("method", sort=False):
-        specimens = specimen_results(rows, study.classes) if study.has_specimens else None
+        specimens = specimen_results(rows, provenance.classes) if provenance.has_specimens else None
         wrong = worst_mistakes(rows, MISTAKES_KEPT)
-        pictures = [_picture(study, name, image) for image in wrong["image"]]
+        pictures = [_picture(provenance, name, image) for image in wrong["image"]]
         report.methods.append(MethodResults(name, rows, metrics[metrics["method"] == name], specimens, wrong, pictures))
 
     tables = {
@@ -163,25 +163,25 @@ def _write_files(folder: Path, result: Evaluation, study: Study, summary: pd.Dat
         "per_class": result.class_scores,
         "predictions": predictions.drop(columns="image"),
         "kernel_weights": result.kernel_weights,
-        "splits": _splits_table(result, study),
-        "skipped": pd.DataFrame(list(study.skipped), columns=["path", "problem"]),
+        "splits": _splits_table(result, provenance),
+        "skipped": pd.DataFrame(list(provenance.skipped), columns=["path", "problem"]),
     }
-    if study.has_specimens:
+    if provenance.has_specimens:
         by_method = {found.name: found.specimens for found in report.methods}
         tables["specimens"] = pd.concat(by_method, names=["method", None]).reset_index(level=0)
     if (curve := result.curve) is not None:
-        tables |= dict(zip(_CURVE_TABLES, _curve_tables(study, curve), strict=True))
+        tables |= dict(zip(_CURVE_TABLES, _curve_tables(provenance, curve), strict=True))
     for name, table in tables.items():
         # Rounded scores could tie, and then an AUC that is worked out from the file would differ from ours.
         digits = 12 if name.endswith("predictions") else 6
-        write_csv(folder / f"{name}.csv", table.assign(partial=True) if study.partial else table, digits)
+        write_csv(folder / f"{name}.csv", table.assign(partial=True) if provenance.partial else table, digits)
     cells = summary_cells(summary, result.metric)
     cells[0][0] += report.mark
     write_text(folder / "summary.tex", latex_table(cells))
 
     for found, suffix in zip(report.methods, _suffixes(list(summary.index)), strict=True):
         _write_method(folder, suffix, found, report)
-    if study.curve:
+    if provenance.curve:
         figure = charts.learning_curve(tables["learning_curve"], f"Learning curve{report.mark}")
         save_figure(figure, *_chart_files(folder, "learning_curve"))
         report.curve = tables["learning_curve"], rendered(figure, "svg")

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..experiments.bootstrap import count_resamples
 from ..experiments.protocol import SEEN_IN_TRAINING
-from ..experiments.resampling import count_resamples
-from ..experiments.study import Settings
-from ..pipeline.augmentation import copies
+from ..experiments.provenance import Settings
+from ..pipeline.augmentation import renditions
 from .contents import Report
 from .record import versions
 
@@ -61,14 +61,18 @@ def span(values: Iterable[int]) -> str:
 
 
 def _data(report: Report) -> str:
-    study = report.study
-    specimens = f" of {counted(study.protocol['grouping']['specimens'], 'specimen')}" if study.has_specimens else ""
-    sizes = f" ({span(study.sides)} pixels on the longer side)" if study.sides else ""
-    n_classes = len(study.classes) if report.multilabel else study.labels.nunique()
-    text = f"The data were {counted(len(study.paths), 'image')}{sizes}{specimens}, in {counted(n_classes, 'class')}"
+    provenance = report.provenance
+    specimens = (
+        f" of {counted(provenance.protocol['grouping']['specimens'], 'specimen')}" if provenance.has_specimens else ""
+    )
+    sizes = f" ({span(provenance.sides)} pixels on the longer side)" if provenance.sides else ""
+    n_classes = len(provenance.classes) if report.multilabel else provenance.labels.nunique()
+    text = (
+        f"The data were {counted(len(provenance.paths), 'image')}{sizes}{specimens}, in {counted(n_classes, 'class')}"
+    )
     text += ", of which an image could have several." if report.multilabel else "."
-    text += f" Unusable files ({len(study.skipped):,}) had been left out." * bool(study.skipped)
-    return text + " They were an incomplete copy of the benchmark." * study.partial
+    text += f" Unusable files ({len(provenance.skipped):,}) had been left out." * bool(provenance.skipped)
+    return text + " They were an incomplete copy of the benchmark." * provenance.partial
 
 
 def _reading(settings: Settings) -> str:
@@ -116,8 +120,8 @@ def _coding(channels: list[Settings]) -> str:
     return "; and by ".join(phrases)
 
 
-def _copies(augment: list[str]) -> str:
-    angles, zooms = (sorted(set(values)) for values in zip(*copies(augment), strict=True))
+def _renditions(augment: list[str]) -> str:
+    angles, zooms = (sorted(set(values)) for values in zip(*renditions(augment), strict=True))
     turned = [f"{len(angles)} rotations, {360 // len(angles)} degrees apart"] * (len(angles) > 1)
     resized = [f"{len(zooms)} magnifications, from {zooms[0]:.2g} to {zooms[-1]:.2g} times"] * (len(zooms) > 1)
     return ", and over ".join(turned + resized)
@@ -134,7 +138,7 @@ def _method(name: str, settings: Settings) -> str:
     if weights := [channel["weights"] for channel in channels if channel.get("weights")]:
         text += f"The network's weights ({listed(weights)}) had been learned from other images, and were not changed. "
     if augment := settings.get("augment"):
-        text += f"Training and test images alike were represented by their mean over {_copies(augment)}. "
+        text += f"Training and test images alike were represented by their mean over {_renditions(augment)}. "
     if len(channels) > 1:
         text += f"The {len(channels)} resulting linear kernels were combined by multiple kernel learning, and one "
         text += "support vector machine"
@@ -145,16 +149,16 @@ def _method(name: str, settings: Settings) -> str:
 
 
 def _saved_model(report: Report) -> str:
-    (settings,) = report.study.methods.values()
+    (settings,) = report.provenance.methods.values()
     trained = f" on {counted(settings['n_images'], 'image')}" if "n_images" in settings else ""
     text = f"The model had been trained beforehand{trained}, and was applied to these images unchanged."
-    if not report.study.protocol["checked_as_new"]:
+    if not report.provenance.protocol["checked_as_new"]:
         return f"{text} It was not checked that they were new to it."
     return text + _left_out(report)
 
 
 def _left_out(report: Report) -> str:
-    protocol = report.study.protocol
+    protocol = report.provenance.protocol
     if not (count := protocol.get("left_out")):
         return ""
     cause = "identical to a training image" if protocol.get("papers_protocol") else SEEN_IN_TRAINING
@@ -162,9 +166,9 @@ def _left_out(report: Report) -> str:
 
 
 def _grouping(report: Report) -> str:
-    if report.study.groups is None:
+    if report.provenance.groups is None:
         return ""
-    found, text = report.study.protocol["grouping"], ""
+    found, text = report.provenance.protocol["grouping"], ""
     if found["folder_level"] is not None:
         text += " Specimens were read from the folders that held the images."
     if found["specimens"]:
@@ -176,7 +180,7 @@ def _grouping(report: Report) -> str:
 
 def design(report: Report) -> str:
     """How the images were divided, as a phrase."""
-    protocol, splits = report.study.protocol, report.result.splits
+    protocol, splits = report.provenance.protocol, report.result.splits
     n_splits = len(splits) // (protocol.get("seeds") or 1)
     if protocol["kind"] == "folds":
         return f"{'' if report.multilabel else 'stratified '}{n_splits}-fold cross-validation"
@@ -193,18 +197,18 @@ def design(report: Report) -> str:
 
 def _same_splits_for_each_seed(report: Report) -> bool:
     splits = report.result.splits
-    return np.array_equal(splits[0][1], splits[len(splits) // report.study.protocol["seeds"]][1])
+    return np.array_equal(splits[0][1], splits[len(splits) // report.provenance.protocol["seeds"]][1])
 
 
 def _splitting(report: Report) -> str:
-    study, splits, seeds = report.study, report.result.splits, report.study.protocol.get("seeds")
-    if study.protocol["kind"] == "saved_model":
+    provenance, splits, seeds = report.provenance, report.result.splits, report.provenance.protocol.get("seeds")
+    if provenance.protocol["kind"] == "saved_model":
         return _saved_model(report)
     sizes = (
         f"{span(len(train) for train, _ in splits)} training and {span(len(test) for _, test in splits)} test images"
     )
     text = f"Performance was measured with {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
-    text += f"random seed {study.protocol['seed']})."
+    text += f"random seed {provenance.protocol['seed']})."
     text += _grouping(report) + _left_out(report)
     if seeds and _same_splits_for_each_seed(report):
         text += (
@@ -220,8 +224,8 @@ def _splitting(report: Report) -> str:
         text += (
             " Everything was learned from the training side alone" + ", afresh in each split" * (len(splits) > 1) + "."
         )
-    if study.curve:
-        text += f" For the learning curve, the same was done with {listed(study.curve)} training images per class."
+    if provenance.curve:
+        text += f" For the learning curve, the same was done with {listed(provenance.curve)} training images per class."
     return text
 
 
@@ -237,7 +241,7 @@ def _statistics(report: Report) -> str:
         "once as wrong and once as right."
     )
     text += " Average precision was the 11-point measure of PASCAL VOC 2007, taken in each trial." * report.multilabel
-    if report.study.has_specimens and not report.multilabel:
+    if report.provenance.has_specimens and not report.multilabel:
         scored = all(np.isfinite(found.rows["margin"]).all() for found in report.methods)
         text += " A specimen was assigned to the class with the highest mean score over its images"
         text += "." if scored else " or, by a method without scores, to its commonest prediction."
@@ -250,7 +254,7 @@ def _statistics(report: Report) -> str:
 
 def methods_paragraph(report: Report) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites by number."""
-    used, methods = versions(), report.study.methods
+    used, methods = versions(), report.provenance.methods
     libraries = f"Python {used['python']}, NumPy {used['numpy']}, scikit-learn {used['scikit-learn']}"
     software = f"Images were classified with decompext {used['decompext']} [1] ({libraries})"
     references = [f"The decompext developers, decompext, version {used['decompext']} (software)."]

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from .._messages import without_advice
 from .._validation import Array
-from ..experiments.measures import METRICS, confusion_counts, is_right, mean_label
+from ..experiments.class_metrics import METRICS, confusion_counts, is_right, mean_label
 from ..experiments.tabulating import MISTAKES_EXPLAINED
 from ..plotting.explanation import EVIDENCE_COLOURS, colour_limit, overlaid
 from ..plotting.names import distinct_short
@@ -70,7 +71,7 @@ def _photograph(pixels: Array) -> str:
 
 
 def _headline(report: Report) -> Table:
-    mean, rows = mean_label(report.study.classes), []
+    mean, rows = mean_label(report.provenance.classes), []
     for found in report.methods:
         cells = _estimates(found)
         if report.multilabel:
@@ -84,21 +85,23 @@ def _headline(report: Report) -> Table:
 
 
 def _data(report: Report) -> Table:
-    study, splits = report.study, report.result.splits
+    provenance, splits = report.provenance, report.result.splits
     tested = np.unique(np.concatenate([test for _, test in splits]))
     columns: dict[str, Any] = {"Images": lambda members: f"{members.sum():,}"}
-    if (groups := study.groups) is not None:
+    if (groups := provenance.groups) is not None:
         columns[f"{report.unit.capitalize()}s"] = lambda members: f"{len(set(groups[members])):,}"
-    if study.protocol["kind"] != "saved_model":
+    if provenance.protocol["kind"] != "saved_model":
         columns["Trained on, in a trial"] = lambda members: span(members[train].sum() for train, _ in splits)
         columns["Tested on, in any trial"] = lambda members: f"{members[tested].sum():,}"
 
     def row(name: Any, members: Any) -> list[Any]:
         return [name, *(count(np.asarray(members)) for count in columns.values())]
 
-    shown = study.classes[:_MOST_ROWS]
-    rows = [row(name, study.labels[name] == 1 if report.multilabel else study.labels == name) for name in shown]
-    return Table(["Class", *columns], rows, row("All", np.ones(len(study.paths), bool)))
+    shown = provenance.classes[:_MOST_ROWS]
+    rows = [
+        row(name, provenance.labels[name] == 1 if report.multilabel else provenance.labels == name) for name in shown
+    ]
+    return Table(["Class", *columns], rows, row("All", np.ones(len(provenance.paths), bool)))
 
 
 def _trials(report: Report) -> Table:
@@ -133,7 +136,7 @@ def _curve(points: pd.DataFrame) -> Table:
 
 
 def _measures(found: MethodResults, report: Report) -> Table:
-    cells, classes, rows = _estimates(found), report.study.classes, found.rows
+    cells, classes, rows = _estimates(found), report.provenance.classes, found.rows
     counts = (rows[rows["truth"] == 1] if report.multilabel else rows)["label"].value_counts()
     body = [
         [name, f"{counts.get(name, 0):,}", *(cells[name, each] for each in METRICS)] for name in classes[:_MOST_ROWS]
@@ -183,7 +186,7 @@ def _specimens(table: pd.DataFrame) -> dict[str, Any]:
 
 def _mistakes(found: MethodResults, report: Report) -> dict[str, Any]:
     right, records = is_right(found.rows), found.mistakes.head(MISTAKES_EXPLAINED).to_dict("records")
-    evidence = [report.study.evidence.get((found.name, row["trial"], row["image"])) for row in records]
+    evidence = [report.provenance.evidence.get((found.name, row["trial"], row["image"])) for row in records]
     limit, cards = colour_limit([each[1] * each[1].size for each in evidence if each]), []
     for row, picture, maps in zip(records, found.pictures, evidence, strict=False):
 
@@ -198,7 +201,7 @@ def _mistakes(found: MethodResults, report: Report) -> dict[str, Any]:
             what = f"{scored(row['label'])} taken for {scored(row['predicted'])}"
         details = [os.path.join(*os.path.normpath(row["path"]).split(os.sep)[-2:])]
         details += [] if np.isnan(row.get("margin", np.nan)) else [f"margin {row['margin']:.2f}"]
-        details += [f"specimen {row['group']}"] if report.study.has_specimens else []
+        details += [f"specimen {row['group']}"] if report.provenance.has_specimens else []
         details += [f"wrong in {_share(~right[same])} trials"] if same.sum() > 1 else []
         pictures = [picture, overlaid(maps[0], maps[1] * maps[1].size, limit) if maps else None]
         cards.append(
@@ -222,12 +225,12 @@ def _method(found: MethodResults, report: Report) -> dict[str, Any]:
         "confusions": _confusions(counts) if "confusion" in found.charts else None,
         "specimens": None if found.specimens is None else _specimens(found.specimens),
         "mistakes": _mistakes(found, report),
-        "settings": report.study.methods[found.name],
+        "settings": report.provenance.methods[found.name],
     }
 
 
 def as_html(report: Report) -> str:
-    study, (paragraph, references) = report.study, methods_paragraph(report)
+    provenance, (paragraph, references) = report.provenance, methods_paragraph(report)
     header, *compared = summary_cells(report.summary, report.result.metric)
     header = ["Method", "Mean (%)", "SD", *(each if each == "p" else each.capitalize() for each in header[3:])]
     if len(report.result.splits) == 1:  # one split gives no spread
@@ -242,14 +245,14 @@ def as_html(report: Report) -> str:
         environment.get_template("report.html")
         .render(
             report=report,
-            study=study,
-            title=os.path.basename(os.path.normpath(study.source)).strip(".") if study.source else "",
-            extent=f"{counted(len(study.paths), 'image')}; {design(report)}",
+            provenance=provenance,
+            title=os.path.basename(os.path.normpath(provenance.source)).strip(".") if provenance.source else "",
+            extent=f"{counted(len(provenance.paths), 'image')}; {design(report)}",
             n_trials=len(report.result.splits),
             retested=report.methods[0].rows.duplicated(["image", "label"]).any(),
             most_rows=_MOST_ROWS,
-            sides=span(study.sides) if study.sides else "",
-            warnings=_first(study.warnings),
+            sides=span(provenance.sides) if provenance.sides else "",
+            warnings=_first(list(map(without_advice, provenance.notices))),
             headline=_headline(report),
             data=_data(report),
             trials=_trials(report),

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
+from .._messages import without_advice
+from ..experiments.provenance import Provenance
 from ..experiments.results import Evaluation
-from ..experiments.study import Study
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba")
 
@@ -37,12 +38,21 @@ def figures(result: Evaluation, summary: pd.DataFrame) -> dict[str, Any]:
     return {"preset": summary.index[0], **first, **overall}
 
 
-def as_json(result: Evaluation, study: Study, summary: pd.DataFrame) -> str:
+def as_json(result: Evaluation, provenance: Provenance, summary: pd.DataFrame) -> str:
     record = figures(result, summary)
-    record |= {"seed": study.protocol["seed"]} if "seed" in study.protocol else {}
-    record |= {"partial": study.partial, "skipped": list(study.skipped), "notices": study.warnings}
+    record |= {"seed": provenance.protocol["seed"]} if "seed" in provenance.protocol else {}
+    record |= {
+        "partial": provenance.partial,
+        "skipped": list(provenance.skipped),
+        "notices": list(map(without_advice, provenance.notices)),
+    }
     if (curve := result.curve) is not None:
         record["learning_curve"] = curve.fillna(0.0).to_dict("records")
-    splits = study.protocol | {"trials": len(result.splits), "groups": study.groups is not None}
-    record["settings"] = {"data": study.source, "splits": splits, "methods": study.methods, "versions": versions()}
+    splits = provenance.protocol | {"trials": len(result.splits), "groups": provenance.groups is not None}
+    record["settings"] = {
+        "data": provenance.source,
+        "splits": splits,
+        "methods": provenance.methods,
+        "versions": versions(),
+    }
     return json.dumps(record, indent=2) + "\n"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..data.escaping import as_text
+from ..data.tables.escaping import as_text
 
 if TYPE_CHECKING:
     import pandas as pd

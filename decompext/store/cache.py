@@ -6,7 +6,6 @@ import json
 import os
 import re
 import tempfile
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from .._messages import warn
 from .._rounding import current_settings
 from .._validation import Array
 from .archive import read_archive, write_archive
@@ -91,7 +91,7 @@ class Cache:
         try:
             check_writable(folder, folder=True)
         except (ValueError, OSError):
-            warnings.warn(f"working without a cache, since {folder} cannot be written", stacklevel=1)
+            warn(f"working without a cache, since {folder} cannot be written")
             return cls(None)
         return cls(folder)
 
@@ -125,7 +125,7 @@ class Cache:
             pass
         except OSError as error:
             self.limit = 0
-            warnings.warn(f"going on without the cache in {self.folder}: {error.strerror}", stacklevel=1)
+            warn(f"going on without the cache in {self.folder}: {error.strerror}")
 
     def entries(self) -> Iterator[tuple[float, int, str]]:
         """(last use with its grace, bytes, path) of each file that a cache wrote, and of no other."""

@@ -12,6 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._messages import advice
+
 FILES = ("model.safetensors", "config.json")
 
 
@@ -46,7 +48,7 @@ def _hash_in(folder: Path) -> str:
     if not all((folder / name).is_file() for name in FILES):
         raise FileNotFoundError(
             f"weights must be {' or '.join(DOWNLOADABLE)}, or a folder that holds {' and '.join(FILES)}; "
-            f"{os.fspath(folder)!r} is neither. Give the folder, as with `weights='FOLDER'`"
+            f"{os.fspath(folder)!r} is neither" + advice(". Give the folder, as with", weights="FOLDER")
         )
     status = (folder / FILES[0]).stat()
     return _sha256((folder / FILES[0]).resolve(), status.st_mtime_ns, status.st_size)
@@ -88,7 +90,8 @@ def _download(name: str) -> Path:
     except Exception as error:  # its HTTP library's errors have no base in common with the system's
         raise ConnectionError(
             f"{name} could not be downloaded ({type(error).__name__}). Connect to the internet once, or copy its "
-            f"{' and '.join(FILES)} from huggingface.co into a folder, and give that, as with `weights='FOLDER'`"
+            f"{' and '.join(FILES)} from huggingface.co into a folder"
+            + advice(", and give that, as with", weights="FOLDER")
         ) from error
     return Path(paths[0]).parent
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import decompext as dx
-from decompext.coding.calc_steps import learn_templates
-from decompext.coding.templates import WordGrid, neighbour_offsets
+from decompext.coding.calc.steps import learn_templates
+from decompext.coding.calc.templates import WordGrid, neighbour_offsets
 
 from .inputs import photograph
 from .processes import measure

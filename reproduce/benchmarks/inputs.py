@@ -9,8 +9,8 @@ from PIL import Image
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.data.images import read_image
 from decompext.descriptors.learned import centred
+from decompext.images.reading import read_image
 from decompext.parts import dense
 
 _OTHERS = ("astronaut", "brick", "chelsea", "coffee", "grass", "gravel", "immunohistochemistry", "rocket")

@@ -21,10 +21,10 @@ import pandas as pd
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.coding.lasso import lasso_objective
-from decompext.coding.mixture import Mixture, em_step
+from decompext.coding.fisher.mixture import Mixture, em_step
+from decompext.coding.sparse.lasso import lasso_objective
 from decompext.parts import dense
-from decompext.pipeline.specs import under, with_channel_arrays
+from decompext.pipeline.architecture.specs import under, with_channel_arrays
 
 from .. import ROOT
 from .processes import measure_command

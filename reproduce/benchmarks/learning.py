@@ -9,11 +9,11 @@ import decompext as dx
 from decompext._validation import Array
 from decompext.coding.atoms import Atoms
 from decompext.coding.codebook import kmeans, nearest_words
-from decompext.coding.dictionary import batch_sizes, learn_dictionary
-from decompext.coding.fisher import principal_components
-from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import lasso_objective
-from decompext.coding.mixture import Mixture, em_step, first_mixture, fit_mixture
+from decompext.coding.fisher.mixture import Mixture, em_step, first_mixture, fit_mixture
+from decompext.coding.fisher.vector import principal_components
+from decompext.coding.sparse.dictionary import batch_sizes, learn_dictionary
+from decompext.coding.sparse.ksvd import ksvd
+from decompext.coding.sparse.lasso import lasso_objective
 
 from . import inputs, peers
 from .timing import Race, product_floor

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from decompext._parallel import pinned
-from decompext.pipeline.head import fold_into_head
+from decompext.pipeline.model import fold_into_head
 from decompext.pipeline.signatures import SignatureGrams
 from decompext.pipeline.training import TrainingSettings, train_machine
 from decompext.store.cache import Cache

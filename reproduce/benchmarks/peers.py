@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from decompext._validation import Array
-from decompext.coding.mixture import Mixture
+from decompext.coding.fisher.mixture import Mixture
 
 
 def opencv_tvl1(image: Array, lam: float, n_iter: int) -> Array:

@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.coding.dictionary import learn_dictionary
-from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import optimality_violation
+from decompext.coding.sparse.dictionary import learn_dictionary
+from decompext.coding.sparse.ksvd import ksvd
+from decompext.coding.sparse.lasso import optimality_violation
 from decompext.decomposition.operators import energy
 from decompext.descriptors.grid import on_grid, patch_grid
 from decompext.descriptors.learned import centred

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.base import clone
 
 import decompext as dx
-from decompext.cli.tables import latex_table, plain_table, write_csv, write_text
-from decompext.pipeline.base import plan_extractor
+from decompext.pipeline.estimator import plan_extractor
 from decompext.plotting.style import drawing
+from decompext.reporting.tables import latex_table, plain_table, write_csv, write_text
 
 from . import charts, outputs
 from .catalogue import Item

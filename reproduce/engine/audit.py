@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from decompext.cli.tables import write_csv
+from decompext.reporting.tables import write_csv
 
 from .. import ROOT
 from . import outputs

@@ -3,7 +3,7 @@
 from typing import Any
 
 from decompext._rounding import SETTINGS, apply_settings, current_settings
-from decompext.pipeline.workers import open_workers
+from decompext._workers import open_workers
 
 
 def prepare_workers(scheduler: str) -> None:

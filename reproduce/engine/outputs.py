@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from decompext.cli.tables import latex_table, write_csv, write_text
 from decompext.plotting.style import drawing
+from decompext.reporting.tables import latex_table, write_csv, write_text
 
 from .. import ROOT
 from ..pages.blocks import markdown

@@ -8,8 +8,8 @@ import skimage.data
 
 import decompext as dx
 from decompext._validation import Array
-from decompext.data.images import read_image
 from decompext.decomposition.hierarchy import Decomposition
+from decompext.images.reading import read_image
 
 from .studies import Tier
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decompext.cli.tables import write_text
+from decompext.reporting.tables import write_text
 
 from .predictions import Predictions, joined, load_predictions
 from .studies import TIERS, Study, Tier

@@ -22,7 +22,7 @@ import pandas as pd
 
 from decompext._validation import Array
 from decompext.data.splits import Split
-from decompext.experiments import intervals
+from decompext.experiments import statistics
 from decompext.experiments.outcome import Outcome
 from decompext.learning.metrics import Difference
 from decompext.store.atomic import atomic_file
@@ -79,10 +79,10 @@ class Predictions:
         """The splits on which all of these methods were tested."""
         return [key for key in self.splits if all(key in self.answers.get(method, ()) for method in methods)]
 
-    def gain(self, better: str, worse: str, keys: list[Key], classes: Array | None = None) -> intervals.Gain:
+    def gain(self, better: str, worse: str, keys: list[Key], classes: Array | None = None) -> statistics.Gain:
         """On these splits, with both intervals. `classes`, if given, are the positions of the only ones that count."""
         if self.multilabel:  # average precision is no mean over images, so there is no interval for new images
-            return intervals.Gain(self.by_seeds(keys, {better: 1, worse: -1}), NO_INTERVAL)
+            return statistics.Gain(self.by_seeds(keys, {better: 1, worse: -1}), NO_INTERVAL)
         differences = np.full((len(keys), len(self.labels)), np.nan)
         for row, key in zip(differences, keys, strict=True):
             test = self.splits[key][1]
@@ -90,12 +90,12 @@ class Predictions:
             row[test] = first.astype(int) - second
         if classes is not None:
             differences[:, ~np.isin(self.labels, classes)] = np.nan
-        return intervals.paired_gain(differences, np.array([key.seed for key in keys]), self.labels)
+        return statistics.paired_gain(differences, np.array([key.seed for key in keys]), self.labels)
 
     def by_seeds(self, keys: list[Key], signs: Mapping[str, int]) -> Difference:
         """The interval over seeds for a signed sum of methods' scores: one method's own, or two methods' difference."""
         sums = [sum(sign * self.class_scores(method, key).mean() for method, sign in signs.items()) for key in keys]
-        return intervals.seed_interval(pd.Series(sums).groupby([key.seed for key in keys]).mean().to_numpy())
+        return statistics.seed_interval(pd.Series(sums).groupby([key.seed for key in keys]).mean().to_numpy())
 
     def save(self, path: Path) -> None:
         sides = np.zeros((len(self.splits), len(self.targets)), np.uint8)

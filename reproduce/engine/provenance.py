@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info
 
 import decompext as dx
 from decompext._rounding import SETTINGS, current_settings, is_supported
-from decompext.pipeline.specs import to_spec
+from decompext.pipeline.architecture.specs import to_spec
 from decompext.store.cache import digest
 
 from .. import ROOT

@@ -8,7 +8,7 @@ from typing import Any
 
 from decompext._parallel import pinned
 from decompext.data.benchmarks import benchmark_status
-from decompext.pipeline.base import plan_extractor
+from decompext.pipeline.estimator import plan_extractor
 
 from . import outputs, provenance
 from .catalogue import Item

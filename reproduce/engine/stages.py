@@ -9,8 +9,8 @@ import numpy as np
 
 from decompext._validation import Array
 from decompext.parts import Rows, dense
+from decompext.pipeline.architecture.specs import channel_arrays
 from decompext.pipeline.extraction import Layers
-from decompext.pipeline.specs import channel_arrays
 
 from .lab import Lab
 from .studies import Study

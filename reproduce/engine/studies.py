@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import decompext as dx
-from decompext.pipeline.channels import reads_network, with_changes, with_scales
+from decompext.pipeline.architecture.channels import reads_network, with_changes, with_scales
 from decompext.pipeline.extraction import Decomposer
 
 from .papers import Paper

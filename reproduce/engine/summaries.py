@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from decompext.experiments.intervals import seed_interval
+from decompext.experiments.statistics import seed_interval
 from decompext.learning.metrics import Difference
 
 from .predictions import NO_INTERVAL

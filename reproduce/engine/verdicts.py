@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decompext._validation import Array
-from decompext.experiments import intervals
+from decompext.experiments import statistics
 from decompext.learning.metrics import Difference
 
 from .predictions import NO_INTERVAL, Key, Predictions
@@ -66,8 +66,8 @@ class Gain:
 
     def on(self, predictions: Predictions, keys: list[Key]) -> Finding:
         ours, on_new = predictions.gain(self.better, self.worse, keys, self.among and self.among(predictions))
-        direction = intervals.direction(ours.low, ours.high)
-        size = "" if self.published is None else intervals.size(ours.low, ours.high, self.published)
+        direction = statistics.direction(ours.low, ours.high)
+        size = "" if self.published is None else statistics.size(ours.low, ours.high, self.published)
         return Finding(direction, ours, on_new, direction, size, _seeds(keys))
 
     def by_size(self, predictions: Predictions, keys: list[Key]) -> dict[int, Finding]:
@@ -105,7 +105,7 @@ class Similar(Gain):
 
     def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
         found = super().judge(predictions, keys)
-        size = intervals.size(found.ours.low, found.ours.high, 0)
+        size = statistics.size(found.ours.low, found.ours.high, 0)
         return found._replace(verdict=size, size=size, direction="")
 
 
@@ -123,7 +123,10 @@ class Level:
         if _seeds(keys) < FEWEST_SEEDS:
             return Finding(seeds=_seeds(keys))
         mean, low, high = np.array(predictions.by_seeds(keys, {self.method: 1})[:3]) - (self.over or 0)
-        size, direction = intervals.size(low, high, self.published), intervals.direction(low, high) if self.over else ""
+        size, direction = (
+            statistics.size(low, high, self.published),
+            statistics.direction(low, high) if self.over else "",
+        )
         ours = Difference(mean, low, high, np.nan)
         return Finding(direction or size, ours, NO_INTERVAL, direction, size, _seeds(keys), _where(self.size))
 
@@ -162,7 +165,7 @@ def claims_on(item: str, part: str, tests: dict[str, Any]) -> list[Claim]:
 
 def with_holm(findings: list[Finding]) -> list[Finding]:
     """The headline claims together. A gain or a loss stands only if it survives Holm's correction."""
-    adjusted = intervals.holm(np.nan_to_num([found.ours.p_value for found in findings], nan=1.0).tolist())
+    adjusted = statistics.holm(np.nan_to_num([found.ours.p_value for found in findings], nan=1.0).tolist())
     return [
         found._replace(verdict=UNDECIDED, direction=UNDECIDED)
         if found.direction in ("confirmed", "reversed") and p_value >= 0.05

@@ -77,8 +77,8 @@ EQUATIONS = {
     "eq13": _printed(
         "Sparse coding",
         r"\min_{D, \alpha} \frac{1}{n} \sum_i \| x_i - D \alpha_i \|_2^2 + \gamma \| \alpha_i \|_1, \quad \| D_p \|_2 \le 1",
-        numpy="coding.lasso:lasso_numpy coding.lasso:admit coding.dictionary:update_atoms_numpy",
-        kernel="coding._lasso_kernel:solve_rows coding._dictionary_kernel:move_atoms",
+        numpy="coding.sparse.lasso:lasso_numpy coding.sparse.lasso:admit coding.sparse.dictionary:update_atoms_numpy",
+        kernel="coding.sparse._lasso_kernel:solve_rows coding.sparse._dictionary_kernel:move_atoms",
         tests="""the_lasso_meets_its_optimality_conditions eq_13_has_no_factor_of_one_half
             dictionary_learning_nears_a_planted_dictionarys_objective the_lasso_when_atoms_must_leave
             the_lasso_agrees_with_spams""",

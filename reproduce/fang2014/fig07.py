@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import decompext as dx
 from decompext._validation import Array
 from decompext.parts import dense
-from decompext.pipeline.channels import with_changes
+from decompext.pipeline.architecture.channels import with_changes
 
 from ..engine import charts
 from ..engine.catalogue import Result

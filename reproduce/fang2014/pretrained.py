@@ -8,7 +8,7 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 import decompext as dx
-from decompext.pipeline.channels import reads_network, with_networks
+from decompext.pipeline.architecture.channels import reads_network, with_networks
 
 from ..engine import charts
 from ..engine.catalogue import Result

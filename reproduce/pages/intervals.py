@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from decompext.experiments.measures import METRICS
+from decompext.experiments.class_metrics import METRICS
 
 from ..studies import measures
 from ..studies.coverage import GAINS, RESULTS

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
-from decompext.cli.tables import write_csv, write_text
 from decompext.plotting.style import drawing
+from decompext.reporting.tables import write_csv, write_text
 
 from .. import ROOT
 from ..engine import outputs

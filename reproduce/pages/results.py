@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from decompext.cli.tables import summary_cells
 from decompext.experiments.results import compare
+from decompext.reporting.tables import summary_cells
 
 from ..engine.charts import score_cell
 from ..fang2014.protocol import PUBLISHED

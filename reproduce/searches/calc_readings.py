@@ -22,8 +22,8 @@ import pandas as pd
 import decompext as dx
 from decompext._parallel import thread_map
 from decompext._validation import Array
-from decompext.coding.readings import Weighting
-from decompext.coding.refinement import refine_unlabelled
+from decompext.coding.calc.algorithm2 import refine_unlabelled
+from decompext.coding.calc.variants import Weighting
 from decompext.data.splits import fold_splits
 from decompext.parts import dense, parameters
 

@@ -10,7 +10,7 @@ import pandas as pd
 import decompext as dx
 from decompext._parallel import thread_map
 from decompext._validation import Array
-from decompext.coding.calc_steps import code_patches
+from decompext.coding.calc.steps import code_patches
 from decompext.coding.codebook import kmeans
 from decompext.data.splits import Split
 from decompext.experiments.outcome import train_and_score

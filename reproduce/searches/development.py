@@ -13,7 +13,7 @@ from decompext.data.splits import Split, fold_splits
 from decompext.experiments.outcome import mean_accuracy
 from decompext.experiments.runner import open_runner
 from decompext.learning.labels import as_targets
-from decompext.pipeline.channels import with_changes
+from decompext.pipeline.architecture.channels import with_changes
 
 
 class Development:

@@ -9,7 +9,7 @@ import pandas as pd
 
 import decompext as dx
 from decompext._parallel import pinned
-from decompext.pipeline.channels import with_changes
+from decompext.pipeline.architecture.channels import with_changes
 
 from .development import Development, quickly_learned
 

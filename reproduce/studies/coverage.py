@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from decompext._validation import Array
-from decompext.experiments.intervals import paired_gain
+from decompext.experiments.statistics import paired_gain
 from decompext.learning.metrics import Difference, corrected_difference
 
 RESULTS = Path(__file__).with_suffix(".csv")

@@ -18,7 +18,7 @@ from scipy.stats import rankdata
 
 from decompext._validation import Array
 from decompext.data.splits import fold_splits, per_class_splits
-from decompext.experiments.measures import measure
+from decompext.experiments.class_metrics import measure
 
 RESULTS = Path(__file__).with_suffix(".csv")
 N_FEATURES = 10

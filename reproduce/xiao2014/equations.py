@@ -16,27 +16,27 @@ _assignment = partial(
 )
 _templates = partial(
     _rebuilt,
-    kernel="coding._calc_kernel:count_pairs",
+    kernel="coding.calc._kernel:count_pairs",
     tests="""templates_and_matches_agree_with_a_brute_force_count templates_are_diagonal_when_the_radius_is_below_the_step
         rows_agree_when_the_radius_exceeds_the_image the_fast_calc_equals_algorithm_1 templates""",
     readings=read.templates,
 )
 _solve = partial(
     _rebuilt,
-    numpy="coding.calc_plain:calc_numpy",
-    kernel="coding._calc_kernel:strongest",
+    numpy="coding.calc.algorithm1:calc_numpy",
+    kernel="coding.calc._kernel:strongest",
     tests="""codes_sum_to_w_and_grow_with_it beta_zero_with_w_one_is_llc the_fast_calc_equals_algorithm_1 calc
         eq_16_solves_eq_9""",
     readings=read.closed_form,
 )
 _context = partial(
     _solve,
-    numpy="coding.readings:closeness_of",
+    numpy="coding.calc.variants:closeness_of",
     tests="a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code alpha_zero_leaves_only_context calc",
 )
 _entropy = partial(
     _rebuilt,
-    numpy="coding.readings:entropy_weights",
+    numpy="coding.calc.variants:entropy_weights",
     kernel="none; it is one pass of numpy over the counts",
     tests="reweighting_scales_each_column_by_its_entropy",
     readings=read.entropy,
@@ -56,8 +56,8 @@ EQUATIONS = {
     "eq3": _rebuilt(
         "Sparse coding",
         r"\min_c \| x - B c \|^2 + \gamma \| c \|_1",
-        numpy="coding.lasso:lasso_numpy",
-        kernel="coding._lasso_kernel:solve_rows",
+        numpy="coding.sparse.lasso:lasso_numpy",
+        kernel="coding.sparse._lasso_kernel:solve_rows",
         tests="the_lasso_meets_its_optimality_conditions the_lasso_when_atoms_must_leave the_lasso_agrees_with_spams",
         readings=lasso,
     ),
@@ -72,26 +72,26 @@ EQUATIONS = {
     "eq5": _rebuilt(
         "Laplacian sparse coding",
         r"\min_C \| X - B C \|^2 + \gamma \| C \|_1 + \beta \, \mathrm{tr}(C L C^T)",
-        numpy="coding.lsc:joint_codes",
-        kernel="coding._lasso_kernel:solve_rows coding.similarity:_intersections",
+        numpy="coding.sparse.lsc:joint_codes",
+        kernel="coding.sparse._lasso_kernel:solve_rows coding.similarity:_intersections",
         tests="without_their_extra_terms_lsc_is_sc_and_lcsr_is_llc lsc lsc_agrees_with_cvxpy",
         readings=read.laplacian,
     ),
     "eq6": _rebuilt(
         "LCSR",
         r"\min_l \sum_p \| x_p - b_{l_p} \|^2 + \beta \sum_{p \sim q} s_{pq} \| b_{l_p} - b_{l_q} \|",
-        numpy="coding.expansion:field_energy coding.expansion:move_numpy",
-        kernel="coding.expansion:_move",
+        numpy="coding.lcsr.expansion:field_energy coding.lcsr.expansion:move_numpy",
+        kernel="coding.lcsr.expansion:_move",
         tests="lcsr_makes_neighbours_share_words lcsr lcsr_against_exhaustive_search",
         readings=read.spatial,
     ),
     "eq7": _templates(
-        "The context", r"N(i) = \{ j : \| p_j - p_i \| \le r \}", numpy="coding.calc_plain:context_numpy"
+        "The context", r"N(i) = \{ j : \| p_j - p_i \| \le r \}", numpy="coding.calc.algorithm1:context_numpy"
     ),
     "eq8": _templates(
         "A class's template, with each row scaled to [0, 1]",
         r"R^q[a, b] \propto \sum_{i : l_i = a} \sum_{j \in N(i)} [ l_j = b ]",
-        numpy="coding.calc_plain:templates_numpy",
+        numpy="coding.calc.algorithm1:templates_numpy",
     ),
     "eq9": _solve(
         "CALC's objective",
@@ -102,12 +102,12 @@ EQUATIONS = {
     "eq12": _rebuilt(
         "The match with a class, divided by a maximum",
         r"w_i^q \propto \sum_{j \in N(i)} R^q[l_i, l_j]",
-        numpy="coding.calc_plain:calc_numpy coding.readings:match_weights",
-        kernel="coding._calc_kernel:sum_matches",
+        numpy="coding.calc.algorithm1:calc_numpy coding.calc.variants:match_weights",
+        kernel="coding.calc._kernel:sum_matches",
         tests="the_readings_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
         readings=read.limits,
     ),
-    "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc_plain:templates_numpy"),
+    "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc.algorithm1:templates_numpy"),
     "eq14": _entropy("A word's entropy", r"H_b = - \sum_a p_{ab} \log p_{ab}, \quad p_{ab} = S[a, b] / \sum_m S[m, b]"),
     "eq15": _entropy("Reweighting", r"R^q[a, b] \leftarrow R^q[a, b] \exp(-H_b / t)"),
     "eq16": _solve("The closed form", r"c = \frac{w \, \Phi^{-1} 1}{1^T \Phi^{-1} 1}"),
@@ -115,17 +115,17 @@ EQUATIONS = {
     "eq18": _refining(
         "The codebook's objective",
         r"\min_{B, C} \sum_i \| w_i x_i - B c_i \|^2 + \lambda ( \alpha \| d_i \odot c_i \|^2 + \beta \| c_i / g_i \|^2 )",
-        numpy="coding.refinement:update_words",
+        numpy="coding.calc.algorithm2:update_words",
     ),
     "alg1": _solve(
         "Code for every class, then pool",
         r"h_m = \max_{i \in S_m} \max_q c_i^q",
-        numpy="coding.calc_plain:calc_numpy pooling:max_pool_numpy",
+        numpy="coding.calc.algorithm1:calc_numpy pooling:max_pool_numpy",
         readings=read.limits,
     ),
     "alg2": _refining(
         "Alternate Eq. 16 with this update, where W is C squared entry by entry",
         r"( C C^T + \lambda \alpha \, \mathrm{diag}(W 1) ) B = ( C \, \mathrm{diag}(w) + \lambda \alpha W ) X",
-        numpy="coding.refinement:refine_codebook coding.refinement:refine_unlabelled",
+        numpy="coding.calc.algorithm2:refine_codebook coding.calc.algorithm2:refine_unlabelled",
     ),
 }

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 import decompext as dx
+from decompext.coding.calc.templates import build_templates, neighbour_offsets
 from decompext.coding.codebook import nearest_words
-from decompext.coding.templates import build_templates, neighbour_offsets
 
 from ..engine import charts
 from ..engine.catalogue import Result

@@ -16,7 +16,7 @@ from decompext._progress import track
 from decompext._validation import Array
 from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
-from decompext.pipeline.channels import with_changes
+from decompext.pipeline.architecture.channels import with_changes
 
 from ..engine import charts
 from ..engine.catalogue import Result

@@ -10,15 +10,15 @@ import decompext as dx
 from decompext._validation import Array
 from decompext.coding.assignment import soft_assign_numpy
 from decompext.coding.atoms import Atoms
+from decompext.coding.calc.algorithm2 import refine_codebook
+from decompext.coding.calc.solve import class_codes_numpy
+from decompext.coding.calc.templates import build_templates, neighbour_offsets
+from decompext.coding.calc.variants import closeness_of, entropy_weights
 from decompext.coding.codebook import nearest_words_numpy
-from decompext.coding.context import class_codes_numpy
-from decompext.coding.expansion import expand, field_energy
+from decompext.coding.lcsr.expansion import expand, field_energy
 from decompext.coding.llc import covariances_numpy, locality_adaptor
-from decompext.coding.lsc import joint_codes, similarity_graph
-from decompext.coding.readings import closeness_of, entropy_weights
-from decompext.coding.refinement import refine_codebook
 from decompext.coding.similarity import as_histograms
-from decompext.coding.templates import build_templates, neighbour_offsets
+from decompext.coding.sparse.lsc import joint_codes, similarity_graph
 from decompext.parts import dense
 
 from ..engine.equations import Reading

@@ -9,11 +9,11 @@ from samples import fitted_calc, grid_of, labelled_grids, seeds, unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding.context import class_codes_numpy
+from decompext.coding.calc.algorithm2 import refine_codebook, refine_unlabelled, update_words
+from decompext.coding.calc.solve import class_codes_numpy
+from decompext.coding.calc.templates import neighbour_offsets
+from decompext.coding.calc.variants import WEIGHTINGS, closeness_of, entropy_weights, match_weights, penalty
 from decompext.coding.llc import local_covariances
-from decompext.coding.readings import WEIGHTINGS, closeness_of, entropy_weights, match_weights, penalty
-from decompext.coding.refinement import refine_codebook, refine_unlabelled, update_words
-from decompext.coding.templates import neighbour_offsets
 
 
 def templates_of(calc):

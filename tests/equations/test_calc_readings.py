@@ -7,7 +7,7 @@ import pytest
 from samples import fitted_calc, grid_of, labelled_grids, unit_rows
 
 import decompext as dx
-from decompext.coding.calc_plain import calc_numpy, context_numpy, templates_numpy
+from decompext.coding.calc.algorithm1 import calc_numpy, context_numpy, templates_numpy
 from decompext.parts import parameters
 
 NUMBERS = {"lam": 0.4, "alpha": 0.7, "beta": 0.3, "sigma": 0.5, "sigma_c": 0.6, "weighting": "image"}
@@ -141,7 +141,8 @@ def test_the_numpy_engine_runs_no_kernel(rng, monkeypatch, more):
     from numba.core.dispatcher import Dispatcher
 
     from decompext import pooling
-    from decompext.coding import _calc_kernel, atoms, codebook, llc
+    from decompext.coding import atoms, codebook, llc
+    from decompext.coding.calc import _kernel as _calc_kernel
 
     for module in (_calc_kernel, atoms, codebook, llc, pooling):
         for name, value in vars(module).items():

@@ -8,14 +8,14 @@ from samples import grid_of, photograph, seeds, unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding import dictionary
 from decompext.coding.atoms import Atoms
 from decompext.coding.codebook import kmeans
-from decompext.coding.dictionary import has_levelled, learn_dictionary
-from decompext.coding.ksvd import ksvd
-from decompext.coding.lasso import lasso_objective, optimality_violation
-from decompext.coding.lsc import joint_codes
 from decompext.coding.similarity import as_histograms
+from decompext.coding.sparse import dictionary
+from decompext.coding.sparse.dictionary import has_levelled, learn_dictionary
+from decompext.coding.sparse.ksvd import ksvd
+from decompext.coding.sparse.lasso import lasso_objective, optimality_violation
+from decompext.coding.sparse.lsc import joint_codes
 
 
 @given(seeds, st.integers(2, 20), st.integers(1, 90), st.floats(1e-3, 1))

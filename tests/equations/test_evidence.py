@@ -6,7 +6,7 @@ from samples import grid_of, unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding.fisher import divide_terms, fisher_sums_numpy
+from decompext.coding.fisher.vector import divide_terms, fisher_sums_numpy
 from decompext.pooling import pooled_evidence
 
 

@@ -8,8 +8,8 @@ from scipy import stats
 from sklearn.model_selection import StratifiedKFold
 
 from decompext.data.splits import fold_splits, per_class_splits
-from decompext.experiments.intervals import direction, holm, paired_gain, size
 from decompext.experiments.protocol import Folds, PerClass, Splitter, draw_seed
+from decompext.experiments.statistics import direction, holm, paired_gain, size
 from decompext.learning.metrics import overlap_ratio
 from reproduce.studies.coverage import simulate
 

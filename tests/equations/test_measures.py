@@ -6,8 +6,8 @@ import pytest
 from scipy import optimize, stats
 from sklearn.metrics import roc_auc_score
 
-from decompext.experiments.measures import measure, specimen_results
-from decompext.experiments.resampling import resampled_auc
+from decompext.experiments.bootstrap import resampled_auc
+from decompext.experiments.class_metrics import measure, specimen_results
 from reproduce.studies.measures import DATA, simulate
 
 

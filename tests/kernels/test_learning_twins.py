@@ -6,10 +6,10 @@ from samples import unit_rows
 from scipy import sparse
 
 import decompext as dx
-from decompext.coding import ksvd_dual
-from decompext.coding.dictionary import squared_lengths
-from decompext.coding.ksvd import ksvd
-from decompext.coding.mixture import Mixture, em_step
+from decompext.coding.fisher.mixture import Mixture, em_step
+from decompext.coding.sparse import ksvd_dual
+from decompext.coding.sparse.dictionary import squared_lengths
+from decompext.coding.sparse.ksvd import ksvd
 
 
 def sparse_rows(rng, n, length):

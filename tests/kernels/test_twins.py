@@ -8,12 +8,12 @@ from scipy import sparse
 import decompext as dx
 from decompext.coding.assignment import soft_assign
 from decompext.coding.atoms import Atoms
+from decompext.coding.calc.templates import build_templates
+from decompext.coding.calc.variants import WEIGHTINGS
 from decompext.coding.codebook import nearest_words
-from decompext.coding.dictionary import learn_dictionary
-from decompext.coding.ksvd import ksvd
-from decompext.coding.readings import WEIGHTINGS
 from decompext.coding.similarity import most_alike
-from decompext.coding.templates import build_templates
+from decompext.coding.sparse.dictionary import learn_dictionary
+from decompext.coding.sparse.ksvd import ksvd
 from decompext.decomposition import _pdhg_kernel, pdhg
 from decompext.parts import dense
 from decompext.pooling import max_pool

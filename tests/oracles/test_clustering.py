@@ -10,8 +10,8 @@ from sklearn.mixture import GaussianMixture
 
 import decompext as dx
 from decompext.coding.codebook import kmeans
-from decompext.coding.fisher import principal_components
-from decompext.coding.mixture import first_mixture, fit_mixture
+from decompext.coding.fisher.mixture import first_mixture, fit_mixture
+from decompext.coding.fisher.vector import principal_components
 
 
 def test_kmeans_fits_as_well_as_twenty_of_lloyds_rounds():

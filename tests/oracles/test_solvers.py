@@ -12,10 +12,10 @@ from sklearn.svm import SVC
 
 import decompext as dx
 from decompext.coding.atoms import Atoms
-from decompext.coding.expansion import expand, field_energy
-from decompext.coding.lasso import lasso_objective
-from decompext.coding.lsc import joint_codes, similarity_graph
+from decompext.coding.lcsr.expansion import expand, field_energy
 from decompext.coding.similarity import as_histograms
+from decompext.coding.sparse.lasso import lasso_objective
+from decompext.coding.sparse.lsc import joint_codes, similarity_graph
 from decompext.descriptors.lbp import patterns
 from decompext.learning.svm import train_one_against_all
 

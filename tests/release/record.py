@@ -17,7 +17,7 @@ import skimage.data
 from release.surface import arguments, as_given, commands, members, resolve
 
 import decompext as dx
-from decompext.pipeline.presets import PRESETS
+from decompext.pipeline.architecture.presets import PRESETS
 
 OFFERED_BY_THE_MANUAL = [
     "decompext.data.splits:per_class_splits",

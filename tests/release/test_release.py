@@ -1,6 +1,6 @@
 """The two promises: programs written for a release keep working, and its models keep their scores.
 
-Each folder here is one release, as record.py described it. Its files are never edited.
+Each folder here has one release's models, which are never edited. The latest also lists what its manual offered.
 """
 
 import json
@@ -28,6 +28,8 @@ def breaks(before, now):
     """The ways in which a call that suited the arguments `before` would fail, or mean something else, `now`."""
     current = {name: (place, kind, default) for place, (name, kind, default) in enumerate(now)}
     for place, (name, kind, default) in enumerate(before):
+        if name.startswith("_"):
+            continue
         if name not in current:
             yield f"{name} is gone"
         elif kind != "KEYWORD_ONLY" and current[name][:2] != (place, kind):

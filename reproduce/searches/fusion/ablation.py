@@ -15,7 +15,7 @@ from decompext._parallel import pinned, thread_map
 from decompext._validation import Array
 from decompext.data.splits import Split, fold_splits
 from decompext.experiments.outcome import mean_accuracy
-from decompext.pipeline.channels import channel_names
+from decompext.pipeline.architecture.channels import channel_names
 
 from ..development import Development, quickly_learned
 from .candidates import DECOMPOSED

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import decompext as dx
-from decompext.pipeline.channels import reads_network
+from decompext.pipeline.architecture.channels import reads_network
 
 from ...engine.studies import Method, Protocol, presets
 from .common import over_two_seeds

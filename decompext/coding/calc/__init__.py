@@ -1,0 +1,1 @@
+"""Context-aware and locality-constrained coding. Read algorithm1.py first."""

@@ -1,0 +1,1 @@
+"""Fisher vectors, and the mixture of Gaussians behind them."""

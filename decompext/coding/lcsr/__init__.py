@@ -1,0 +1,1 @@
+"""Locality-constrained and spatially regularised coding."""

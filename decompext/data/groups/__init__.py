@@ -1,0 +1,1 @@
+"""Which images belong together, and so must stay on one side of a split."""

@@ -1,0 +1,1 @@
+"""Labels tables, as people type them and spreadsheets save them."""

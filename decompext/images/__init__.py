@@ -1,0 +1,1 @@
+"""From files and arrays to pixels: decoding, the range of values, and one inspection of every image."""

@@ -1,0 +1,106 @@
+"""Refusing, before it starts, a job that cannot fit."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from ...learning.mkl import KERNEL_SUBSET
+from ...store.spill import BLOCK
+from .channels import Channel
+
+_BASELINE = 5e8  # Python and the libraries
+_SPARSE_ROW = 8000  # the most numbers, indices included, that a long sparse descriptor holds in practice
+
+
+def cgroup_limits(membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> list[int]:
+    """The memory limits of this process's control groups, by which containers and batch systems confine it.
+
+    A limit may be set on any group above the process's own, as SLURM sets one on the job around a task.
+    """
+    files = []
+    with contextlib.suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            groups = [(own := Path(path.lstrip("/"))), *own.parents]
+            if not controllers:  # version 2 has one tree for all controllers
+                files += [root / group / "memory.max" for group in groups]
+            elif "memory" in controllers.split(","):
+                files += [root / "memory" / group / "memory.limit_in_bytes" for group in groups]
+    limits = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):  # a group with no limit has no file, or says "max"
+            limits.append(int(file.read_text()))
+    return limits
+
+
+def memory_limit() -> float:
+    """The least of the machine's memory, a container's or a batch job's limit, and `ulimit -v`."""
+    limits = [psutil.virtual_memory().total, *cgroup_limits()]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)
+
+
+def check_memory(needs: dict[str, float]) -> None:
+    """`needs` maps each remedy, such as "lower n_atoms", to the bytes that it concerns."""
+    total, limit = _BASELINE + sum(needs.values()), memory_limit()
+    if total > limit:
+        raise MemoryError(
+            f"this job needs about {total / 1e9:.1f} GB of memory and {limit / 1e9:.1f} GB are allowed: "
+            + max(needs, key=lambda advice: needs[advice])
+        )
+
+
+def signature_length(channels: Sequence[Channel]) -> int:
+    return sum(channel.encoder.length or 0 for channel in channels)
+
+
+def extraction_needs(channels: Sequence[Channel], shape: tuple[int, int], n_workers: int) -> dict[str, float]:
+    """What the workers hold while each is at work on an image of this shape."""
+    layers = 4 * shape[0] * shape[1] * (12 + 2 * max(channel.scale for channel in channels))
+    descriptors = max(
+        4 * (channel.descriptor.count(shape) or 0) * (2 * min(channel.descriptor.length or 0, _SPARSE_ROW) + 128)
+        for channel in channels
+    )
+    return {"lower max_size, raise step, or use fewer jobs": n_workers * (layers + descriptors)}
+
+
+def fitting_needs(
+    channels: Sequence[Channel], shape: tuple[int, int], n_images: int, n_workers: int
+) -> dict[str, float]:
+    dictionaries, samples = [0], 0
+    for channel in channels:
+        if (learner := channel.encoder.learner) is not None:
+            length, count = channel.descriptor.length or 0, channel.descriptor.count(shape) or 0
+            dictionaries.append(4 * learner.n_atoms * (length + learner.n_atoms))
+            samples += 4 * min(learner.n_samples, count * n_images) * min(length, _SPARSE_ROW)
+    return extraction_needs(channels, shape, n_workers) | {
+        "lower n_atoms": sum(dictionaries) + 2 * min(n_workers, len(channels)) * max(dictionaries),
+        "lower n_samples": samples,
+    }
+
+
+def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: float) -> dict[str, float]:
+    """`copies` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
+    seen = min(n_images, KERNEL_SUBSET)
+    weighing = 8 * seen * (3 * seen + (len(channels) + 1) * n_classes) * (len(channels) > 1)
+    return {
+        "train on fewer images": max(8 * copies * n_images**2, weighing)
+        + 8 * n_images * BLOCK
+        + 24 * n_images * n_classes,
+        "use fewer channels, or lower n_atoms": 4 * n_classes * signature_length(channels),
+    }
+
+
+def check_disk(channels: Sequence[Channel], n_images: int) -> None:
+    needed = 4 * n_images * signature_length(channels) + 4 * len(channels) * min(n_images, KERNEL_SUBSET) ** 2
+    folder = tempfile.gettempdir()
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise OSError(
+            f"the training signatures need {needed / 1e9:.2f} GB of disk and {folder} has {free / 1e9:.2f} GB: "
+            "free some space, set TMPDIR to a larger disk, or use fewer images or channels"
+        )

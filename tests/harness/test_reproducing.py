@@ -1,0 +1,182 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.io import loadmat, savemat
+
+import decompext as dx
+from decompext.coding.calc import steps as calc_steps
+from decompext.reporting.tables import write_csv
+from reproduce import ROOT
+from reproduce.engine import adding, ports
+from reproduce.engine.catalogue import Item, item_ids
+from reproduce.engine.judging import claims_table
+from reproduce.engine.lab import Lab
+from reproduce.engine.outputs import FIGURES
+from reproduce.engine.pieces import read_pieces
+from reproduce.engine.studies import Study, presets
+from reproduce.pages import performance as page
+from reproduce.pages import report
+from reproduce.pages.blocks import filled
+
+
+@pytest.mark.usefixtures("remembered_layers", "toy_network")
+def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
+    assert reproduce("run", "--all", "--tier", "smoke", "--out", tmp_path)[0] == 0
+    assert sum(name.split("/")[1].startswith(("fig", "table")) for name in item_ids()) >= 30
+    for name in item_ids():
+        described = json.loads((tmp_path / f"{name}.json").read_text())
+        assert described["status"] == "smoke" and set(pd.read_csv(tmp_path / f"{name}.csv").tier) == {"smoke"}
+        for record in described["parts"].values():
+            if "predictions" in record:
+                record = json.loads((tmp_path / record["predictions"] / "smoke-seed1.json").read_text())
+            assert {"commit", "lock", "versions", "blas", "rounding", "processor", "images", "seconds"} < set(record)
+        assert (tmp_path / f"{name}.png").stat().st_size > 5000
+        assert "table" not in name or all(
+            "SMOKE" in (tmp_path / f"{name}.{kind}").read_text() for kind in ("md", "tex")
+        )
+    assert (tmp_path / "fang2014/fig12.pdf").exists() and not (tmp_path / "fang2014/fig04.pdf").exists()
+    made = {path: path.read_bytes() for path in tmp_path.glob("fang2014/fig13.*")}
+    for path in made:
+        path.unlink()
+    assert reproduce("report", "--out", tmp_path)[0] == 0
+    assert len(made) == 4 and all(path.read_bytes() == content for path, content in made.items())
+    claims = pd.read_csv(tmp_path / "claims.csv")
+    assert set(claims.verdict[claims.seeds.notna()]) == {"not run"}  # one seed decides nothing
+    assert "| smoke; " in (tmp_path / "replication.md").read_text()
+
+
+def test_smoke_stays_out_of_figures_and_a_lower_tier_replaces_nothing(reproduce, tmp_path):
+    assert "never written into figures" in reproduce("run", "fang2014/fig11", "--tier", "smoke", "--out", FIGURES)[2]
+    reproduce("run", "fang2014/fig11", "--out", tmp_path)
+    before = (tmp_path / "fang2014/fig11.json").read_text()
+    assert (
+        "keeps its results of the paper tier"
+        in reproduce("run", "fang2014/fig11", "--tier", "smoke", "--out", tmp_path)[2]
+    )
+    assert (tmp_path / "fang2014/fig11.json").read_text() == before
+
+
+def test_a_seed_beyond_the_protocol_is_refused(reproduce, tmp_path):
+    code, _, messages = reproduce("run", "xiao2014/fig06", "--tier", "smoke", "--seed", 2, "--out", tmp_path)
+    assert code == 1 and "no seed 2" in messages and not list(tmp_path.rglob("*.npz"))
+
+
+def test_missing_data_is_named_and_the_other_items_still_run(reproduce, tmp_path):
+    code, _, messages = reproduce("run", "fang2014/table5", "fang2014/fig11", "--out", tmp_path)
+    assert code == 1 and "decompext datasets --download voc2007" in messages
+    assert "| mean, ours | not run | not run |" in (tmp_path / "fang2014/table5.md").read_text()
+    listed = {line.split()[0]: line for line in reproduce("list", "--out", tmp_path)[1].splitlines()}
+    assert "not run" in listed["fang2014/table5"] and "paper" in listed["fang2014/fig11"]
+
+
+def test_the_readme_and_the_docs_hold_the_committed_numbers(tmp_path):
+    write_csv(tmp_path / "claims.csv", judged := claims_table(FIGURES))
+    pd.testing.assert_frame_equal(*(pd.read_csv(folder / "claims.csv") for folder in (tmp_path, FIGURES)), rtol=1e-4)
+    performance = ROOT / "docs/performance.md"
+    timed = [(performance, "races", page.race_table()), (performance, "measures", page.measure_table())]
+    for path, name, text in [*report.generated(judged), *timed]:
+        written = path.read_text(encoding="utf-8")
+        assert filled(written, name, text) == written, f"{path.name} is stale: python -m reproduce report"
+    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 25e6
+
+
+def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_redoes_nothing(tmp_path, monkeypatch):
+    counted, count = [], calc_steps.count_by_class
+
+    def counting(classes, *arguments, **options):
+        counted.append(sum(map(len, classes)))
+        return count(classes, *arguments, **options)
+
+    monkeypatch.setattr(calc_steps, "count_by_class", counting)
+    study = Study("xiao2014", "caltech101", presets("calc"), curve=True)
+    first, second = (Lab("smoke", tmp_path).run_seed(study, 1).scores() for _ in range(2))
+    assert counted == [3, 9, 9, 12, 12]
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_the_files_for_ports_pass_the_public_checks(reproduce, tmp_path):
+    assert len(reproduce("ports", "--out", tmp_path)[1].splitlines()) == 20
+    assert reproduce("ports", "--check", tmp_path)[1].count("holds our own answer") == 10
+    lasso, tvl1 = loadmat(tmp_path / "lasso.mat", squeeze_me=True), np.load(tmp_path / "tvl1.npz")
+    assert dx.lasso_violation(lasso["X"], lasso["dictionary"], lasso["codes"], gamma=lasso["gamma"]) < 1e-7
+    assert dx.tvl1_gap(tvl1["image"], tvl1["structure"], float(tvl1["lam"]), dual=tvl1["dual"]) < 1e-6
+
+
+def test_a_ports_outputs_are_judged_as_matlab_saves_them(reproduce, tmp_path):
+    ours = ports.cases()
+    savemat(tmp_path / "lasso.mat", {"codes": sparse.csc_array(ours["lasso"]["codes"])}, do_compression=True)
+    savemat(tmp_path / "fisher.mat", {"vector": np.float32(ours["fisher"]["vector"])}, oned_as="column")
+    savemat(tmp_path / "kernel_weights.mat", {"weights": ours["kernel_weights"]["weights"]})
+    savemat(tmp_path / "decompose.mat", {"textures": ours["decompose"]["textures"]})
+    savemat(tmp_path / "tvl1.mat", {"structure": ours["tvl1"]["image"]})
+    savemat(tmp_path / "omp.mat", {"codes": 0 * ours["omp"]["codes"]})
+    savemat(tmp_path / "llc.mat", {"codes": ours["llc"]["codes"].T})
+    savemat(tmp_path / "lbp.mat", {"histograms": ours["lbp"]["values"]})
+    (tmp_path / "sift.mat").write_text("# Created by Octave\n# name: values\n# type: matrix\n")
+    code, out, _ = reproduce("ports", "--check", tmp_path)
+    lines = {line.split()[0]: line for line in out.splitlines()}
+    assert code == 1 and "absent" in lines["calc"]
+    assert {name for name, line in lines.items() if " ok " in line} == {
+        "lasso",
+        "fisher",
+        "kernel_weights",
+        "decompose",
+    }
+    assert "transpose" in lines["llc"] and "-v7" in lines["sift"] and "no variable called values" in lines["lbp"]
+
+
+def test_a_students_methods_are_run_on_the_committed_splits_and_drawn(reproduce, tmp_path, monkeypatch):
+    (mine := tmp_path / "mine.py").write_text(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/regenerating.md").read_text(), re.DOTALL)[1]
+    )
+    code, out, _ = reproduce("run", "fang2014/fig13", "--add", mine, "--tier", "smoke", "--out", tmp_path)
+    table = pd.read_csv(tmp_path / "fang2014/fig13.csv").pivot(index=["train_per_class", "trial"], columns="method")
+    gain = (table.score["median layers"] - table.score["arch2"]).loc[4].mean()
+    assert code == 0 and f"{gain:+.2f}" in out and "SMOKE" in out and (tmp_path / "fang2014/fig13.pdf").exists()
+    assert "\nsoft assignment & " in (tmp_path / "fang2014/fig13.tex").read_text()
+
+    ran, committed = [], read_pieces(Item("fang2014/fig13").studies["hand-crafted"], FIGURES, [1]).predictions
+    monkeypatch.setattr(adding, "missing_data", lambda *_: None)
+
+    def as_arch4(lab, study, seed):
+        ran.append((lab.tier, seed, list(study.methods)))
+        return replace(committed, answers=dict.fromkeys(study.methods, committed.answers["arch4"]))
+
+    monkeypatch.setattr(Lab, "run_seed", as_arch4)
+    scores = committed.scores().query("train_per_class == 100").groupby("method").score.mean()
+    out = reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 1, "--out", tmp_path)[1]
+    assert f"{scores.arch4 - scores.arch2:+.2f}" in out
+    assert ran == [("paper", 1, []), ("paper", 1, ["median layers", "soft assignment"])]
+    assert "no committed results for that seed" in reproduce("run", "fang2014/fig13", "--add", mine, "--seed", 9)[2]
+    assert "never into figures" in reproduce("run", "fang2014/fig13", "--add", mine, "--out", FIGURES)[2]
+    assert "does not compare methods" in reproduce("run", "fang2014/fig03", "--add", mine, "--out", tmp_path)[2]
+
+
+def test_a_paper_is_found_by_being_there(reproduce, tmp_path, monkeypatch):
+    (paper := tmp_path / "smith2020").mkdir()
+    (paper / "__init__.py").write_text('NAME = "Smith"')
+    (paper / "table1.py").write_text(SMITHS_TABLE)
+    (paper / "claims.py").write_text(SMITHS_CLAIMS)
+    monkeypatch.setattr("reproduce.__path__", [str(ROOT / "reproduce"), str(tmp_path)])
+    assert "Table 1: squares." in reproduce("list")[1]
+    assert reproduce("run", "smith2020/table1", "--out", tmp_path / "out")[0] == 0
+    found = claims_table(tmp_path / "out").set_index("claim").loc["Nine is a square"]
+    assert (found.paper, found.estimate, found.tier, found.verdict) == ("smith2020", 9, "paper", "holds")
+
+
+SMITHS_TABLE = """'Table 1: squares.'
+import pandas as pd
+from ..engine.catalogue import Result
+compute = lambda tier: Result(pd.DataFrame({"square": [4, 9]}))
+cells = lambda table: [["square"], *([str(each)] for each in table.square)]
+"""
+SMITHS_CLAIMS = """
+from ..engine.verdicts import Fact, claims_on
+nine = Fact(lambda rows: rows.square.max(), "{}", lambda largest: largest == 9)
+CLAIMS = claims_on("smith2020/table1", "all", {"Nine is a square": nine})
+"""
