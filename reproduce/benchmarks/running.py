@@ -76,7 +76,5 @@ def main(*names: str) -> None:
             with tempfile.TemporaryDirectory(prefix="decompext-") as scratch, pinned():
                 rows = [(name, *row) for row in MEASURES[name](Path(scratch))]
             record(page.MEASURES_CSV, pd.DataFrame(rows, columns=["name", "what", "measured", "limit"]), list(MEASURES))
-    page.draw_chart()
     fill(ROOT / "docs" / "performance.md", "races", page.race_table())
-    fill(ROOT / "docs" / "performance.md", "jobs", page.job_table())
     fill(ROOT / "docs" / "performance.md", "measures", page.measure_table())

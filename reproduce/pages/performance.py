@@ -1,11 +1,8 @@
-"""The tables and the chart of docs/performance.md, from races.csv, jobs.csv and measures.csv."""
+"""The tables of docs/performance.md, from races.csv and measures.csv."""
 
 import pandas as pd
 
-from decompext.plotting.style import BLUE, drawing
-
 from .. import ROOT
-from ..engine.charts import plain_numbers
 from .blocks import markdown
 
 RACES_CSV, JOBS_CSV, MEASURES_CSV = (
@@ -44,33 +41,7 @@ def race_table() -> str:
     return markdown(cells, 3)
 
 
-def job_table() -> str:
-    cells = [["Job", "Answers", "Ours", "Release", "Faster by", "Spread", "Target", "Peak memory", "Release's"]]
-    for row in pd.read_csv(JOBS_CSV).itertuples():
-        if pd.isna(row.ratio):
-            cells.append([row.job, row.answers, *[""] * 4, _times(row.target), "", ""])
-            continue
-        spread = f"{row.low:.2f}x to {row.high:.2f}x" if row.rounds > 1 else "one run"
-        timed = [duration(row.ours), duration(row.theirs), f"**{row.ratio:.2f}x**", spread]
-        target = _times(row.target) + " (missed)" * (row.ratio < row.target)
-        cells.append([row.job, row.answers, *timed, target, f"{row.our_gb:.2f} GB", f"{row.their_gb:.2f} GB"])
-    return markdown(cells, 2)
-
-
 def measure_table() -> str:
     return markdown(
         [["What", "Measured", "Limit"], *pd.read_csv(MEASURES_CSV).fillna("").to_numpy()[:, 1:].tolist()], 3
     )
-
-
-def draw_chart() -> None:
-    rows = pd.read_csv(RACES_CSV).dropna(subset="ratio")
-    with drawing(ROOT / "docs" / "performance.png", 8, 1 + 0.3 * len(rows)) as figure:
-        axes = figure.add_subplot(xscale="log", xlabel="times as fast as the peer; bars: 10th to 90th percentile")
-        names, spread = rows.job + " / " + rows.peer, [rows.ratio - rows.low, rows.high - rows.ratio]
-        axes.errorbar(rows.ratio, names, xerr=spread, fmt="o", color=BLUE, capsize=3, label="measured")
-        axes.plot(rows.target, names, "|", color="black", markersize=12, label="target")
-        axes.axvline(1, color="grey", linewidth=0.8)
-        plain_numbers(axes.xaxis)
-        axes.invert_yaxis()
-        axes.legend()
