@@ -34,7 +34,8 @@ class _SharedPin:
         self.reset()
 
     def reset(self) -> None:
-        self.lock, self.holders = threading.Lock(), 0
+        self.lock = threading.Lock()
+        self.holders = 0
 
     @staticmethod
     def _hold(held: threading.Event, released: threading.Event) -> None:

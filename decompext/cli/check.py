@@ -32,7 +32,8 @@ def check(
     from ..reporting.audit import FILES, as_text_report
     from ..store.atomic import check_writable
 
-    log, reading = logging.getLogger("decompext"), options.reading_settings(settings)
+    log = logging.getLogger("decompext")
+    reading = options.reading_settings(settings)
     table = options.load_table(data, partial, columns, label_separator, exclude)
     if out:
         check_writable(out, folder=True)

@@ -70,7 +70,8 @@ def write_layers(
     sheet, *files = layer_files(folder, stem, len(layers.lambdas), form)
     shown = layers
     if drawn != (0, 1):
-        black, span = drawn[0], drawn[1] - drawn[0]
+        black = drawn[0]
+        span = drawn[1] - drawn[0]
         image = (image - black) / span
         shown = replace(layers, structures=(layers.structures - black) / span, textures=layers.textures / span)
     contact_sheet(image, shown, sheet)
@@ -126,7 +127,9 @@ def _check_images(
     from ..images.inspection import InspectedImages, describe_image, refuse_or_skip, report_reading
     from ..pipeline.architecture.memory import check_memory
 
-    usable, infos, problems = {}, [], {}
+    usable = {}
+    infos = []
+    problems = {}
     for row, path in enumerate(paths):
         try:
             (loaded,) = reader.read(path)
@@ -172,7 +175,8 @@ def decompose(
     from ..images.reading import ImageReader
     from ..store.atomic import check_writable
 
-    (lam0, n_scales), log = _first_lam_and_depth(lam, size, scales), logging.getLogger("decompext")
+    lam0, n_scales = _first_lam_and_depth(lam, size, scales)
+    log = logging.getLogger("decompext")
     reader = ImageReader(**options.reading_settings(settings))
     check_writable(out, folder=True)
     paths = find_images(images, columns=options.parse_columns(columns), exclude=exclude)

@@ -25,7 +25,8 @@ def explore(
 
     given = None if image is None else from_file(UserFile(str(image), str(image)))
     with listen(port) as listener:
-        app, address = application(given), f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        app = application(given)
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
         print(address, flush=True)
         say("The explorer is at that address. Press Ctrl-C to stop it.")
         if not no_browser:  # in a thread, since some browsers return only when they are closed

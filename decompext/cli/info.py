@@ -31,7 +31,7 @@ def _facts(model: "Model") -> dict[str, object]:
         if each.is_unusual and extractor.reader.value_range is None:
             facts[f"Learned range of {each.storage}"] = f"{each.black:g} to {each.white:g}"
     return facts | {
-        "Labels an image": "any number" if model.multilabel else "one",
+        "Labels per image": "any number" if model.multilabel else "one",
         "Augmented by": " and ".join(extractor.augment) or None,
         "Tells unknown images": "yes" if model.novelty else "no",
         "Probabilities": "yes" if len(model.head.calibration) else "no",

@@ -72,4 +72,4 @@ def lessons(
             if not (kept := path.exists()):
                 written = notebook(scripts[number].read_text(encoding="utf-8"), form)
                 write_text(path, json.dumps(written, indent=1) + "\n")
-            print(f"{path}{' (kept)' * kept}")
+            print(f"{path}{' (kept)' if kept else ''}")

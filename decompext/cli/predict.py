@@ -50,13 +50,15 @@ def predict(
     """Print CSV: path,label,score,runner_up,margin. Uses a cache only if given one."""
     from .._workers import open_workers
     from ..data.datasets import find_images
-    from ..pipeline.prediction import check_knows_novelty, judge_images
+    from ..pipeline.prediction import check_knows_novelty, judge_images, usable_images
     from ..pipeline.tiling import Tiling
 
     if tile is None and (out or overlap):
         raise ValueError("--out and --overlap go with --tile; to keep the CSV, add > FILE to the command")
     tiling = None if tile is None else Tiling(tile, overlap)
-    trained = options.open_model(model, settings, cache, no_cache)
+    trained = options.open_model(
+        model, settings, cache=options.cache_choice(cache, no_cache, default=False)
+    )._running_model()
     if probability and not len(trained.head.calibration):
         raise ValueError(f"{model} has no probabilities: train it with --probability")
     if unknown:
@@ -70,12 +72,11 @@ def predict(
             write = _start_table(trained, probability, unknown, ["top", "left", "height", "width"])
             _predict_tiles(trained, usable, tiling, workers, unknown, write, files)
         return
-    images, skipped = options.usable_images(found, trained, jobs, scheduler, skip_bad)
-    write = _start_table(trained, probability, unknown, [])
-    names = (path for row, path in enumerate(found) if row not in skipped)
     with open_workers(jobs, scheduler) as workers:
-        for judgement, name in zip(judge_images(trained, images, workers, unknown), names, strict=True):
-            write(name, judgement, ())
+        images = usable_images(trained, found, workers, skip_bad)
+        write = _start_table(trained, probability, unknown, [])
+        for judgement, info in zip(judge_images(trained, images, workers, unknown), images.infos, strict=True):
+            write(info.name, judgement, ())
 
 
 def _start_table(model: "Model", probability: bool, unknown: bool, position: list[str]) -> Writer:
@@ -97,7 +98,8 @@ def _rows(model: "Model", scores: "Array", probability: bool) -> Iterator[list[A
     from ..learning.calibration import probabilities
     from ..pipeline.tile_map import given_labels
 
-    ranking, n_labels = (-scores).argsort(kind="stable"), given_labels(scores, model.multilabel).sum()
+    ranking = (-scores).argsort(kind="stable")
+    n_labels = given_labels(scores, model.multilabel).sum()
     if n_labels == 0:
         best = ranking[0]
         nearest = ["", ""] if math.isnan(scores[best]) else [f"{scores[best]:.6f}", model.classes[best]]
@@ -125,7 +127,8 @@ def _usable_large_images(model: "Model", paths: Sequence[Any], tiling: "Tiling",
     from ..images.inspection import refuse_or_skip
     from ..pipeline.tiling import LargeImage, warn_of_large_images
 
-    infos, problems = [], {}
+    infos = []
+    problems = {}
     for row, path in enumerate(track(paths, "Checking images", len(paths))):
         try:
             infos.append(LargeImage(model, path, tiling).info)
@@ -153,7 +156,8 @@ def _predict_tiles(
 
     shares = []
     for path in paths:
-        large, judgements = LargeImage(model, path, tiling), []
+        large = LargeImage(model, path, tiling)
+        judgements = []
         for judgement, corner in zip(large.judgements(workers, unknown), large.corners, strict=True):
             write(path, judgement, (*corner, *tiling.shape_in(large.shape)))
             judgements.append(judgement)

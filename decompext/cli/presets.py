@@ -7,4 +7,8 @@ def presets() -> None:
     """List the architectures that --preset takes."""
     from ..pipeline.architecture.presets import DEFAULT_PRESET, PRESETS
 
-    print(plain_table([[name, p.summary + " (the default)" * (name == DEFAULT_PRESET)] for name, p in PRESETS.items()]))
+    print(
+        plain_table(
+            [[name, p.summary + (" (the default)" if name == DEFAULT_PRESET else "")] for name, p in PRESETS.items()]
+        )
+    )

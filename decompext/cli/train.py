@@ -45,7 +45,8 @@ def train(
         cache=options.cache_choice(cache, no_cache),
         scheduler=scheduler,
     ).values()
-    table, log = options.load_table(data, partial, columns, label_separator, exclude), logging.getLogger("decompext")
+    table = options.load_table(data, partial, columns, label_separator, exclude)
+    log = logging.getLogger("decompext")
     check_outputs([out], options.files_of(table))
     images, labels, specimens = training_side(classifier, table, groups, skip_bad)
     classifier.fit(images, labels, specimens).save(out)

@@ -56,7 +56,8 @@ class DatasetCheck:
         """A row for each image that is named: set, finding, path and label. The copies of a picture share a set."""
         unusable = [Finding(without_advice(problem), [[row]]) for row, problem in self.problems.items()]
         sets = [(title, rows) for title, listed in unusable + self._suspects + self._copies for rows in listed]
-        infos, labels = self._images.infos, label_names(labels_of(self.table))
+        infos = self._images.infos
+        labels = label_names(labels_of(self.table))
         lines = [(n, title, infos[row].name, labels[row]) for n, (title, rows) in enumerate(sets, 1) for row in rows]
         return pd.DataFrame(lines, columns=["set", "finding", "path", "label"])
 
@@ -100,7 +101,8 @@ def check_dataset(data: pd.DataFrame, *, groups: Any = None, n_jobs: int | None 
         raise ValueError(f"data must be a table from load_dataset, not {data!r}")
     reading.setdefault("max_size", DEFAULT_MAX_SIZE)
     reader = ImageReader(**reading, learned=None)
-    paths, labels = list(data["path"]), label_names(labels_of(data))
+    paths = list(data["path"])
+    labels = label_names(labels_of(data))
     specimens = find_specimens(paths, labels, stated_groups(data, groups))
     with open_workers(n_jobs, None) as workers:
         images = with_learned_range(read_images(paths, reader, True, workers), workers)

@@ -194,13 +194,15 @@ def load_benchmark(name: str, *, download: bool = False, partial: bool = False, 
 
 def _folder_of(name: str, root: Root) -> Path:
     check_choice(name, "benchmark", BENCHMARKS)
-    folder, sample = data_root(root) / name, data_root(root) / f"{name}-sample"
+    folder = data_root(root) / name
+    sample = data_root(root) / f"{name}-sample"
     return sample if sample.is_dir() and not folder.is_dir() else folder
 
 
 def _survey(name: str, folder: Path) -> tuple[BenchmarkStatus, pd.DataFrame]:
     benchmark = BENCHMARKS[name]
-    table, n_classes = pd.DataFrame(), 0
+    table = pd.DataFrame()
+    n_classes = 0
     found = f"{benchmark.title} is not there"
     state: Literal["complete", "partial", "missing"] = "missing"
     if folder.is_dir():

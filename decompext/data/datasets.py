@@ -222,7 +222,8 @@ def find_images(
     """
     found: list[str] = []
     passed_over: list[str] = []
-    arguments, exclusion = list(map(os.fspath, arguments)), Exclusion(exclude, "")
+    arguments = list(map(os.fspath, arguments))
+    exclusion = Exclusion(exclude, "")
     if columns and not any(map(is_table_name, arguments)):
         raise ValueError("columns can be named only for a table of paths (.csv, .tsv or .xlsx)")
     for argument in arguments:

@@ -102,7 +102,8 @@ def read_folder(
 
 
 def _tree(path: str, images: Iterable[str]) -> _Folder:
-    root, start = _Folder(path), len(os.path.join(path, ""))
+    root = _Folder(path)
+    start = len(os.path.join(path, ""))
     for image in images:
         folder = root
         for name in image[start:].split(os.sep)[:-1]:
@@ -170,7 +171,8 @@ def _labelled_sides(folder: _Folder) -> list[tuple[_Folder, str]]:
                 + folder.subfolders[name].advice_to_leave_out()
                 + ", or give one of the subfolders or a labels table"
             )
-        count, path = len(contents[name].all_images()), folder.subfolders[name].path
+        count = len(contents[name].all_images())
+        path = folder.subfolders[name].path
         notify(f"{path} is left out, since its {count} images are in no class folder")
     if any(name.lower() != sides[name] for name in labelled):
         notify(f"Read as a split: {first_few([f'{name} is {sides[name]}' for name in labelled], 5)}")

@@ -42,10 +42,12 @@ def _units(rows: pd.DataFrame) -> Array:
 
 
 def class_views(rows: pd.DataFrame, classes: Sequence[Any]) -> Iterator[ClassView]:
-    units, numbered = _units(rows), pd.Index(classes)
+    units = _units(rows)
+    numbered = pd.Index(classes)
     labels = numbered.get_indexer(rows["label"])
     if "predicted" in rows:
-        predicted, none = numbered.get_indexer(rows["predicted"]), np.full(len(rows), np.nan)
+        predicted = numbered.get_indexer(rows["predicted"])
+        none = np.full(len(rows), np.nan)
         for number, name in enumerate(classes):
             scores = np.asarray(rows.get(f"score_{name}", none), float)
             yield ClassView(name, labels == number, predicted == number, scores, units)
@@ -98,8 +100,10 @@ def _mean(estimates: list[_Estimate], most_units: float, unit: str) -> _Estimate
         return _Estimate(note="undefined for every class")
     value = float(np.mean([each.value for each in defined]))
     resampled = [widened(each.value, each.resampled, each.n_units) for each in defined if each.resampled is not None]
-    notes = [f"over the {len(defined)} of {len(estimates)} classes where it is defined"] * (
-        len(defined) < len(estimates)
+    notes = (
+        [f"over the {len(defined)} of {len(estimates)} classes where it is defined"]
+        if len(defined) < len(estimates)
+        else []
     )
     if len(resampled) < len(defined):
         return _Estimate(value, note="; ".join([*notes, f"interval undefined: a class has one {unit}"]))
@@ -125,7 +129,9 @@ def mean_label(classes: Sequence[Any]) -> str:
 
 def measure(rows: pd.DataFrame, classes: Sequence[Any]) -> pd.DataFrame:
     """Each class's measures and their means, as fractions: class, metric, value, low, high and note."""
-    units, unit, mean = _units(rows), "specimen" if "group" in rows else "test image", mean_label(classes)
+    units = _units(rows)
+    unit = "specimen" if "group" in rows else "test image"
+    mean = mean_label(classes)
     weights = draw_weights(units.max() + 1)
     found = {view.name: _class_estimates(view, weights, unit) for view in class_views(rows, classes)}
     found[mean] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 from numbers import Integral
 from typing import Any
@@ -18,7 +19,7 @@ from .._workers import Workers, open_workers
 from ..data.datasets import labels_of
 from ..data.groups.grouping import Grouping, group_images, label_names
 from ..images.inspection import InspectedImages, inspect_images, read_images, with_learned_range
-from ..images.reading import ImageReader
+from ..images.reading import DEFAULT_MAX_SIZE, ImageReader
 from ..learning.labels import as_labels, as_targets
 from ..learning.svm import check_class_weight, check_penalty
 from ..pipeline.classifier import ImageClassifier
@@ -44,7 +45,7 @@ from .results import Evaluation, provenance_of
 from .runner import run_splits
 from .tabulating import tabulate
 
-_FOREIGN_READER = ImageReader(300, learned=None)  # reads images only to find the copies among them
+_FOREIGN_READER = ImageReader(DEFAULT_MAX_SIZE, learned=None)  # reads images only to find the copies among them
 
 
 def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
@@ -65,10 +66,9 @@ def _as_models(methods: Any, **settings: Any) -> dict[str, Any]:
 
 
 def _inspected(
-    models: Mapping[str, Any], images: Sequence[Any], workers: Workers
+    ours: Sequence[ImageClassifier], images: Sequence[Any], workers: Workers
 ) -> tuple[InspectedImages, dict[int, str]]:
     """The images as our first method reads them, and why any of them cannot be used by one of our methods."""
-    ours = [model for model in models.values() if isinstance(model, ImageClassifier)]
     for model in ours:
         check_penalty(model.C)
         check_class_weight(model.class_weight)
@@ -83,17 +83,6 @@ def _inspected(
     return next(iter(inspected.values())), dict(sorted(problems.items()))
 
 
-def _outcomes(
-    models: Mapping[str, Any], data: LabelledImages, grouping: Grouping, draws: list[Draw], running: dict[str, Any]
-) -> Iterator[tuple[str, int, Outcome]]:
-    trials = count(1)
-    for draw in draws:
-        splits = {next(trials): split for split in draw.splits}
-        yield from run_splits(
-            models, data.images, data.labels, splits, draw.aside, grouping=grouping, seed=draw.seed, **running
-        )
-
-
 def _notify_of_draws(recipe: Recipe, draws: list[Draw]) -> None:
     if left_out := max(draw.left_out for draw in draws):
         cause = "identical to a training image" if follows_the_papers(recipe) else SEEN_IN_TRAINING
@@ -103,61 +92,82 @@ def _notify_of_draws(recipe: Recipe, draws: list[Draw]) -> None:
         notify(f"Using {n_splits} folds")
 
 
-def _evaluations(
-    methods: Any,
-    images: Any,
-    labels: Any,
-    recipes: Sequence[Any],
-    *,
-    groups: Any = None,
-    seeds: int | None = None,
-    n_jobs: int | None = -1,
-    random_state: int = 0,
-    cache: str | os.PathLike[str] | bool | None = False,
-    scheduler: Any = None,
-    explain_mistakes: bool = False,
-    verbose: bool = False,
-    skip_bad: bool = False,
-) -> list[Evaluation]:
-    """An evaluation for each recipe, from one reading and one grouping of the images."""
-    data = LabelledImages.of(images, as_labels(labels_of(images) if labels is None else labels), groups)
-    recipes = [as_recipe(recipe, len(data.images)) for recipe in recipes]
-    running = {"n_jobs": n_jobs, "cache": cache, "scheduler": scheduler}
-    models = _as_models(methods, random_state=random_state, **running)
-    # Shared work runs with the workers and the cache of the first of our methods.
-    if first := next((model for model in models.values() if isinstance(model, ImageClassifier)), None):
-        running = {name: getattr(first, name) for name in running}
-    _refuse_early(recipes, data, random_state, seeds)
+@dataclass
+class _Comparison:
+    """The steps of `evaluate`. The images are read and grouped once, however many recipes for splits are tried."""
 
-    with showing_progress(verbose), collecting() as notices:
-        with open_workers(running["n_jobs"], running["scheduler"] if first else None) as workers:
-            inspected, problems = _inspected(models, data.images, workers)
-            data, kept = data.usable(inspected, _among_those_used(problems, recipes), skip_bad)
-            inspected, papers = inspected.subset(kept), follows_the_papers(recipes[0])
-            grouping = group_images(
-                inspected, label_names(data.labels), data.specimens, workers, near_copies=not papers
-            )
-        notify("" if papers else grouping.notice())
+    methods: Any
+    groups: Any = None
+    seeds: int | None = None
+    n_jobs: int | None = -1
+    random_state: int = 0
+    cache: str | os.PathLike[str] | bool | None = False
+    scheduler: Any = None
+    explain_mistakes: bool = False
+    verbose: bool = False
+    skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        self.running: dict[str, Any] = {"n_jobs": self.n_jobs, "cache": self.cache, "scheduler": self.scheduler}
+        self.models = _as_models(self.methods, random_state=self.random_state, **self.running)
+        self.ours = [model for model in self.models.values() if isinstance(model, ImageClassifier)]
+        if self.ours:  # shared work runs with the workers and the cache of the first of our methods
+            self.running = {name: getattr(self.ours[0], name) for name in self.running}
+
+    def evaluations(self, images: Any, labels: Any, recipes: Sequence[Any]) -> list[Evaluation]:
+        data = LabelledImages.of(images, as_labels(labels_of(images) if labels is None else labels), self.groups)
+        recipes = [as_recipe(recipe, len(data.images)) for recipe in recipes]
+        _refuse_early(recipes, data, self.random_state, self.seeds)
+        with showing_progress(self.verbose), collecting() as notices:
+            data, kept, grouping = self._read_and_group(data, recipes[0])
+            drawn = [(recipe, self._draw(restricted(recipe, kept), data, grouping)) for recipe in recipes]
+            results = [self._run(*each, data, grouping, each is drawn[-1]) for each in drawn]
+        provenance_of(results[-1]).notices += notices
+        return results
+
+    def _read_and_group(self, data: LabelledImages, recipe: Recipe) -> tuple[LabelledImages, Array, Grouping]:
+        """The usable images, their positions among all, and their groups."""
+        with open_workers(self.running["n_jobs"], self.running["scheduler"] if self.ours else None) as workers:
+            inspected, problems = _inspected(self.ours, data.images, workers)
+            data, kept = data.usable(inspected, _among_those_used(problems, recipe), self.skip_bad)
+            papers = follows_the_papers(recipe)
+            names = label_names(data.labels)
+            grouping = group_images(inspected.subset(kept), names, data.specimens, workers, near_copies=not papers)
+        if not papers:
+            notify(grouping.notice())
+        return data, kept, grouping
+
+    def _draw(self, recipe: Recipe, data: LabelledImages, grouping: Grouping) -> list[Draw]:
         with grouping.explaining_refusals():
-            draws = [
-                draw_splits(restricted(recipe, kept), data.labels, grouping.groups, random_state, seeds)
-                for recipe in recipes
-            ]
-        results = []
-        for recipe, own in zip(recipes, draws, strict=True):
-            _notify_of_draws(recipe, own)
-            splits = [split for draw in own for split in draw.splits]
-            if first and len(splits) == 1:
-                _warn_of_unlike_sides(inspected, *splits[0])
-            protocol = describe_recipe(recipe, len(own[0].splits)) | {"left_out": max(each.left_out for each in own)}
-            protocol |= {"seed": int(random_state) if isinstance(random_state, Integral) else None, "seeds": seeds}
-            provenance = data.provenance(as_targets(data.labels)[0], None if papers else grouping, protocol)
-            seed_of_trial = [number for number, draw in enumerate(own, 1) for _ in draw.splits] if seeds else None
-            outcomes = _outcomes(models, data, grouping, own, running)
-            explaining = explain_mistakes and recipe is recipes[-1]
-            results.append(tabulate(outcomes, splits, provenance, data.images, seed_of_trial, explaining))
-    provenance_of(results[-1]).notices += notices
-    return results
+            draws = draw_splits(recipe, data.labels, grouping.groups, self.random_state, self.seeds)
+        _notify_of_draws(recipe, draws)
+        if self.ours and len(draws[0].splits) == 1 and isinstance(data.images, InspectedImages):
+            _warn_of_unlike_sides(data.images, *draws[0].splits[0])
+        return draws
+
+    def _run(
+        self, recipe: Recipe, draws: list[Draw], data: LabelledImages, grouping: Grouping, last: bool
+    ) -> Evaluation:
+        protocol = describe_recipe(recipe, len(draws[0].splits)) | {
+            "left_out": max(draw.left_out for draw in draws),
+            "seed": int(self.random_state) if isinstance(self.random_state, Integral) else None,
+            "seeds": self.seeds,
+        }
+        classes = as_targets(data.labels)[0]
+        provenance = data.provenance(classes, None if follows_the_papers(recipe) else grouping, protocol)
+        splits = [split for draw in draws for split in draw.splits]
+        seed_of_trial = [number for number, draw in enumerate(draws, 1) for _ in draw.splits] if self.seeds else None
+        outcomes = self._outcomes(draws, data, grouping)
+        return tabulate(outcomes, splits, provenance, data.images, seed_of_trial, self.explain_mistakes and last)
+
+    def _outcomes(
+        self, draws: list[Draw], data: LabelledImages, grouping: Grouping
+    ) -> Iterator[tuple[str, int, Outcome]]:
+        trials = count(1)
+        for draw in draws:
+            splits = {next(trials): split for split in draw.splits}
+            options = {"grouping": grouping, "seed": draw.seed, **self.running}
+            yield from run_splits(self.models, data.images, data.labels, splits, draw.aside, **options)
 
 
 def _refuse_early(recipes: Sequence[Recipe], data: LabelledImages, random_state: int, seeds: int | None) -> None:
@@ -167,10 +177,10 @@ def _refuse_early(recipes: Sequence[Recipe], data: LabelledImages, random_state:
             draw_splits(recipe, data.labels, None, random_state, seeds)
 
 
-def _among_those_used(problems: dict[int, str], recipes: Sequence[Recipe]) -> dict[int, str]:
-    if not isinstance(given := recipes[0], Given):
+def _among_those_used(problems: dict[int, str], recipe: Recipe) -> dict[int, str]:
+    if not isinstance(recipe, Given):
         return problems
-    used = set(np.concatenate([side for split in given.splits for side in split]))
+    used = set(np.concatenate([side for split in recipe.splits for side in split]))
     return {row: problem for row, problem in problems.items() if row in used}
 
 
@@ -245,22 +255,8 @@ def evaluate(
     >>> bool(summary.loc["llc", "mean"] > 90)
     True
     """
-    (result,) = _evaluations(
-        methods,
-        images,
-        labels,
-        [cv],
-        groups=groups,
-        seeds=seeds,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        cache=cache,
-        scheduler=scheduler,
-        explain_mistakes=explain_mistakes,
-        verbose=verbose,
-        skip_bad=skip_bad,
-    )
-    return result
+    options = groups, seeds, n_jobs, random_state, cache, scheduler, explain_mistakes, verbose, skip_bad
+    return _Comparison(methods, *options).evaluations(images, labels, [cv])[0]
 
 
 def learning_curve(
@@ -307,6 +303,6 @@ def learning_curve(
     recipes = [
         choose_splits(table, train_per_class=size, test_per_class=test_per_class, trials=trials) for size in sizes
     ]
-    results = _evaluations(methods, images, labels, recipes, **options)
+    results = _Comparison(methods, **options).evaluations(images, labels, recipes)
     provenance_of(results[-1]).curve = dict(zip(map(int, sizes), results, strict=True))
     return results[-1]

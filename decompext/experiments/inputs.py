@@ -9,7 +9,6 @@ import pandas as pd
 
 from .._messages import notify, without_advice
 from .._validation import Array
-from .._workers import open_workers
 from ..data.datasets import labels_of
 from ..data.groups.grouping import Grouping, label_names
 from ..data.groups.specimens import Specimens, find_specimens, paths_of, stated_groups
@@ -30,7 +29,8 @@ class LabelledImages:
 
     @classmethod
     def of(cls, images: Any, labels: pd.Series | pd.DataFrame, groups: Any) -> "LabelledImages":
-        listed, about = as_image_list(images), dict(getattr(images, "attrs", {}))
+        listed = as_image_list(images)
+        about = dict(getattr(images, "attrs", {}))
         check_lengths(len(listed), labels=labels)
         specimens = find_specimens(listed, label_names(labels), stated_groups(images, groups))
         return cls(listed, labels.reset_index(drop=True), specimens, about)
@@ -88,7 +88,7 @@ def training_side(
     data = LabelledImages.of(table, labels_of(table), groups).side(table, "train")
     as_targets(data.labels)  # refuses bad labels before any image is read
     plan = plan_extractor(classifier)
-    with open_workers(classifier.n_jobs, classifier.scheduler) as workers:
+    with classifier._working() as workers:
         inspected = inspect_images(data.images, plan, workers)
     data, _ = data.usable(inspected, inspected.problems(plan.min_size), skip_bad)
     return data.images, data.labels, data.specimens

@@ -322,9 +322,11 @@ def draw_seed(recipe: Recipe, labels: Array, groups: Array | None, seed: int, n_
     rest = rng.permutation(np.flatnonzero(~barred))
     if lost := sorted(set(labels) - set(labels[rest])):
         raise ValueError(f"class {str(lost[0])!r} has nothing left to test on, once seeds have set some of it aside")
-    always, for_rest = np.flatnonzero(barred), restricted(recipe, rest)
+    always = np.flatnonzero(barred)
+    for_rest = restricted(recipe, rest)
     if isinstance(for_rest, PerClass):
-        always, for_rest = aside, replace(for_rest, train_per_class=for_rest.train_per_class - n_aside)
+        always = aside
+        for_rest = replace(for_rest, train_per_class=for_rest.train_per_class - n_aside)
     try:
         pairs = _splits(for_rest, labels[rest], None if groups is None else groups[rest], seed)
     except ValueError as error:

@@ -37,7 +37,7 @@ class Provenance:
     mistaken: dict[int, Any] = field(default_factory=dict)  # the images of the worst mistakes, by their position
     # By (method, trial, image): the grey image, and the map of the evidence that misled the method.
     evidence: dict[tuple[str, int, int], tuple[Array, Array]] = field(default_factory=dict)
-    curve: dict[int, Any] = field(default_factory=dict)  # an Evaluation for each number of training images a class
+    curve: dict[int, Any] = field(default_factory=dict)  # an Evaluation for each number of training images per class
 
     @property
     def has_specimens(self) -> bool:
@@ -85,7 +85,8 @@ def _describe_channel(channel: Channel) -> Settings:
 
 
 def _describe_extractor(extractor: Extractor) -> Settings:
-    words, decomposition = extractor.plain_names, None
+    words = extractor.plain_names
+    decomposition = None
     if extractor.depth:
         own = (
             {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else {"kind": "TVL1", **extractor.hierarchy}

@@ -51,7 +51,7 @@ class Evaluation:
     def __repr__(self) -> str:
         means = self.scores.groupby("method", sort=False)[self.metric].mean()
         figures = ", ".join(f"{name} {mean:.2f}%" for name, mean in means.items())
-        trials = f"{len(self.splits)} trial{'s' * (len(self.splits) > 1)}"
+        trials = f"{len(self.splits)} trial{'s' if len(self.splits) > 1 else ''}"
         return f"<Evaluation of {trials}, mean {self.metric.replace('_', ' ')}: {figures}>"
 
     def _classes(self) -> list[Any]:
@@ -73,7 +73,8 @@ class Evaluation:
         means = alike.transform("mean")
         deviations = (table - means).fillna(0)
         if restore_spread:  # a mean of only n trials is less certain, which an interval over all of them must show
-            n, n_trials = alike.transform("count").clip(lower=2), len(self.splits)
+            n = alike.transform("count").clip(lower=2)
+            n_trials = len(self.splits)
             deviations *= np.sqrt(n_trials * (n_trials - 1) / (n * (n - 1)))
         return (means + deviations).mean(axis=1).rename(self.metric).reset_index()
 

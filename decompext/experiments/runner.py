@@ -93,7 +93,8 @@ class Runner:
 
     def _afresh(self, method: Any, split: Split) -> Outcome:
         train, test = split
-        model, groups = clone(method), None if self.grouping is None else self.grouping.take(train)
+        model = clone(method)
+        groups = None if self.grouping is None else self.grouping.take(train)
         if self.learn_from is not None:
             model.set_params(**{name: self.seed for name in model.get_params() if name.endswith("random_state")})
         if isinstance(model, ImageClassifier):
@@ -192,7 +193,7 @@ class Runner:
         self._prepared = {key: kept for key, kept in self._prepared.items() if key in keys}  # frees the old files first
         for key, channel in zip(keys, extractor.channels, strict=True):
             if key is not None and key not in self._prepared:
-                job = partial(_prepare, extractor if extractor.has_dear_steps else extractor.uncached(), channel)
+                job = partial(_prepare, extractor if extractor.has_costly_steps else extractor.uncached(), channel)
                 self._prepared[key] = PreparedImages(self.workers.map(job, self._images_for(extractor), "Describing"))
         return [self._prepared.get(key) for key in keys]
 

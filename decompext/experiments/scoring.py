@@ -11,9 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._messages import advice, collecting, first_few, notify
-from .._progress import showing_progress
 from .._validation import Array
-from .._workers import open_workers
 from ..data.datasets import labels_of
 from ..data.groups.grouping import Grouping, group_images, label_names
 from ..images.inspection import InspectedImages, inspect_images
@@ -97,20 +95,21 @@ def _scored(
     if not trained.multilabel:
         classes = np.array(sorted({*classes, *data.labels}), object)
 
-    with showing_progress(classifier.verbose):
-        with open_workers(classifier.n_jobs, classifier.scheduler) as workers:
-            checked = inspect_images(data.images, trained.extractor, workers)
-            data, kept = data.usable(checked, new_image_problems(checked, trained.extractor, trained.seen), skip_bad)
-            checked = checked.subset(kept)
-            grouping = group_images(checked, label_names(data.labels), data.specimens, workers)
-        new = _new_images(trained, data, checked, grouping, classes)
-        data, checked, test = data.take(new), checked.subset(new), np.arange(len(new))
-        classifier.classes_ = trained.classes.astype(str).astype(object)
-        outcome = outcome_of_model(classifier, checked, test, classes, trained.multilabel)
+    with classifier._working() as workers:
+        inspected = inspect_images(data.images, trained.extractor, workers)
+        data, kept = data.usable(inspected, new_image_problems(inspected, trained.extractor, trained.seen), skip_bad)
+        inspected = inspected.subset(kept)
+        grouping = group_images(inspected, label_names(data.labels), data.specimens, workers)
+    new = _new_images(trained, data, inspected, grouping, classes)
+    data = data.take(new)
+    inspected = inspected.subset(new)
+    test = np.arange(len(new))
+    classifier.classes_ = trained.classes.astype(str).astype(object)  # so that classes are matched by name
+    outcome = outcome_of_model(classifier, inspected, test, classes, trained.multilabel)
     protocol |= {"left_out": len(kept) - len(new), "checked_as_new": trained.roster is not None}
     provenance = data.provenance(classes, grouping.take(new), protocol)
     outcomes = [(name, 1, replace(outcome, settings=describe_model(trained)))]
-    return tabulate(outcomes, [(np.arange(0), test)], provenance, checked, explain_mistakes=explain_mistakes)
+    return tabulate(outcomes, [(np.arange(0), test)], provenance, inspected, explain_mistakes=explain_mistakes)
 
 
 def _opened(model: Any) -> tuple[str, ImageClassifier, dict[str, Any]]:
@@ -139,7 +138,8 @@ def _as_text(labels: Any) -> pd.Series | pd.DataFrame:
 
 def _with_the_models_classes(data: LabelledImages, model: Model) -> LabelledImages:
     """The labels in the model's own form. A warning names the classes that it never saw."""
-    labels, known = data.labels, [str(name) for name in model.classes]
+    labels = data.labels
+    known = [str(name) for name in model.classes]
     if labels.ndim == 2 and not model.multilabel:
         raise ValueError("the data has many labels for each image, but the model was trained to give one")
     given = set(labels.columns if labels.ndim == 2 else labels)

@@ -40,7 +40,8 @@ def paired_gain(differences: Array, seeds: Array, classes: Array, groups: Array 
     class, and `groups` each image's group.
     """
     tested = np.isfinite(differences).any(axis=0)
-    points, classes = 100 * differences[:, tested], classes[tested]
+    points = 100 * differences[:, tested]
+    classes = classes[tested]
     by_class = pd.DataFrame(points.T).groupby(classes).mean().T  # (splits, classes), with NaN where one is not tested
     by_seed = by_class.groupby(seeds).mean().mean(axis=1).to_numpy()
     on_these = seed_interval(by_seed)
@@ -53,7 +54,8 @@ def paired_gain(differences: Array, seeds: Array, classes: Array, groups: Array 
     if (error := np.sqrt(variances.sum())) < 1e-9:
         return Gain(on_these, on_these)
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()  # Satterthwaite's approximation
-    reach, p_value = error * stats.t.ppf(0.975, freedom), 2 * stats.t.sf(abs(on_these.mean) / error, freedom)
+    reach = error * stats.t.ppf(0.975, freedom)
+    p_value = 2 * stats.t.sf(abs(on_these.mean) / error, freedom)
     if on_these.mean + reach < on_these.high:  # the approximation gains degrees of freedom, but new images add doubt
         return Gain(on_these, on_these)
     return Gain(on_these, Difference(on_these.mean, on_these.mean - reach, on_these.mean + reach, float(p_value)))

@@ -73,7 +73,8 @@ def tabulate(
     explain_mistakes: bool = False,
 ) -> Evaluation:
     """Each outcome comes with its method's name and its trial's number, from 1."""
-    multilabel, targets = provenance.labels.ndim == 2, targets_among(provenance.labels, provenance.classes)
+    multilabel = provenance.labels.ndim == 2
+    targets = targets_among(provenance.labels, provenance.classes)
     metric = "average_precision" if multilabel else "accuracy"
     class_scores, predictions, weights = [], [], []
     worst: dict[str, pd.DataFrame] = {}

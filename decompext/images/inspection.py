@@ -101,7 +101,9 @@ class InspectedImages(Sequence[Any]):
             if info.problem:
                 found[row] = info.problem
             elif min(info.shape) < min_size:
-                size = f"{info.shape[1]}x{info.shape[0]} pixels" + " once shrunk to max_size" * (info.shrinkage > 1)
+                size = f"{info.shape[1]}x{info.shape[0]} pixels"
+                if info.shrinkage > 1:
+                    size += " once shrunk to max_size"
                 found[row] = f"{info.name}: at {size}, it is smaller than a patch of {min_size}"
         return found
 
@@ -139,9 +141,8 @@ def take_images(images: Sequence[Any], rows: Iterable[int]) -> Sequence[Any]:
     return images.subset(rows) if isinstance(images, InspectedImages) else [images[i] for i in rows]
 
 
-def inspect_image(reader: ImageReader, color: bool, numbered: tuple[int, Any]) -> ImageInfo:
-    number, image = numbered
-    name = os.fspath(image) if is_path(image) else f"images[{number}]"
+def inspect_image(reader: ImageReader, color: bool, named: tuple[str, Any]) -> ImageInfo:
+    name, image = named
     try:
         return describe_image(name, reader.read(image, name, color=[False, True] if color else [False]))
     except (ValueError, OSError) as error:
@@ -182,7 +183,8 @@ def describe_image(name: str, loaded: Sequence[LoadedImage]) -> ImageInfo:
 
 def report_reading(images: InspectedImages) -> None:
     """Say how the files were understood, each thing once however many of them it concerns."""
-    infos, names = [info for info in images.infos if not info.problem], defaultdict(list)
+    infos = [info for info in images.infos if not info.problem]
+    names = defaultdict(list)
     for info in infos:
         for note in info.notes:
             names[note].append(info.name)
@@ -206,13 +208,18 @@ def report_reading(images: InspectedImages) -> None:
 def read_images(images: Sequence[Any], reader: ImageReader, color: bool, workers: Workers) -> InspectedImages:
     """Read every image once, unless that has been done. Bad images are recorded, not refused."""
     sources = list(images)
+    names = [os.fspath(image) if is_path(image) else f"images[{row}]" for row, image in enumerate(sources)]
     if workers.client is not None:  # a cluster's workers have their own working folder, so they get whole paths
         sources = [
             ImageFile(os.path.abspath(image), getattr(image, "use_exif", True)) if is_path(image) else image
             for image in sources
         ]
     if not (isinstance(images, InspectedImages) and images.color >= color and _alike(images.reader, reader)):
-        infos = list(workers.map(partial(inspect_image, reader, color), list(enumerate(sources)), "Checking images"))
+        infos = list(
+            workers.map(
+                partial(inspect_image, reader, color), list(zip(names, sources, strict=True)), "Checking images"
+            )
+        )
         return InspectedImages(sources, infos, reader, color)
     # Two readers that differ only in what they have learned give the same pixels for most images, or for all.
     infos = list(images.infos)
@@ -221,10 +228,10 @@ def read_images(images: Sequence[Any], reader: ImageReader, color: bool, workers
     ]
     if stale:
         again = workers.map(
-            partial(inspect_image, reader, images.color), [(row, sources[row]) for row in stale], "Reading"
+            partial(inspect_image, reader, images.color), [(infos[row].name, sources[row]) for row in stale], "Reading"
         )
         for row, info in zip(stale, again, strict=True):
-            infos[row] = info._replace(name=infos[row].name)
+            infos[row] = info
     return replace(images, sources=sources, infos=infos, reader=reader)
 
 
@@ -243,7 +250,8 @@ def inspect_images(images: Sequence[Any], needs: Needs, workers: Workers) -> Ins
 
     If the method has yet to learn its range of values, it is learned from these images.
     """
-    reader, known = needs.reader, isinstance(images, InspectedImages) and _alike(images.reader, needs.reader)
+    reader = needs.reader
+    known = isinstance(images, InspectedImages) and _alike(images.reader, needs.reader)
     if reader.learned is None and isinstance(images, InspectedImages) and known:
         reader = images.reader
     inspected = read_images(images, reader, needs.sees_color, workers)

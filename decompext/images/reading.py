@@ -222,7 +222,8 @@ class ImageReader:
         height, width = samples.shape[:2]
         new_height, new_width = _shrunk_shape(height, width, self.max_size)
 
-        strips, is_color = [], False
+        strips = []
+        is_color = False
         strip_height = max(1, _STRIP_PIXELS // width)
         for top in range(0, height, strip_height):
             rows = slice(top, top + strip_height)

@@ -38,7 +38,8 @@ def without_false_opacity(raster: Raster) -> Raster:
 
 
 def _can_be_opacity(raster: Raster, alpha: Array, opaque: float) -> bool:
-    colors, opacity = sampled(raster.samples), sampled(alpha)
+    colors = sampled(raster.samples)
+    opacity = sampled(alpha)
     if (colors == colors[0, 0]).all():  # the band holds the whole picture
         return True
     if not alpha.any():

@@ -34,7 +34,8 @@ def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, t
             largest = max(map(_size, pages), key=math.prod)
             pages = [page for page in pages if _size(page) == largest]
         elif len(set(map(_size, pages))) > 1:  # pictures of different sizes are planes, and never bands
-            pages, plane = [pages[chosen_plane(plane, len(pages))]], None
+            pages = [pages[chosen_plane(plane, len(pages))]]
+            plane = None
         first = pages[0].keyframe
         check_size(first.imagelength, first.imagewidth)
         model = _color_model(first)
@@ -84,8 +85,11 @@ class _Stack:
     """The full-size pictures of one file, numbered from 0 however they are stored."""
 
     def __init__(self, tiff: tifffile.TiffFile, pages: list[Any]) -> None:
-        self.tiff, self.pages, self.first = tiff, pages, pages[0].keyframe
-        self.count, self.series = len(pages) * self.first.imagedepth, None
+        self.tiff = tiff
+        self.pages = pages
+        self.first = pages[0].keyframe
+        self.count = len(pages) * self.first.imagedepth
+        self.series = None
         # tifffile's "series" knows what the pages mean. That of an OME-TIFF also spans the other files of its set,
         # so it is used only if it describes this file alone.
         if self.first.imagedepth > 1 or (tiff.is_ome and len(pages) == 1):
@@ -93,9 +97,11 @@ class _Stack:
         series = tiff.series[0]
         if series.keyframe.shape == self.first.shape and (len(pages) > 1 or series.keyframe == self.first):
             if series.is_truncated:  # ImageJ can store a whole stack behind a single page's header
-                self.count, self.series = series.size // self.first.size, series
+                self.count = series.size // self.first.size
+                self.series = series
             elif series.size == self.count * self.first.size and not series.is_multifile:
-                self.pages, self.series = list(series), series
+                self.pages = list(series)
+                self.series = series
 
     def planes_and_bands(self) -> Array:
         """The pictures' numbers, with a row for each plane and a column for each of a microscope's channels."""
@@ -147,7 +153,9 @@ def _white(page: Any) -> int | None:
 
 def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array, trust_tags: bool) -> Raster:
     """Grey or RGB samples and their opacity, from bands that the user has not chosen among."""
-    n_colors, n_bands, white = _COLOR_BANDS[model], stored.shape[2], _white(page)
+    n_colors = _COLOR_BANDS[model]
+    n_bands = stored.shape[2]
+    white = _white(page)
     if n_bands < n_colors:
         raise ValueError("it has fewer bands than its colour model needs")
     unexplained = tuple(page.extrasamples) == (EXTRASAMPLE.UNSPECIFIED,)
@@ -165,7 +173,8 @@ def _as_the_file_says(page: Any, model: PHOTOMETRIC, stored: Array, trust_tags: 
         if not trust_tags and (page.bitspersample > 8 or is_display_table(palette)):
             notes += (DISPLAY_TABLE_NOTE,)
         else:
-            samples, white = palette[samples[..., 0].astype(np.uint16)], None
+            samples = palette[samples[..., 0].astype(np.uint16)]
+            white = None
     elif model == PHOTOMETRIC.SEPARATED:
         samples = _rgb_from_inks(samples, white)
     raster = Raster(samples, alpha, white, premultiplied, inverted=model == PHOTOMETRIC.MINISWHITE, notes=notes)

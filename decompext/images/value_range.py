@@ -71,7 +71,8 @@ class LearnedRange(NamedTuple):
 
 def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     """Pixels with no data do not count, unless there are no others."""
-    stored, grid = raster.samples.dtype, raster.sampled()
+    stored = raster.samples.dtype
+    grid = raster.sampled()
     missing = grid.missing()
     measured = grid.samples[~missing] if 0 < missing.mean() < 1 else grid.samples
     # A stable sort of bytes counts them, which is several times faster than comparing them.
@@ -82,7 +83,8 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     elif stored.kind in "iu" and stored.itemsize < 8:
         own_range = float(np.iinfo(stored).min), float(np.iinfo(stored).max)
     black, white = own_range if value_range is None or stored.kind == "b" else value_range
-    stated, tail = value_range is not None, len(values) // 100
+    stated = value_range is not None
+    tail = len(values) // 100
     clipped = float(np.mean((values < black) | (values > white))) if stated else 0.0
     n_values = 1 + int(np.count_nonzero(values[1:] != values[:-1]))
     # The sampled grid can miss a small mark, and a picture of one colour can be drawn by its opacity alone.
@@ -103,7 +105,8 @@ def _extremes(samples: Array, missing: Array, low: float, high: float) -> ValueR
 
 
 def _largest_spread(colors: Array) -> float:
-    bands, tail = np.sort(colors.T, kind="stable" if colors.itemsize == 1 else None), len(colors) // 100
+    bands = np.sort(colors.T, kind="stable" if colors.itemsize == 1 else None)
+    tail = len(colors) // 100
     return max(float(band[-1 - tail]) - float(band[tail]) for band in bands)
 
 
@@ -132,7 +135,8 @@ def _holds(candidate: ValueRange, low: float, high: float, overshoot: float) -> 
 
 def best_range(levels: Sequence[Levels]) -> ValueRange:
     """For images that are stored alike: their type's range or a sensor's, if they fill it; otherwise a close fit."""
-    (low, high), own = range_in_use(levels), levels[0].own_range
+    low, high = range_in_use(levels)
+    own = levels[0].own_range
     if low == high or (_holds(own, low, high, _OVERSHOOT) and _fills(own, levels, _LEAST_FILLED)):
         return own
     for candidate in _SENSOR_RANGES:

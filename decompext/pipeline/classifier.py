@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -17,8 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._messages import notify, warn
 from .._parallel import count_workers
-from .._progress import showing_progress
-from .._validation import Array, Engine
+from .._validation import Array
 from .._workers import Workers, open_workers
 from ..data.groups.grouping import Grouping, group_images, label_names
 from ..data.groups.roster import Roster
@@ -31,14 +29,13 @@ from ..learning.svm import check_class_weight, check_penalty
 from ..store.atomic import PathLike
 from ..store.cache import entry_key
 from . import training
-from .architecture.channels import Channel, channel_names
+from .architecture.channels import channel_names
 from .architecture.memory import check_disk, check_memory, head_needs
-from .architecture.presets import DEFAULT_PRESET
 from .architecture.specs import unlearned
 from .dictionaries import learned_channels
 from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
 from .explanation import Explanation, explain
-from .extraction import Decomposer, Extractor
+from .extraction import Extractor
 from .model import Head, Model, TrainingRecord, fold_into_head, record_training_images
 from .model_file import head_arrays, head_from, read_model, write_model
 from .prediction import check_new_images, judge_images, score_images
@@ -67,7 +64,8 @@ def _encode_and_train(
         return head_from(entry)
     with encoded(extractor, images, workers) as signatures:
         machine = train_machine(SignatureGrams(signatures, workers.n_jobs), targets, settings, workers.n_jobs)
-        head, novelty = fold_into_head(machine, signatures), None
+        head = fold_into_head(machine, signatures)
+        novelty = None
         if machine.held_out is not None:
             novelty = fit_novelty(signatures, machine.held_out, targets, groups, settings.seed)
     if not machine.constant:  # so that the next run repeats the warning
@@ -82,6 +80,7 @@ def _grouped(images: InspectedImages, labels: pd.Series | pd.DataFrame, groups: 
     return grouping
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ImageClassifier(ClassifierMixin, ChannelEstimator):
     """Classify images as Fang does: code each channel, weigh the channels, and train one SVM for each class.
 
@@ -150,36 +149,9 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     ['brick']
     """
 
-    def __init__(
-        self,
-        preset: str | Sequence[Channel] = DEFAULT_PRESET,
-        *,
-        n_atoms: int | None = None,
-        n_scales: int | None = None,
-        step: int | None = None,
-        part_params: Mapping[str, Any] | None = None,
-        augment: str | Sequence[str] | None = None,
-        max_size: int | None = 300,
-        value_range: tuple[float, float] | None = None,
-        bands: int | Sequence[int] | None = None,
-        plane: int | None = None,
-        C: float = 10.0,
-        class_weight: str | None = None,
-        decomposer: Decomposer | None = None,
-        probability: bool = False,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        cache: str | os.PathLike[str] | bool | None = False,
-        scheduler: Any = None,
-        engine: Engine = "numba",
-        verbose: bool = False,
-    ) -> None:
-        self.preset, self.n_atoms, self.n_scales, self.step = preset, n_atoms, n_scales, step
-        self.max_size, self.value_range, self.decomposer = max_size, value_range, decomposer
-        self.bands, self.plane, self.part_params, self.verbose = bands, plane, part_params, verbose
-        self.augment = augment
-        self.C, self.class_weight, self.probability, self.engine = C, class_weight, probability, engine
-        self.n_jobs, self.random_state, self.cache, self.scheduler = n_jobs, random_state, cache, scheduler
+    C: float = 10.0
+    class_weight: str | None = None
+    probability: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -206,7 +178,8 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             This classifier, fitted.
         """
         groups = stated_groups(images, groups)
-        images, labels = as_image_list(images), as_labels(labels)
+        images = as_image_list(images)
+        labels = as_labels(labels)
         check_lengths(len(images), labels=labels)
         check_penalty(self.C)
         check_class_weight(self.class_weight)
@@ -214,7 +187,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         plan = plan_extractor(self)
         check_disk(plan.channels, len(targets))
         check_memory(head_needs(plan.channels, len(targets), len(classes), 1))
-        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+        with self._working() as workers:
             images = check_images(images, plan, workers)
             grouping = groups if isinstance(groups, Grouping) else _grouped(images, labels, groups, workers)
             settings = self._within_room(plan, targets, self._training_settings(labels, grouping))
@@ -229,11 +202,13 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             (targets == 1).sum(axis=0).tolist(),
         )
         model = Model(extractor.uncached(), head, classes, settings.multilabel, settings.C, settings.seed)
-        seen, roster = record_training_images(images), Roster.of(images, grouping)
+        seen = record_training_images(images)
+        roster = Roster.of(images, grouping)
         return self._adopt(model._replace(seen=seen, training=record, novelty=novelty, roster=roster))
 
     def _training_settings(self, labels: pd.Series | pd.DataFrame, grouping: Grouping) -> TrainingSettings:
-        seed, multilabel = as_seed(self.random_state), labels.ndim == 2
+        seed = as_seed(self.random_state)
+        multilabel = labels.ndim == 2
         try:
             with grouping.explaining_refusals():
                 folds = inner_folds(*as_targets(labels), multilabel, grouping.groups, seed)
@@ -246,21 +221,23 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     def _within_room(self, plan: Extractor, targets: Array, settings: TrainingSettings) -> TrainingSettings:
         """Refuse a job that cannot fit. Folds that only `predict_unknown` needs are given up first."""
         needs = partial(head_needs, plan.channels, len(targets), targets.shape[1])
-        copies = 1 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
+        n_grams = 1 + count_workers(self.n_jobs) * bool(np.isnan(targets).any())
         largest_fold = max((len(train) for train, _ in settings.folds or ()), default=0)
         try:
-            check_memory(needs(copies + (largest_fold / len(targets)) ** 2))
+            check_memory(needs(n_grams + (largest_fold / len(targets)) ** 2))
         except MemoryError:
             if settings.probability:
                 raise
         else:
             return settings
-        check_memory(needs(copies))
+        check_memory(needs(n_grams))
         warn("there is too little memory for folds, so the model will not tell unknown images")
         return settings._replace(folds=None)
 
     def _adopt(self, model: Model) -> Self:
-        self._model, self.extractor_, self.classes_ = model, model.extractor, model.classes
+        self._model = model
+        self.extractor_ = model.extractor
+        self.classes_ = model.classes
         names = pd.Index(channel_names(model.extractor.channels), name="channel")
         self.kernel_weights_ = pd.Series(model.head.shares, index=names, name="share")
         return self
@@ -271,7 +248,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
 
     def _scores(self, images: Any) -> Array:
         model = self._running_model()
-        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+        with self._working() as workers:
             return np.array(list(score_images(model, as_image_list(images), workers)))
 
     @takes_x_and_y
@@ -347,7 +324,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             True for an image that is like no class.
         """
         model = self._running_model()
-        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+        with self._working() as workers:
             return np.array([each.unknown for each in judge_images(model, as_image_list(images), workers, True)])
 
     def predict_tiles(self, image: Any, tile: int, *, overlap: int = 0, unknown: bool = False) -> TileMap:
@@ -370,7 +347,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             Each tile's label and position, a map of the classes, and each class's share of the area.
         """
         model = self._running_model()
-        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+        with self._working() as workers:
             return classify_tiles(model, image, Tiling(tile, overlap), workers, unknown)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -25,7 +25,7 @@ from ..store.cache import Cache, entry_key
 from .architecture.channels import Channel, channel_names, reads_network
 from .architecture.memory import check_memory, fitting_needs
 from .architecture.specs import channel_arrays, unlearned, with_channel_arrays
-from .augmentation import largest_rendition, renditions
+from .augmentation import Rendition, largest_rendition, renditions
 from .extraction import Extractor, Layers
 
 VERSION = 3  # rises when the same images, parameters and seed would learn something else
@@ -39,7 +39,8 @@ def _rng(seed: int, name: str, *stage: int) -> np.random.Generator:
 
 
 def _descriptor_samples(extractor: Extractor, channels: dict[str, Channel], seed: int, item: Any) -> dict[str, Any]:
-    number, layers = item[0], Layers(extractor, *item[1])
+    number = item[0]
+    layers = Layers(extractor, *item[1])
     return {
         name: layers.descriptor_of(channel).sample(layers.of(channel), _rng(seed, name, 0, number))
         for name, channel in channels.items()
@@ -50,11 +51,14 @@ def _descriptor_samples(extractor: Extractor, channels: dict[str, Channel], seed
 def _encoder_samples(
     extractor: Extractor, channels: dict[str, Channel], seed: int, n_images: int, item: Any
 ) -> dict[str, Rows]:
-    number, layers, samples = item[0], Layers(extractor, *item[1]), {}
+    number = item[0]
+    layers = Layers(extractor, *item[1])
+    samples = {}
     for name, channel in channels.items():
         if not layers.fits(channel):
             continue
-        learner, rows = channel.encoder.learner, as_rows(layers.describe(channel), f"{name}'s descriptors")
+        learner = channel.encoder.learner
+        rows = as_rows(layers.describe(channel), f"{name}'s descriptors")
         quota = ((learner.n_samples if learner else _UNSTATED_SAMPLES) + number) // n_images
         samples[name] = rows[_rng(seed, name, 2, number).permutation(rows.shape[0])[:quota]].astype(
             np.float32, copy=False
@@ -110,64 +114,87 @@ def _gather(job: Any, images: Sequence[Any], workers: Workers, description: str)
     return gathered
 
 
-def _channel_key(
-    extractor: Extractor, name: str, channel: Channel, images: InspectedImages, targets: Array | None, seed: int
-) -> str | None:
-    """The cache's key for what a channel will learn. Arrays that the user supplied are part of it."""
-    if (identity := extractor.identity(channel)) is None:
-        return None
-    seen = images.digests_for(channel.component)
-    labels, supplied = targets if channel.encoder.supervised else None, channel_arrays(channel)
-    return entry_key("channel", VERSION, identity, name, seed, seen, labels, list(supplied), *supplied.values())
+@dataclass
+class _Learning:
+    """One pass of learning: first the descriptors, then the encoders, each on samples of the training images."""
 
+    extractor: Extractor
+    images: InspectedImages
+    targets: Array | None
+    seed: int
+    workers: Workers
 
-def fit_channels(
-    extractor: Extractor, images: InspectedImages, targets: Array | None, seed: int, workers: Workers
-) -> tuple[Channel, ...]:
-    """Fit the descriptors, then the encoders, on samples of the images. Each channel is cached once it is learned."""
-    named = dict(zip(channel_names(extractor.channels), map(unlearned, extractor.channels), strict=True))
-    keys = {name: _channel_key(extractor, name, channel, images, targets, seed) for name, channel in named.items()}
-    fitted = {
-        name: with_channel_arrays(channel, arrays)
-        for name, channel in named.items()
-        if (arrays := extractor.cache.get(keys[name])) is not None
-    }
-    pending = {name: channel for name, channel in named.items() if name not in fitted}
-    made = renditions(extractor.augment)
-    order = np.random.default_rng(seed).permutation(len(images) * len(made))[:_ENCODER_IMAGES]
-    drawn = [(images[i // len(made)], made[i % len(made)]) for i in order]
+    def channels(self) -> tuple[Channel, ...]:
+        """Each channel is cached once it is learned."""
+        named = dict(zip(channel_names(self.extractor.channels), map(unlearned, self.extractor.channels), strict=True))
+        keys = {name: self._key(name, channel) for name, channel in named.items()}
+        fitted = {
+            name: with_channel_arrays(channel, arrays)
+            for name, channel in named.items()
+            if (arrays := self.extractor.cache.get(keys[name])) is not None
+        }
+        pending = {name: channel for name, channel in named.items() if name not in fitted}
+        if any(_may_learn(channel.descriptor) for channel in pending.values()):
+            pending = self._with_descriptors(pending)
+        if pending:
+            fitted |= self._with_encoders(pending, keys)
+        return tuple(fitted[name] for name in named)
 
-    def fit_descriptor(name: str) -> Channel:
-        descriptor, pieces = pending[name].descriptor, samples.pop(name)
-        learned = descriptor.learn(_stacked(pieces), _rng(seed, name, 1)) if pieces else {}
-        return replace(pending[name], descriptor=descriptor.with_arrays({**descriptor.arrays, **learned}))
+    def _key(self, name: str, channel: Channel) -> str | None:
+        """The cache's key for what a channel will learn. Arrays that the user supplied are part of it."""
+        if (identity := self.extractor.identity(channel)) is None:
+            return None
+        seen = self.images.digests_for(channel.component)
+        labels = self.targets if channel.encoder.supervised else None
+        given = channel_arrays(channel)
+        return entry_key("channel", VERSION, identity, name, self.seed, seen, labels, list(given), *given.values())
 
-    def fit_encoder(name: str) -> Channel:
-        channel = pending[name]
-        labelled = None if targets is None else LabelledPass(extractor, channel, images, targets, workers)
-        encoder = channel.encoder.fit(_stacked(samples.pop(name)), labelled, random_state=_rng(seed, name, 3))
-        channel = replace(channel, encoder=encoder.with_arrays({**channel.encoder.arrays, **encoder.arrays}))
-        extractor.cache.put(keys[name], channel_arrays(channel))
-        return channel
+    def _drawn(self) -> list[tuple[Any, Rendition]]:
+        """The images that samples are taken from, each in one of its renditions."""
+        made = renditions(self.extractor.augment)
+        order = np.random.default_rng(self.seed).permutation(len(self.images) * len(made))[:_ENCODER_IMAGES]
+        return [(self.images[i // len(made)], made[i % len(made)]) for i in order]
 
-    def each_pending(fit: Callable[[str], Channel], n_jobs: int | None, description: str) -> dict[str, Channel]:
-        # A dictionary can take minutes, so an interruption does not wait for those that have been started.
-        # The dearest go first, or one of them would run alone at the end.
-        names = sorted(pending, key=lambda name: -_learning_cost(pending[name]))
-        learned = track(thread_map(fit, names, n_jobs, wait=False), description, len(names))
-        return dict(zip(names, learned, strict=True))
+    def _with_descriptors(self, pending: dict[str, Channel]) -> dict[str, Channel]:
+        job = partial(_descriptor_samples, self.extractor, pending, self.seed)
+        samples = _gather(job, self._drawn()[:_DESCRIPTOR_IMAGES], self.workers, "Sampling layers")
 
-    if any(_may_learn(channel.descriptor) for channel in pending.values()):
-        job = partial(_descriptor_samples, extractor, pending, seed)
-        samples = _gather(job, drawn[:_DESCRIPTOR_IMAGES], workers, "Sampling layers")
-        pending = each_pending(fit_descriptor, workers.n_jobs, "Fitting descriptors")
-    if pending:
-        job = partial(_encoder_samples, extractor, pending, seed, len(drawn))
-        samples = _gather(job, drawn, workers, "Sampling descriptors")
+        def fit(name: str) -> Channel:
+            descriptor = pending[name].descriptor
+            pieces = samples.pop(name)
+            learned = descriptor.learn(_stacked(pieces), _rng(self.seed, name, 1)) if pieces else {}
+            return replace(pending[name], descriptor=descriptor.with_arrays({**descriptor.arrays, **learned}))
+
+        return _fit_each(fit, pending, self.workers.n_jobs, "Fitting descriptors")
+
+    def _with_encoders(self, pending: dict[str, Channel], keys: dict[str, str | None]) -> dict[str, Channel]:
+        drawn = self._drawn()
+        job = partial(_encoder_samples, self.extractor, pending, self.seed, len(drawn))
+        samples = _gather(job, drawn, self.workers, "Sampling descriptors")
+
+        def fit(name: str) -> Channel:
+            channel = pending[name]
+            labelled = None
+            if self.targets is not None:
+                labelled = LabelledPass(self.extractor, channel, self.images, self.targets, self.workers)
+            encoder = channel.encoder.fit(_stacked(samples.pop(name)), labelled, random_state=_rng(self.seed, name, 3))
+            channel = replace(channel, encoder=encoder.with_arrays({**channel.encoder.arrays, **encoder.arrays}))
+            self.extractor.cache.put(keys[name], channel_arrays(channel))
+            return channel
+
         # An encoder that learns from labels spreads its own pass over the workers.
-        n_jobs = 1 if any(channel.encoder.supervised for channel in pending.values()) else workers.n_jobs
-        fitted |= each_pending(fit_encoder, n_jobs, "Learning dictionaries")
-    return tuple(fitted[name] for name in named)
+        supervised = any(channel.encoder.supervised for channel in pending.values())
+        return _fit_each(fit, pending, 1 if supervised else self.workers.n_jobs, "Learning dictionaries")
+
+
+def _fit_each(
+    fit: Callable[[str], Channel], pending: dict[str, Channel], n_jobs: int | None, description: str
+) -> dict[str, Channel]:
+    # A dictionary can take minutes, so an interruption does not wait for those that have been started.
+    # The most expensive go first, or one of them would run alone at the end.
+    names = sorted(pending, key=lambda name: -_learning_cost(pending[name]))
+    learned = track(thread_map(fit, names, n_jobs, wait=False), description, len(names))
+    return dict(zip(names, learned, strict=True))
 
 
 def _usable(plan: Extractor, images: InspectedImages, targets: Array | None) -> Extractor:
@@ -204,9 +231,9 @@ def learned_channels(
     plan = _usable(replace(plan, reader=images.reader), images, targets)  # which has learned its range of values
     shape = largest_rendition(plan.augment, images.largest_shape)
     check_memory(fitting_needs(plan.channels, shape, len(images), count_workers(workers.n_jobs)))
-    if not plan.has_dear_steps or plan.cache.folder is not None or workers.client is not None:
-        yield replace(plan, channels=fit_channels(plan, images, targets, seed, workers))
+    if not plan.has_costly_steps or plan.cache.folder is not None or workers.client is not None:
+        yield replace(plan, channels=_Learning(plan, images, targets, seed, workers).channels())
         return
     with Cache.temporary() as scratch:
-        channels = fit_channels(replace(plan, cache=scratch), images, targets, seed, workers)
+        channels = _Learning(replace(plan, cache=scratch), images, targets, seed, workers).channels()
         yield replace(plan, channels=channels, cache=Cache(scratch.folder, writable=False))

@@ -3,20 +3,23 @@
 import copy
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
+from .._progress import showing_progress
 from .._validation import Engine, check_count
-from ..images.reading import ImageReader
+from .._workers import Workers, open_workers
+from ..images.reading import DEFAULT_MAX_SIZE, ImageReader
 from ..store.cache import Cache
 from .architecture.channels import Channel, all_parameters, reads_network, with_changes, with_networks, with_scales
 from .architecture.network import Network
-from .architecture.presets import get_preset
+from .architecture.presets import DEFAULT_PRESET, get_preset
 from .augmentation import checked_augment
 from .extraction import Decomposer, Extractor, user_layers
 
@@ -36,25 +39,29 @@ def takes_x_and_y(method: Method) -> Method:
     return cast(Method, renamed)
 
 
+@dataclass(eq=False, repr=False)
 class ChannelEstimator(BaseEstimator):
-    preset: str | Sequence[Channel]
-    n_atoms: int | None
-    n_scales: int | None
-    step: int | None
-    part_params: Mapping[str, Any] | None
-    max_size: int | None
-    value_range: tuple[float, float] | None
-    bands: int | Sequence[int] | None
-    plane: int | None
-    augment: str | Sequence[str] | None
-    decomposer: Decomposer | None
-    n_jobs: int | None
-    random_state: Any
-    cache: str | os.PathLike[str] | bool | None
-    scheduler: Any
-    engine: Engine
-    verbose: bool
-    extractor_: Extractor  # what `fit` learned; it is for the package's own use
+    """`ImageClassifier` explains these parameters."""
+
+    preset: str | Sequence[Channel] = DEFAULT_PRESET
+    _: KW_ONLY
+    n_atoms: int | None = None
+    n_scales: int | None = None
+    step: int | None = None
+    part_params: Mapping[str, Any] | None = None
+    augment: str | Sequence[str] | None = None
+    max_size: int | None = DEFAULT_MAX_SIZE
+    value_range: tuple[float, float] | None = None
+    bands: int | Sequence[int] | None = None
+    plane: int | None = None
+    decomposer: Decomposer | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    cache: str | os.PathLike[str] | bool | None = False
+    scheduler: Any = None
+    engine: Engine = "numba"
+    verbose: bool = False
+    extractor_: Extractor = field(init=False)  # what `fit` learned; it is for the package's own use
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,6 +103,11 @@ class ChannelEstimator(BaseEstimator):
     def channels_(self) -> list[Channel]:
         """The channels, with what they learned."""
         return list(self.extractor_.channels)
+
+    @contextmanager
+    def _working(self) -> Iterator[Workers]:
+        with showing_progress(self.verbose), open_workers(self.n_jobs, self.scheduler) as workers:
+            yield workers
 
     def _running_extractor(self) -> Extractor:
         """What was learned, with the cache, engine and way of reading that the parameters ask for at present."""

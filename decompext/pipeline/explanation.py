@@ -91,7 +91,8 @@ def spread(evidence: Array, descriptors: Descriptors, patch_size: float) -> Arra
 
 def evidence_maps(layers: Layers, weights: list[Array]) -> list[Array | None]:
     """For each channel, its part of the score over the image. A rendition's evidence goes back to its place."""
-    channels, shape = layers.extractor.channels, (layers.pixels.shape[0], layers.pixels.shape[1])
+    channels = layers.extractor.channels
+    shape = (layers.pixels.shape[0], layers.pixels.shape[1])
     maps: dict[int, Array] = {}
     signatures: list[list[Array]] = [[] for _ in channels]
     for own in layers.renditions():
@@ -111,9 +112,11 @@ def evidence_maps(layers: Layers, weights: list[Array]) -> list[Array | None]:
 
 def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> Explanation:
     """With a rival class, what is explained is the lead of the label's score over the rival's."""
-    extractor, layers = model.extractor, Layers(model.extractor, image)
+    extractor = model.extractor
+    layers = Layers(model.extractor, image)
     signatures = extractor.signatures_of(layers)
-    scores, names = model.head.scores(signatures), [str(name) for name in model.classes]
+    scores = model.head.scores(signatures)
+    names = [str(name) for name in model.classes]
     if label is not None and str(label) not in names:
         raise ValueError(f"the model has no class {str(label)!r}; its classes are {', '.join(names)}")
     chosen = int(scores.argmax()) if label is None else names.index(str(label))

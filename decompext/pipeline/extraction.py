@@ -64,7 +64,7 @@ class Extractor:
         return max(channel.scale for channel in self.channels)
 
     @property
-    def has_dear_steps(self) -> bool:
+    def has_costly_steps(self) -> bool:
         """Whether it decomposes or runs a network, whose results are worth keeping for a second pass over an image."""
         return bool(self.depth) or any(map(reads_network, self.channels))
 
@@ -74,8 +74,6 @@ class Extractor:
 
     def with_weights(self, weights: Any) -> "Extractor":
         """The same extractor, which finds its network's weights in another place. Their hash must still agree."""
-        if not any(map(reads_network, self.channels)):
-            raise ValueError("weights is for a model that uses a pretrained network, and this one uses none")
         weights = os.path.abspath(weights) if os.path.isdir(str(weights)) else weights  # for a cluster's workers
         return replace(self, channels=with_networks(self.channels, lambda network: replace(network, weights=weights)))
 
@@ -100,7 +98,8 @@ class Extractor:
         """For each channel, a digest of its identity and its arrays. None if it cannot be cached."""
 
         def fingerprint(channel: Channel) -> str | None:
-            identity, arrays = self.identity(channel), channel_arrays(channel)
+            identity = self.identity(channel)
+            arrays = channel_arrays(channel)
             return None if identity is None else digest(identity, list(arrays), *arrays.values())
 
         return [fingerprint(channel) for channel in self.channels]
@@ -151,7 +150,10 @@ class Layers:
         else:
             loaded = extractor.reader.read(image, color=[False, True] if extractor.sees_color else [False])
             pixels, colors = loaded[0].pixels, loaded[-1].pixels
-        self.extractor, self.rendition, self.pixels, self.colors = extractor, rendition or Rendition(), pixels, colors
+        self.extractor = extractor
+        self.rendition = rendition or Rendition()
+        self.pixels = pixels
+        self.colors = colors
         if self.rendition != Rendition():
             self.pixels = self.rendition.of(pixels)
             self.colors = self.rendition.of(colors) if extractor.sees_color else self.pixels
@@ -187,7 +189,8 @@ class Layers:
 
     def _recall(self, depends_on: list[object], compute: Callable[[], Array]) -> Array:
         """A network's result, which this image's other channels share, as do later passes through the cache."""
-        key, cache = entry_key("network", *depends_on), self.extractor.cache
+        key = entry_key("network", *depends_on)
+        cache = self.extractor.cache
         if key not in self._recalled:
             if (entry := cache.get(key)) is None:
                 cache.put(key, entry := {"tokens": compute()})

@@ -31,7 +31,8 @@ class Head(NamedTuple):
 
 def fold_into_head(machine: Machine, signatures: SpilledSignatures) -> Head:
     """The Gram matrices are linear, so each SVM's sum over training images can be done once, ahead of time."""
-    weights, first = np.empty((len(machine.intercepts), sum(signatures.lengths)), np.float32), 0
+    weights = np.empty((len(machine.intercepts), sum(signatures.lengths)), np.float32)
+    first = 0
     for channel, scale in enumerate(machine.scales):
         coefficients = (scale * machine.coefficients).astype(np.float32)
         for X in signatures.blocks(channel):

@@ -39,7 +39,8 @@ def head_from(arrays: Arrays) -> tuple[Head, Novelty | None]:
 
 
 def write_model(path: PathLike, model: Model) -> None:
-    extractor, classes = model.extractor, model.classes.tolist()
+    extractor = model.extractor
+    classes = model.classes.tolist()
     if not all(isinstance(label, str | int | float | np.number) for label in classes):
         raise ValueError(f"a saved model's labels must be text or numbers, not {classes[0]!r}")
     decomposition = {"kind": "TVL1", "version": hierarchy.VERSION, "parameters": extractor.hierarchy}
@@ -90,60 +91,75 @@ def _checked_model(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any])
     for name, array in arrays.items():
         if array.size and not np.isfinite([array.min(), array.max()]).all():
             raise ValueError(f"{name} contains NaN or infinity")
-    channels = []
-    for number, spec in enumerate(header["channels"]):
-        if not isinstance(channel := from_spec(spec, parts), Channel):
-            raise ValueError(f"channel {number} is not a channel")
-        channels.append(channel := with_channel_arrays(channel, under(f"channel{number}/", arrays)))
-        channel.descriptor.check()
-        if reads_network(channel) and innermost(channel.descriptor).sha256 is None:
-            raise ValueError(f"channel {number} names a network without the hash of its weights")
-        channel.encoder.check(channel.descriptor.length)
+    extractor = _checked_extractor(header, arrays, parts)
+    classes = _checked_classes(header["classes"])
+    head, novelty = head_from(arrays)
+    _check_head(head, novelty, len(classes), extractor.channels)
+    check_number(header["C"], "C")
+    check_count(header["seed"], "seed", 0)
+    roster = Roster(**own) if (own := under("roster/", arrays)) else None
+    if roster:
+        roster.check()
+    seen = _checked_record(header["training_images"]) if "training_images" in header else None
+    training = _checked_training(header["training"], len(classes)) if "training" in header else None
+    model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
+    return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty, roster=roster)
 
-    labels = header["classes"]
-    if not isinstance(labels, list) or len(set(labels)) != len(labels) or len(labels) < 2 or not channels:
-        raise ValueError("it needs a channel, and two or more distinct classes")
+
+def _checked_extractor(header: dict[str, Any], arrays: Arrays, parts: Sequence[Any]) -> Extractor:
+    channels = tuple(_checked_channel(number, spec, arrays, parts) for number, spec in enumerate(header["channels"]))
+    if not channels:
+        raise ValueError("it needs a channel")
+    value_range = from_spec(header["value_range"], ())
+    bands = from_spec(header.get("bands"), ())
+    reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"))
+    learned = tuple(map(_checked_range, header.get("learned_ranges", ())))
+    reader = replace(reader, trust_tags=bool(header.get("trust_tags", True)), learned=learned)
+    decomposer, settings = _checked_decomposition(header["decomposition"], parts)
+    return Extractor(channels, reader, decomposer, settings, augment=checked_augment(header.get("augment")))
+
+
+def _checked_channel(number: int, spec: Any, arrays: Arrays, parts: Sequence[Any]) -> Channel:
+    if not isinstance(channel := from_spec(spec, parts), Channel):
+        raise ValueError(f"channel {number} is not a channel")
+    channel = with_channel_arrays(channel, under(f"channel{number}/", arrays))
+    channel.descriptor.check()
+    if reads_network(channel) and innermost(channel.descriptor).sha256 is None:
+        raise ValueError(f"channel {number} names a network without the hash of its weights")
+    channel.encoder.check(channel.descriptor.length)
+    return channel
+
+
+def _checked_decomposition(record: dict[str, Any], parts: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
+    """The user's decomposer, if there is one, and the settings of TV-L1."""
+    if record["kind"] != "TVL1":
+        if (decomposer := find_kind(record["kind"], parts)) not in parts:
+            raise ValueError(f"{record['kind']!r} is not a decomposition")
+        return decomposer, HIERARCHY
+    if record["version"] != hierarchy.VERSION:
+        raise ValueError(f"it needs version {record['version']} of TV-L1: upgrade decompext")
+    for name in HIERARCHY:
+        check_number(record["parameters"][name], name)
+    return None, {name: record["parameters"][name] for name in HIERARCHY}
+
+
+def _checked_classes(labels: Any) -> Array:
+    if not isinstance(labels, list) or len(set(labels)) != len(labels) or len(labels) < 2:
+        raise ValueError("it needs two or more distinct classes")
     if not any(all(isinstance(label, kind) for label in labels) for kind in (str, int | float)):
         raise ValueError("its classes must be all text or all numbers")
-    (head, novelty), lengths = head_from(arrays), [channel.encoder.length for channel in channels]
+    return np.array(labels, object if isinstance(labels[0], str) else None)
+
+
+def _check_head(head: Head, novelty: Novelty | None, n_classes: int, channels: Sequence[Channel]) -> None:
+    lengths = [channel.encoder.length for channel in channels]
     total = head.weights.shape[-1] if None in lengths else sum(length or 0 for length in lengths)
-    expected = [
-        (len(labels), total),
-        (len(labels),),
-        (len(channels),),
-        (2 * bool(head.calibration.size), len(labels)),
-    ]
+    expected = [(n_classes, total), (n_classes,), (len(channels),), (2 if head.calibration.size else 0, n_classes)]
     for name, array, shape in zip(Head._fields, head, expected, strict=True):
         if array.shape != shape or array.dtype.kind != "f":
             raise ValueError(f"head/{name} is {array.dtype} of shape {array.shape}; it should be floats of {shape}")
-
     if novelty:
         novelty.check(total, len(channels))
-    if roster := Roster(**own) if (own := under("roster/", arrays)) else None:
-        roster.check()
-
-    decomposition, decomposer, settings = header["decomposition"], None, HIERARCHY
-    if decomposition["kind"] != "TVL1":
-        decomposer = find_kind(decomposition["kind"], parts)
-        if decomposer not in parts:
-            raise ValueError(f"{decomposition['kind']!r} is not a decomposition")
-    elif decomposition["version"] != hierarchy.VERSION:
-        raise ValueError(f"it needs version {decomposition['version']} of TV-L1: upgrade decompext")
-    else:
-        settings = {name: decomposition["parameters"][name] for name in HIERARCHY}
-    for name, value in (settings | {"C": header["C"]}).items():
-        check_number(value, name)
-    check_count(header["seed"], "seed", 0)
-    value_range, bands = from_spec(header["value_range"], ()), from_spec(header.get("bands"), ())
-    trust_tags = bool(header.get("trust_tags", True))
-    reader = ImageReader(header["max_size"], value_range, bands, header.get("plane"), trust_tags=trust_tags)
-    reader = replace(reader, learned=tuple(map(_checked_range, header.get("learned_ranges", ()))))
-    extractor = Extractor(tuple(channels), reader, decomposer, settings, augment=checked_augment(header.get("augment")))
-    classes = np.array(labels, object if isinstance(labels[0], str) else None)
-    seen = _checked_record(header["training_images"]) if "training_images" in header else None
-    training = _checked_training(header["training"], len(labels)) if "training" in header else None
-    model = Model(extractor, head, classes, bool(header["multilabel"]), header["C"], header["seed"], seen, training)
-    return model._replace(written_by=str(header.get("written_by", "")), novelty=novelty, roster=roster)
 
 
 def _checked_range(record: dict[str, Any]) -> LearnedRange:

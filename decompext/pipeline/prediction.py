@@ -10,7 +10,7 @@ from .._messages import advice, first_few, warn
 from .._parallel import count_workers
 from .._validation import Array
 from .._workers import Workers
-from ..images.inspection import ImageInfo, InspectedImages, inspect_images, refuse_bad
+from ..images.inspection import ImageInfo, InspectedImages, inspect_images, refuse_bad, refuse_or_skip
 from ..images.value_range import NOTABLE_SHARE, best_range, rounded
 from .architecture.memory import check_memory, extraction_needs
 from .augmentation import largest_rendition
@@ -42,6 +42,14 @@ def check_new_images(
         extraction_needs(extractor.channels, largest_rendition(extractor.augment, inspected.largest_shape), at_once)
     )
     return inspected
+
+
+def usable_images(model: Model, images: Sequence[Any], workers: Workers, skip_bad: bool) -> InspectedImages:
+    """Those that the model can use. Without `skip_bad`, any other is an error."""
+    inspected = inspect_images(images, model.extractor, workers)
+    problems = new_image_problems(inspected, model.extractor, model.seen)
+    refuse_or_skip(problems, len(images), skip_bad)
+    return inspected.subset(row for row in range(len(images)) if row not in problems)
 
 
 class Judgement(NamedTuple):

@@ -51,7 +51,9 @@ class SignatureGrams:
     """`training.Grams`, computed from the signatures so that only one matrix need be in memory at a time."""
 
     def __init__(self, signatures: SpilledSignatures, n_jobs: int | None) -> None:
-        self.signatures, self.n_jobs, self.n_channels = signatures, n_jobs, len(signatures.lengths)
+        self.signatures = signatures
+        self.n_jobs = n_jobs
+        self.n_channels = len(signatures.lengths)
         self._whole: list[Array] = []
 
     def separate(self, rows: Array) -> list[Array]:

@@ -40,7 +40,8 @@ def _edges(starts: Array, side: int) -> Array:
 
 def _summed(values: Array, starts: Array, side: int) -> Array:
     """Along the first axis: for each cell, the sum of the values of the tiles that cover it."""
-    begins, running = _edges(starts, side)[:-1], np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=np.float64)
+    begins = _edges(starts, side)[:-1]
+    running = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=np.float64)
     return running[starts.searchsorted(begins, "right")] - running[starts.searchsorted(begins - side, "right")]
 
 
@@ -132,7 +133,8 @@ class TileMap:
 
     @cached_property
     def _cells(self) -> Array:
-        names, classified = self._names, ~np.isnan(self.scores[..., 0])
+        names = self._names
+        classified = ~np.isnan(self.scores[..., 0])
         n_tiles = self._over_cells(classified)
         best = np.full(n_tiles.shape, -np.inf)
         numbers = np.zeros(best.shape, np.min_scalar_type(len(names) - 1))
@@ -208,7 +210,8 @@ class TileMap:
             The file to write: a TIFF, with a GeoTIFF's coordinates, if it ends in .tif or .tiff, and otherwise a PNG.
             Up to 256 numbers come with a palette, in the colours of `plot`.
         """
-        numbers, colours = self.class_map(), view("class_colours", self)
+        numbers = self.class_map()
+        colours = view("class_colours", self)
         with atomic_file(path) as file:
             if os.path.splitext(path)[1].lower() in (".tif", ".tiff"):
                 self._write_tiff(file, numbers, colours)

@@ -52,7 +52,8 @@ class Tiling:
 
 def _model_for_tiles(model: Model, shape: tuple[int, int]) -> tuple[Model, ImageReader]:
     """The model for tiles of this shape, and the reader that shrinks them as the training images were shrunk."""
-    side, extractor = max(shape), model.extractor
+    side = max(shape)
+    extractor = model.extractor
     trained_on = int(np.clip(side, model.seen.smallest, model.seen.largest)) if model.seen else side
     shrunk = side * min(1, (extractor.reader.max_size or trained_on) / trained_on)
     zoom = side / trained_on
@@ -140,7 +141,8 @@ class LargeImage:
 
     def judgements(self, workers: Workers, unknown: bool) -> Iterator[Judgement]:
         """One for each tile, in reading order. An empty tile is not classified, and its scores are NaN."""
-        extractor, at_once = self.model.extractor, min(len(self.corners), count_workers(workers.n_jobs))
+        extractor = self.model.extractor
+        at_once = min(len(self.corners), count_workers(workers.n_jobs))
         check_memory(
             extraction_needs(extractor.channels, largest_rendition(extractor.augment, self.tile_shape), at_once)
         )

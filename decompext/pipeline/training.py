@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .._messages import advice, warn
-from .._progress import track
+from .._progress import stage
 from .._validation import Array
 from ..data.splits import Split, stratified_subset
 from ..learning.calibration import fit_calibration
@@ -60,7 +60,8 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
     if grams.n_channels > 1:
         subset = kernel_subset(targets, settings.seed)
         separate = grams.separate(subset)
-        (learned,) = [learn_kernel_weights(separate, targets[subset]) for _ in track([0], "Weighing kernels", 1)]
+        with stage("Weighing kernels"):
+            learned = learn_kernel_weights(separate, targets[subset])
         shares, scales = learned.shares, learned.scales
         del separate
     gram = grams.combined(scales)
@@ -77,7 +78,8 @@ def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jo
             f"the balanced class weights changed nothing, since at C = {settings.C:g} no training image "
             "violates the margin" + advice(": lower C for them to act, as with", C=settings.C / 10)
         )
-    calibration, scores = np.empty((0, targets.shape[1])), None
+    calibration = np.empty((0, targets.shape[1]))
+    scores = None
     if settings.folds is not None:
         scores = np.empty(targets.shape)
         for train, held_out in settings.folds:

@@ -35,7 +35,8 @@ def sketched(X: Array, first: int) -> Array:
     """
     hashed = np.arange(first + 1, first + 1 + X.shape[1], dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     hashed = (hashed ^ hashed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    signs, sketch = np.where(hashed >> np.uint64(63), np.float32(1), np.float32(-1)), np.zeros((len(X), SKETCH), "f")
+    signs = np.where(hashed >> np.uint64(63), np.float32(1), np.float32(-1))
+    sketch = np.zeros((len(X), SKETCH), "f")
     for start in range(0, X.shape[1], SKETCH):
         columns = X[:, start : start + SKETCH] * signs[start : start + SKETCH]
         sketch[:, : columns.shape[1]] += columns
@@ -85,8 +86,11 @@ class Novelty(NamedTuple):
 
 def fit_novelty(signatures: SpilledSignatures, held_out: Array, targets: Array, groups: Array, seed: int) -> Novelty:
     """`held_out` has each training image's out-of-fold scores, and `groups` a number for its group."""
-    n, first, means = signatures.n_rows, 0, []
-    sketches, typical = np.zeros((n, SKETCH), np.float32), np.zeros((n, len(signatures.lengths)))
+    n = signatures.n_rows
+    first = 0
+    means = []
+    sketches = np.zeros((n, SKETCH), np.float32)
+    typical = np.zeros((n, len(signatures.lengths)))
     members = sparse.csr_array((np.ones(n, np.float32), (groups, np.arange(n))))
     n_others = n - np.bincount(groups)[groups]
     for channel in range(len(signatures.lengths)):

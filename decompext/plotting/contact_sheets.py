@@ -28,7 +28,8 @@ def picture_rows(rows: Sequence[Row], title: str, path: PathLike) -> None:
             (_NAMES - _GAP, top + SIDE / 2, "\n".join(short(line, 20) for line in name.split("\n")), "right", 8)
         )
         for column, (pixels, caption) in enumerate(pictures):
-            left, (height, width) = _NAMES + column * step_across, pixels.shape[:2]
+            left = _NAMES + column * step_across
+            height, width = pixels.shape[:2]
             sheet[top : top + SIDE, left : left + SIDE] = 0.9  # so that a white image shows
             y, x = top + (SIDE - height) // 2, left + (SIDE - width) // 2
             sheet[y : y + height, x : x + width] = np.clip(pixels, 0, 1)

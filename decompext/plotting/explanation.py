@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from .._validation import Array
 from ..pipeline.explanation import Explanation
-from ..store.atomic import PathLike
-from .style import BLUE, ORANGE, new_figure, save_figure, short
+from .style import BLUE, ORANGE, new_figure, short
 
 EVIDENCE_COLOURS = ["#004C80", "#56B4E9", "white", "#F5B53C", "#C24A00"]  # from against a class to for it
 EVIDENCE = LinearSegmentedColormap.from_list("evidence", EVIDENCE_COLOURS)
@@ -67,11 +66,12 @@ def explanation_figure(found: Explanation) -> Figure:
     slight = found.contributions[found.contributions.abs() < _SLIGHT]
     slight = slight if len(slight) > 1 else slight[:0]
     terms = [(words[name], found.contributions[name]) for name in by_size if name not in slight]
-    terms += [(f"{len(slight)} channels that hardly count", slight.sum())] * bool(len(slight))
+    terms += [(f"{len(slight)} channels that hardly count", slight.sum())] if len(slight) else []
     terms.append(("Baseline, the same for every image", found.intercept))
 
-    aspect, n_rows = np.clip(found.image.shape[0] / found.image.shape[1], 0.3, 1.3), -(-len(shown) // _ACROSS)
-    heights = [4 * aspect + 0.4, 0.22 * len(terms) + 0.8, *[n_rows * (2.2 * aspect + 0.55) + 0.3] * bool(shown)]
+    aspect = np.clip(found.image.shape[0] / found.image.shape[1], 0.3, 1.3)
+    n_rows = -(-len(shown) // _ACROSS)
+    heights = [4 * aspect + 0.4, 0.22 * len(terms) + 0.8, *([n_rows * (2.2 * aspect + 0.55) + 0.3] if shown else [])]
     with new_figure(10, sum(heights) + 0.3) as figure:
         figure.suptitle(f"Why “{short(found.label, 60)}” scores {found.score:+.2f}", fontsize=13)
         grid = figure.add_gridspec(len(heights), height_ratios=heights)
@@ -79,20 +79,16 @@ def explanation_figure(found: Explanation) -> Figure:
         plain, *combined = top.subplots(1, 1 + bool(maps), squeeze=False)[0]
         _picture(plain, found.layers.get("color", found.image), "The image")
         for axes in combined:
-            of_some = f", from {len(maps)} of the {len(words)} channels" * (len(maps) < len(words))
+            of_some = f", from {len(maps)} of the {len(words)} channels" if len(maps) < len(words) else ""
             _picture(axes, overlaid(found.image, total, limit), f"Where the evidence lies{of_some}")
             scale = ScalarMappable(Normalize(-limit, limit), EVIDENCE)
             top.colorbar(scale, ax=axes, shrink=0.85, label="against  ←  evidence  →  for")
         _bars(middle.add_subplot(), terms, found.score)
         for below in bottom:
-            faint = f" ({len(maps) - len(shown)} more are too faint to see)" * (len(shown) < len(maps))
+            faint = f" ({len(maps) - len(shown)} more are too faint to see)" if len(shown) < len(maps) else ""
             below.suptitle(f"Each channel's evidence, over the layer that it sees, on the same colour scale{faint}")
             for place, name in enumerate(shown, 1):
                 title = "\n".join(textwrap.fill(line, 38) for line in words[name].split(": ", 1))
                 pixels = overlaid(found.layers[name.partition("-")[0]], maps[name], limit)
                 _picture(below.add_subplot(n_rows, min(len(shown), _ACROSS), place), pixels, title, 8)
     return figure
-
-
-def draw_explanation(found: Explanation, path: PathLike) -> None:
-    save_figure(explanation_figure(found), path)

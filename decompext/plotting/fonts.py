@@ -43,7 +43,8 @@ def _families_for(letters: frozenset[str]) -> tuple[list[str], set[str]]:
     """Few families that between them have these letters, and the letters that none has."""
     if not letters:
         return [], set()
-    lacking, families = set(letters), []
+    lacking = set(letters)
+    families = []
     covered = {font.name: _letters_in(font.fname, lacking) for font in _installed_fonts()}
     while lacking:
         best = max(sorted(covered), key=lambda family: len(covered[family] & lacking))

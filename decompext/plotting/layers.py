@@ -39,7 +39,8 @@ def _for_display(structures: Array, textures: Array, channel_axis: int | None) -
         if structures.shape[-1] != 3:
             structures, textures = structures.mean(axis=-1), textures.mean(axis=-1)
     image = structures[0] + textures[0]
-    low, span = image.min(), np.ptp(image) or 1
+    low = image.min()
+    span = np.ptp(image) or 1
     return (
         (structures, textures) if low > -0.01 and image.max() < 1.01 else ((structures - low) / span, textures / span)
     )
@@ -89,11 +90,15 @@ def layers_figure(layers: Decomposition, image: Array | None = None) -> Figure:
     if image is None:
         structures, textures = _for_display(structures, textures, layers.channel_axis)
         image = structures[0] + textures[0]
-    count, aspect = len(layers.lambdas), np.clip(image.shape[0] / image.shape[1], 0.3, 2)
-    columns, rows = 1 + min(count, _ACROSS), 2 * -(-count // _ACROSS)
+    count = len(layers.lambdas)
+    aspect = np.clip(image.shape[0] / image.shape[1], 0.3, 2)
+    columns = 1 + min(count, _ACROSS)
+    rows = 2 * -(-count // _ACROSS)
     panels = {(0, 0): (_thumbnail(image), "image")}
     for k, (structure, texture, lam) in enumerate(zip(structures, textures, layers.lambdas, strict=True)):
-        row, column, texture = 2 * (k // _ACROSS), 1 + k % _ACROSS, _thumbnail(texture)
+        row = 2 * (k // _ACROSS)
+        column = 1 + k % _ACROSS
+        texture = _thumbnail(texture)
         gain = _gain(texture)
         panels[row, column] = (
             _thumbnail(structure),

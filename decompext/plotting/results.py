@@ -19,7 +19,8 @@ _NAMED = 5  # among many classes, so many get a colour of their own
 
 
 def _draw_confusion(axes: Any, counts: pd.DataFrame, title: str, inches: float) -> None:
-    shares, count = 100 * counts.div(counts.sum(axis=1), axis=0).fillna(0).to_numpy(), len(counts)
+    shares = 100 * counts.div(counts.sum(axis=1), axis=0).fillna(0).to_numpy()
+    count = len(counts)
     axes.set(title=title, xlabel="predicted class", ylabel="true class")
     axes.figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="% of the true class", shrink=0.7)
     if (size := min(9, 50 * inches / count)) >= 3:
@@ -79,7 +80,8 @@ def _draw_curves(roc: Any, precision: Any, curves: list[tuple[Any, float, Array,
     shortened = distinct_short((curve[0] for curve in curves), 22)
     names = [f"{shortened[name]} (AUC {area:.3f})" for name, area, _, _ in named]
     if rest:
-        handles, names = [*handles, grey], [*names, f"the other {len(rest)}, with higher AUCs"]
+        handles = [*handles, grey]
+        names = [*names, f"the other {len(rest)}, with higher AUCs"]
     if named:
         # A name that starts with an underscore would be left out of the legend, so each starts with a space.
         roc.legend(handles, [f" {name}" for name in names], loc="lower right", fontsize=7.5, handletextpad=0.3)
@@ -95,7 +97,8 @@ def roc_and_precision_recall(curves: list[tuple[Any, float, Array, Array]], titl
 
 def overview(predictions: pd.DataFrame, classes: Sequence[Any]) -> Figure:
     """A row for each method: its confusion matrix, if each image has one label, and its curves."""
-    methods, n_columns = predictions.groupby("method", sort=False), 2 + ("predicted" in predictions)
+    methods = predictions.groupby("method", sort=False)
+    n_columns = 2 + ("predicted" in predictions)
     with new_figure(4.2 * n_columns, 4 * methods.ngroups) as figure:
         grid = figure.subplots(methods.ngroups, n_columns, squeeze=False)
         for (method, rows), (*first, roc, precision) in zip(methods, grid, strict=True):
@@ -120,7 +123,8 @@ def kernel_weights(weights: pd.DataFrame, words: Mapping[str, str], title: str) 
 
 def learning_curve(points: pd.DataFrame, title: str) -> Figure:
     """From a row for each method and train_per_class, with its balanced_accuracy, low and high."""
-    sizes, methods = sorted(set(points["train_per_class"])), points.groupby("method", sort=False)
+    sizes = sorted(set(points["train_per_class"]))
+    methods = points.groupby("method", sort=False)
     with new_figure(6, 3.6) as figure:
         axes = figure.add_subplot(title=title, xlabel="training images per class", ylabel="balanced accuracy (%)")
         for number, (method, own) in enumerate(methods):

@@ -27,10 +27,12 @@ def class_colours(found: TileMap) -> Array:
 
 def overlay_figure(found: TileMap) -> Figure:
     height, width = found.tops[-1] + found.tile_shape[0], found.lefts[-1] + found.tile_shape[1]
-    colours, shares = class_colours(found), found.shares
+    colours = class_colours(found)
+    shares = found.shares
     present = np.argsort(-shares.to_numpy(), kind="stable")[: min(np.count_nonzero(shares), _MOST_NAMED)]
     with new_figure(11, np.clip(8 * height / width + 0.6, 0.25 * len(present) + 1.5, 11)) as figure:
-        axes, extent = figure.add_subplot(xlabel="pixels", ylabel="pixels"), (0, width, height, 0)
+        axes = figure.add_subplot(xlabel="pixels", ylabel="pixels")
+        extent = (0, width, height, 0)
         axes.imshow(found.preview, cmap="gray", extent=extent)
         numbers = found.class_map(step=max(1, max(height, width) // max(found.preview.shape)))
         axes.imshow(colours[numbers], alpha=0.5, extent=extent, interpolation="nearest")

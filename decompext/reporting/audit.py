@@ -25,7 +25,8 @@ _ROWS_DRAWN, _PICTURES_IN_A_ROW = 120, 8
 
 def as_text_report(found: DatasetCheck) -> str:
     table = found.table.drop(columns="group") if found._grouping.groups is None else found.table
-    infos, labels = found._images.infos, label_names(labels_of(table))
+    infos = found._images.infos
+    labels = label_names(labels_of(table))
     counts = _class_counts(table)
     overview = [["Images:", f"{len(table):,} in {len(counts):,} classes"]]
     if "label" not in table:
@@ -36,11 +37,11 @@ def as_text_report(found: DatasetCheck) -> str:
         overview.append(["Sides:", ", ".join(f"{n:,} {side}" for side, n in Counter(table["split"]).items())])
     overview += _formats([info for info in infos if not info.problem])
     cells = [["class", *counts], *([str(name), *map(str, row)] for name, *row in counts.itertuples())]
-    more = f"\nand {len(counts) - _ROWS_DRAWN:,} more classes" * (len(counts) > _ROWS_DRAWN)
+    more = f"\nand {len(counts) - _ROWS_DRAWN:,} more classes" if len(counts) > _ROWS_DRAWN else ""
     sections = [plain_table(overview), plain_table(cells[: 1 + _ROWS_DRAWN], numbers=True) + more]
 
     def described(rows: list[int]) -> str:
-        notes = [labels] * (len({labels[row] for row in rows}) > 1)
+        notes = [labels] if len({labels[row] for row in rows}) > 1 else []
         notes += [table["split"].array] if "split" in table and len(rows) > 1 else []
         return first_few([infos[row].name + "".join(f" ({each[row]})" for each in notes) for row in rows], 5)
 
@@ -82,7 +83,7 @@ def _class_counts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _class_faults(counts: pd.DataFrame) -> list[str]:
-    faults = ["there is only one class, and classifying needs two"] * (len(counts) == 1)
+    faults = ["there is only one class, and classifying needs two"] if len(counts) == 1 else []
     for name, row in counts.iterrows():
         if row.get("train") == 0:
             faults.append(f"{name} has no training image")
@@ -95,14 +96,16 @@ def _class_faults(counts: pd.DataFrame) -> list[str]:
 def _formats(infos: Sequence[ImageInfo]) -> list[list[str]]:
     if not infos:
         return []
-    sides, n_color = [info.stored_side for info in infos], sum(bool(info.color_digest) for info in infos)
+    sides = [info.stored_side for info in infos]
+    n_color = sum(bool(info.color_digest) for info in infos)
     sizes = f"{min(sides)} to {max(sides)}" if min(sides) < max(sides) else str(sides[0])
     sizes += f" pixels on the longer side (median {np.median(sides):.0f})"
     if n_shrunk := sum(info.shrinkage > 1 for info in infos):
         sizes += f"; {n_shrunk:,} are shrunk to {max(max(info.shape) for info in infos)}"
     lines = [["Sizes:", sizes], ["Colour:", f"{n_color:,} in colour, {len(infos) - n_color:,} grey"]]
     for levels in by_storage([info.levels for info in infos]).values():
-        (low, high), first = range_in_use(levels), levels[0]
+        low, high = range_in_use(levels)
+        first = levels[0]
         ranges = f"using {low:g} to {high:g}, with black at {first.black:g} and white at {first.white:g}"
         lines.append(["Values:", f"{len(levels):,} of {first.kind}, {ranges}"])
     return lines
@@ -124,7 +127,8 @@ def _draw_sheets(found: DatasetCheck, contact_sheet: Path, copies_sheet: Path) -
 
     labels = label_names(labels_of(found.table))
     shortened = distinct_short(sorted(set(labels)), 20)
-    infos, labels = found._images.infos, [shortened[label] for label in labels]
+    infos = found._images.infos
+    labels = [shortened[label] for label in labels]
     reader = replace(found._images.reader, max_size=SIDE)
 
     def drawn(name: str, rows: Sequence[int]) -> Row:
@@ -143,7 +147,7 @@ def _draw_sheets(found: DatasetCheck, contact_sheet: Path, copies_sheet: Path) -
 
 
 def _title(title: str, n_rows: int) -> str:
-    return title + f" (the first {_ROWS_DRAWN} of {n_rows:,})" * (n_rows > _ROWS_DRAWN)
+    return title + (f" (the first {_ROWS_DRAWN} of {n_rows:,})" if n_rows > _ROWS_DRAWN else "")
 
 
 def _relative(path: str, folder: Path) -> str:

@@ -120,12 +120,14 @@ def _picture(provenance: Provenance, method: str, image: int) -> Array | None:
 
 def _write_method(folder: Path, suffix: str, found: MethodResults, report: Report) -> None:
     """Write one method's confusion matrix and charts, and keep in `found` those that the page shows."""
-    provenance, title = report.provenance, f"{found.name}{report.mark}"
+    provenance = report.provenance
+    title = f"{found.name}{report.mark}"
     weights = report.result.kernel_weights[report.result.kernel_weights["method"] == found.name]
     words = {channel["name"]: channel["sees"] for channel in provenance.methods[found.name].get("channels", ())}
     figures, shown = {}, {}
     if curves := charts.class_curves(found.rows, provenance.classes):
-        figures["roc_pr_curves"], shown["roc_pr_curves"] = charts.roc_and_precision_recall(curves, title), "svg"
+        figures["roc_pr_curves"] = charts.roc_and_precision_recall(curves, title)
+        shown["roc_pr_curves"] = "svg"
     if len(weights):
         figures["kernel_weights"] = charts.kernel_weights(weights, words, title)
         shown |= {"kernel_weights": "svg"} if weights["channel"].nunique() > 1 else {}
@@ -149,16 +151,29 @@ def write_report(folder: Path, result: Evaluation, provenance: Provenance, summa
 
 
 def _write_files(folder: Path, result: Evaluation, provenance: Provenance, summary: pd.DataFrame) -> None:
-    predictions, metrics = _with_names(result.predictions), result.metrics()
+    predictions = _with_names(result.predictions)
+    metrics = result.metrics()
     report = Report(result, provenance, summary)
     for name, rows in predictions.groupby("method", sort=False):
         specimens = specimen_results(rows, provenance.classes) if provenance.has_specimens else None
         wrong = worst_mistakes(rows, MISTAKES_KEPT)
         pictures = [_picture(provenance, name, image) for image in wrong["image"]]
         report.methods.append(MethodResults(name, rows, metrics[metrics["method"] == name], specimens, wrong, pictures))
+    tables = _tables(report, predictions, metrics)
+    _write_tables(folder, tables, report)
+    for found, suffix in zip(report.methods, _suffixes(list(summary.index)), strict=True):
+        _write_method(folder, suffix, found, report)
+    if provenance.curve:
+        figure = charts.learning_curve(tables["learning_curve"], f"Learning curve{report.mark}")
+        save_figure(figure, *_chart_files(folder, "learning_curve"))
+        report.curve = tables["learning_curve"], rendered(figure, "svg")
+    write_text(folder / PAGE, as_html(report))
 
+
+def _tables(report: Report, predictions: pd.DataFrame, metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    result, provenance = report.result, report.provenance
     tables = {
-        "summary": summary.reset_index(),
+        "summary": report.summary.reset_index(),
         "metrics": metrics,
         "per_class": result.class_scores,
         "predictions": predictions.drop(columns="image"),
@@ -171,18 +186,14 @@ def _write_files(folder: Path, result: Evaluation, provenance: Provenance, summa
         tables["specimens"] = pd.concat(by_method, names=["method", None]).reset_index(level=0)
     if (curve := result.curve) is not None:
         tables |= dict(zip(_CURVE_TABLES, _curve_tables(provenance, curve), strict=True))
+    return tables
+
+
+def _write_tables(folder: Path, tables: dict[str, pd.DataFrame], report: Report) -> None:
     for name, table in tables.items():
         # Rounded scores could tie, and then an AUC that is worked out from the file would differ from ours.
         digits = 12 if name.endswith("predictions") else 6
-        write_csv(folder / f"{name}.csv", table.assign(partial=True) if provenance.partial else table, digits)
-    cells = summary_cells(summary, result.metric)
+        write_csv(folder / f"{name}.csv", table.assign(partial=True) if report.provenance.partial else table, digits)
+    cells = summary_cells(report.summary, report.result.metric)
     cells[0][0] += report.mark
     write_text(folder / "summary.tex", latex_table(cells))
-
-    for found, suffix in zip(report.methods, _suffixes(list(summary.index)), strict=True):
-        _write_method(folder, suffix, found, report)
-    if provenance.curve:
-        figure = charts.learning_curve(tables["learning_curve"], f"Learning curve{report.mark}")
-        save_figure(figure, *_chart_files(folder, "learning_curve"))
-        report.curve = tables["learning_curve"], rendered(figure, "svg")
-    write_text(folder / PAGE, as_html(report))

@@ -71,8 +71,8 @@ def _data(report: Report) -> str:
         f"The data were {counted(len(provenance.paths), 'image')}{sizes}{specimens}, in {counted(n_classes, 'class')}"
     )
     text += ", of which an image could have several." if report.multilabel else "."
-    text += f" Unusable files ({len(provenance.skipped):,}) had been left out." * bool(provenance.skipped)
-    return text + " They were an incomplete copy of the benchmark." * provenance.partial
+    text += f" Unusable files ({len(provenance.skipped):,}) had been left out." if provenance.skipped else ""
+    return text + (" They were an incomplete copy of the benchmark." if provenance.partial else "")
 
 
 def _reading(settings: Settings) -> str:
@@ -122,18 +122,21 @@ def _coding(channels: list[Settings]) -> str:
 
 def _renditions(augment: list[str]) -> str:
     angles, zooms = (sorted(set(values)) for values in zip(*renditions(augment), strict=True))
-    turned = [f"{len(angles)} rotations, {360 // len(angles)} degrees apart"] * (len(angles) > 1)
-    resized = [f"{len(zooms)} magnifications, from {zooms[0]:.2g} to {zooms[-1]:.2g} times"] * (len(zooms) > 1)
+    turned = [f"{len(angles)} rotations, {360 // len(angles)} degrees apart"] if len(angles) > 1 else []
+    resized = [f"{len(zooms)} magnifications, from {zooms[0]:.2g} to {zooms[-1]:.2g} times"] if len(zooms) > 1 else []
     return ", and over ".join(turned + resized)
 
 
 def _method(name: str, settings: Settings) -> str:
     if "estimator" in settings:
         return f"The method “{name}” was the estimator {settings['estimator']}."
-    preset, channels = settings.get("preset"), settings["channels"]
+    preset = settings.get("preset")
+    channels = settings["channels"]
     changes = [f"{key} = {value}" for key, value in settings.get("changes", {}).items()]
-    remarks = [f"preset {preset}"] * (preset not in (None, name)) + changes
-    subject = f"the {'preset' if preset == name else 'method'} “{name}”" + f" ({', '.join(remarks)})" * bool(remarks)
+    remarks = changes if preset in (None, name) else [f"preset {preset}", *changes]
+    subject = f"the {'preset' if preset == name else 'method'} “{name}”"
+    if remarks:
+        subject += f" ({', '.join(remarks)})"
     text = f"With {subject}, images were {_reading(settings)}. They were described by {_coding(channels)}. "
     if weights := [channel["weights"] for channel in channels if channel.get("weights")]:
         text += f"The network's weights ({listed(weights)}) had been learned from other images, and were not changed. "
@@ -168,7 +171,8 @@ def _left_out(report: Report) -> str:
 def _grouping(report: Report) -> str:
     if report.provenance.groups is None:
         return ""
-    found, text = report.provenance.protocol["grouping"], ""
+    found = report.provenance.protocol["grouping"]
+    text = ""
     if found["folder_level"] is not None:
         text += " Specimens were read from the folders that held the images."
     if found["specimens"]:
@@ -201,13 +205,15 @@ def _same_splits_for_each_seed(report: Report) -> bool:
 
 
 def _splitting(report: Report) -> str:
-    provenance, splits, seeds = report.provenance, report.result.splits, report.provenance.protocol.get("seeds")
+    provenance = report.provenance
+    splits = report.result.splits
+    seeds = report.provenance.protocol.get("seeds")
     if provenance.protocol["kind"] == "saved_model":
         return _saved_model(report)
     sizes = (
         f"{span(len(train) for train, _ in splits)} training and {span(len(test) for _, test in splits)} test images"
     )
-    text = f"Performance was measured with {design(report)} ({sizes}{' in each' * (len(splits) > 1)}; "
+    text = f"Performance was measured with {design(report)} ({sizes}{' in each' if len(splits) > 1 else ''}; "
     text += f"random seed {provenance.protocol['seed']})."
     text += _grouping(report) + _left_out(report)
     if seeds and _same_splits_for_each_seed(report):
@@ -221,26 +227,27 @@ def _splitting(report: Report) -> str:
             "every training side."
         )
     else:
-        text += (
-            " Everything was learned from the training side alone" + ", afresh in each split" * (len(splits) > 1) + "."
-        )
+        afresh = ", afresh in each split" if len(splits) > 1 else ""
+        text += f" Everything was learned from the training side alone{afresh}."
     if provenance.curve:
         text += f" For the learning curve, the same was done with {listed(provenance.curve)} training images per class."
     return text
 
 
 def _statistics(report: Report) -> str:
-    rows, n_trials = report.methods[0].rows, len(report.result.splits)
+    rows = report.methods[0].rows
+    n_trials = len(report.result.splits)
     n_resamples = count_resamples(rows["group" if "group" in rows else "image"].nunique(dropna=False))
-    text = "A label was predicted where its score was above 0. " * report.multilabel
+    text = "A label was predicted where its score was above 0. " if report.multilabel else ""
     text += "Sensitivity, specificity, precision, F1 and the area under the ROC curve (AUC) were computed for each "
-    text += "class against the rest" + ", from the pooled test predictions of all trials" * (n_trials > 1)
+    text += "class against the rest" + (", from the pooled test predictions of all trials" if n_trials > 1 else "")
     text += (
         f", and averaged over the classes with equal weights. Their 95% intervals came from {n_resamples:,} Bayesian "
         f"bootstrap resamples of the {report.unit}s, each extended by one imaginary {report.unit} that was counted "
         "once as wrong and once as right."
     )
-    text += " Average precision was the 11-point measure of PASCAL VOC 2007, taken in each trial." * report.multilabel
+    if report.multilabel:
+        text += " Average precision was the 11-point measure of PASCAL VOC 2007, taken in each trial."
     if report.provenance.has_specimens and not report.multilabel:
         scored = all(np.isfinite(found.rows["margin"]).all() for found in report.methods)
         text += " A specimen was assigned to the class with the highest mean score over its images"
@@ -254,7 +261,8 @@ def _statistics(report: Report) -> str:
 
 def methods_paragraph(report: Report) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites by number."""
-    used, methods = versions(), report.provenance.methods
+    used = versions()
+    methods = report.provenance.methods
     libraries = f"Python {used['python']}, NumPy {used['numpy']}, scikit-learn {used['scikit-learn']}"
     software = f"Images were classified with decompext {used['decompext']} [1] ({libraries})"
     references = [f"The decompext developers, decompext, version {used['decompext']} (software)."]
@@ -262,5 +270,6 @@ def methods_paragraph(report: Report) -> tuple[str, list[str]]:
         software += ", which implements the framework of Fang et al. [2]"
         references.append(_FANG)
     described = " ".join(_method(name, settings) for name, settings in methods.items())
-    references += [_XIAO] * (_CODERS["CALC"] in described)
+    if _CODERS["CALC"] in described:
+        references.append(_XIAO)
     return " ".join([_data(report), f"{software}.", described, _splitting(report), _statistics(report)]), references

@@ -71,7 +71,8 @@ def _photograph(pixels: Array) -> str:
 
 
 def _headline(report: Report) -> Table:
-    mean, rows = mean_label(report.provenance.classes), []
+    mean = mean_label(report.provenance.classes)
+    rows = []
     for found in report.methods:
         cells = _estimates(found)
         if report.multilabel:
@@ -85,7 +86,8 @@ def _headline(report: Report) -> Table:
 
 
 def _data(report: Report) -> Table:
-    provenance, splits = report.provenance, report.result.splits
+    provenance = report.provenance
+    splits = report.result.splits
     tested = np.unique(np.concatenate([test for _, test in splits]))
     columns: dict[str, Any] = {"Images": lambda members: f"{members.sum():,}"}
     if (groups := provenance.groups) is not None:
@@ -106,13 +108,15 @@ def _data(report: Report) -> Table:
 
 def _trials(report: Report) -> Table:
     """Each trial's figure, from which the mean that the command prints follows."""
-    result, measure = report.result, "average precision" if report.multilabel else "balanced accuracy"
+    result = report.result
+    measure = "average precision" if report.multilabel else "balanced accuracy"
     scores = result.scores.set_index(["method", "trial"])[result.metric]
     numbers = range(1, len(result.splits) + 1)
-    columns: list[list[Any]] = [["Trial", *numbers, "Mean ± SD" + " of the seeds' means" * bool(result.seeds)]]
+    columns: list[list[Any]] = [["Trial", *numbers, "Mean ± SD" + (" of the seeds' means" if result.seeds else "")]]
     columns += [["Seed", *result.seeds, ""]] if result.seeds else []
     for found in report.methods:
-        right, (mean, std) = is_right(found.rows), report.summary.loc[found.name, ["mean", "std"]]
+        right = is_right(found.rows)
+        mean, std = report.summary.loc[found.name, ["mean", "std"]]
         shares = {trial: f"({_share(own)} right)" for trial, own in right.groupby(found.rows["trial"])}
         cells = [Estimate(f"{scores[found.name, n]:.2f}", "" if report.multilabel else shares[n]) for n in numbers]
         heading = f"{found.name} (%)" if len(report.methods) > 1 else f"{measure.capitalize()} (%)"
@@ -127,7 +131,7 @@ def _curve(points: pd.DataFrame) -> Table:
             row.method,
             row.train_per_class,
             _estimate(row.balanced_accuracy / 100, row.low / 100, row.high / 100),
-            f"{row.mean:.2f}" + f" ± {row.std:.2f}" * bool(np.isfinite(row.std)),
+            f"{row.mean:.2f}" + (f" ± {row.std:.2f}" if np.isfinite(row.std) else ""),
         ]
         for _, own in points.groupby("method", sort=False)
         for row in own.itertuples()
@@ -136,7 +140,9 @@ def _curve(points: pd.DataFrame) -> Table:
 
 
 def _measures(found: MethodResults, report: Report) -> Table:
-    cells, classes, rows = _estimates(found), report.provenance.classes, found.rows
+    cells = _estimates(found)
+    classes = report.provenance.classes
+    rows = found.rows
     counts = (rows[rows["truth"] == 1] if report.multilabel else rows)["label"].value_counts()
     body = [
         [name, f"{counts.get(name, 0):,}", *(cells[name, each] for each in METRICS)] for name in classes[:_MOST_ROWS]
@@ -153,7 +159,7 @@ def _notes(found: MethodResults) -> list[str]:
 
 
 def _first(messages: Sequence[str]) -> list[str]:
-    more = [f"And {len(messages) - _MOST_MESSAGES:,} more."] * (len(messages) > _MOST_MESSAGES)
+    more = [f"And {len(messages) - _MOST_MESSAGES:,} more."] if len(messages) > _MOST_MESSAGES else []
     return [message if len(message) < 3000 else f"{message[:3000]}…" for message in messages[:_MOST_MESSAGES]] + more
 
 
@@ -177,7 +183,7 @@ def _specimens(table: pd.DataFrame) -> dict[str, Any]:
     if "predicted" in table:
         verdicts = _share(is_right(table))
         columns["Verdict"] = [
-            f"{row.predicted}" + " (wrong)" * bool(row.predicted != row.label) for row in worst.itertuples()
+            f"{row.predicted}" + (" (wrong)" if row.predicted != row.label else "") for row in worst.itertuples()
         ]
     columns = {heading: cells for heading, cells in columns.items() if cells is not None}
     shown = Table(list(columns), list(zip(*columns.values(), strict=True)))
@@ -185,9 +191,11 @@ def _specimens(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _mistakes(found: MethodResults, report: Report) -> dict[str, Any]:
-    right, records = is_right(found.rows), found.mistakes.head(MISTAKES_EXPLAINED).to_dict("records")
+    right = is_right(found.rows)
+    records = found.mistakes.head(MISTAKES_EXPLAINED).to_dict("records")
     evidence = [report.provenance.evidence.get((found.name, row["trial"], row["image"])) for row in records]
-    limit, cards = colour_limit([each[1] * each[1].size for each in evidence if each]), []
+    limit = colour_limit([each[1] * each[1].size for each in evidence if each])
+    cards = []
     for row, picture, maps in zip(records, found.pictures, evidence, strict=False):
 
         def scored(name: Any, row: dict[str, Any] = row) -> str:
@@ -230,7 +238,8 @@ def _method(found: MethodResults, report: Report) -> dict[str, Any]:
 
 
 def as_html(report: Report) -> str:
-    provenance, (paragraph, references) = report.provenance, methods_paragraph(report)
+    provenance = report.provenance
+    paragraph, references = methods_paragraph(report)
     header, *compared = summary_cells(report.summary, report.result.metric)
     header = ["Method", "Mean (%)", "SD", *(each if each == "p" else each.capitalize() for each in header[3:])]
     if len(report.result.splits) == 1:  # one split gives no spread

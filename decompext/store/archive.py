@@ -46,7 +46,8 @@ def write_archive(
 def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header and arrays of a file of this kind and of this version or older. Otherwise a ValueError."""
     with open(path, "rb") as file:
-        size, is_ours = os.fstat(file.fileno()).st_size, _HEADER.encode() in file.read(64)
+        size = os.fstat(file.fileno()).st_size
+        is_ours = _HEADER.encode() in file.read(64)
         try:
             with zipfile.ZipFile(file) as archive:
                 members = archive.infolist()

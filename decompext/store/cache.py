@@ -23,7 +23,7 @@ _KIND, _VERSION = "decompext cache entry", 1
 _SHELF = re.compile(r"dx[0-9a-f]{2}")
 _ENTRY = re.compile(r"[0-9a-f]{40}(?:-(?P<kind>[a-z]+))?\.dxc|\.[0-9a-f]{40}[-.a-z]*\.[0-9a-f]{8}\.partial")
 
-# When the cache is full, the entries used longest ago go first. An entry that is dear to make again, for its size,
+# When the cache is full, the entries used longest ago go first. An entry that is expensive to make again, for its size,
 # counts as having been used this many days later than it was. So one run drops its signatures before anything else,
 # and yet the dictionaries of runs long past do not stay for ever.
 _DAYS_OF_GRACE = {"signature": 0, "layers": 1, "network": 1, "gram": 2, "head": 4, "outcome": 4, "channel": 7}

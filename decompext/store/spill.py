@@ -36,7 +36,8 @@ class SpilledSignatures:
 
     def _blocks_of(self, channel: int) -> Iterator[tuple[int, int, int]]:
         """(offset in the file, first column in the channel, width)."""
-        before, length = sum(self.lengths[:channel]), self.lengths[channel]
+        before = sum(self.lengths[:channel])
+        length = self.lengths[channel]
         for first in range(0, length, BLOCK):
             yield 4 * self.n_rows * (before + first), first, min(BLOCK, length - first)
 

@@ -95,7 +95,7 @@ def test_each_pass_decodes_a_file_once(cli, folder, tmp_path, monkeypatch):
 
 NUMPY_ONLY = """
 import sys, numpy as np, decompext as dx
-from decompext.pipeline.channels import with_changes
+from decompext.pipeline.architecture.channels import with_changes
 images = np.random.default_rng(0).random((4, 26, 30))
 channels = [dx.Channel("texture1", dx.LBP(), dx.SC()), dx.Channel("original", dx.Located(dx.Pixels()), dx.Fisher())]
 channels += [dx.Channel("original", dx.LearnedPatches(patch_size=4, block_size=2), dx.OMP())]

@@ -52,8 +52,6 @@ def test_the_command_prints_terms_that_add_up(cli, folder, tmp_path):
 
 
 def test_an_encoder_that_cannot_say_where_gets_no_map(training, tmp_path):
-    from decompext.plotting.explanation import draw_explanation
-
     @dataclass(frozen=True, kw_only=True)
     class Mean(dx.Encoder):
         def encode(self, descriptors):
@@ -61,5 +59,5 @@ def test_an_encoder_that_cannot_say_where_gets_no_map(training, tmp_path):
 
     found = dx.ImageClassifier([dx.Channel("original", dx.SIFT(), Mean())]).fit(*training).explain(training[0][0])
     assert found.maps == {"original-sift16": None}
-    draw_explanation(found, tmp_path / "why.png")
+    found.save(tmp_path / "why.png")
     assert (tmp_path / "why.png").exists()

@@ -51,7 +51,8 @@ class _SayOnce(logging.Handler):
 @contextmanager
 def saying_messages(quiet: bool) -> Iterator[None]:
     """Show the library's notices and warnings, each once. Quiet keeps only the important ones."""
-    logger, handler = logging.getLogger("decompext"), _SayOnce(logging.WARNING if quiet else logging.INFO)
+    logger = logging.getLogger("decompext")
+    handler = _SayOnce(logging.WARNING if quiet else logging.INFO)
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -37,7 +37,8 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
     """
     from ...store.atomic import check_writable
 
-    existing, places = {}, set()
+    existing = {}
+    places = set()
     for path in outputs:
         check_writable(path)
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device has nothing to lose
@@ -55,9 +56,11 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any]) -> None:
 
 def distinct_stems(paths: Sequence[str]) -> list[str]:
     """a.jpg and a.png become a and a-2, so that neither's results replace the other's."""
-    stems, taken = [], set()
+    stems = []
+    taken = set()
     for path in paths:
-        stem, number = Path(path).stem, 1
+        stem = Path(path).stem
+        number = 1
         while stem.casefold() in taken:
             number += 1
             stem = f"{Path(path).stem}-{number}"

@@ -10,9 +10,7 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...images.inspection import InspectedImages
     from ...pipeline.classifier import ImageClassifier
-    from ...pipeline.model import Model
 
 Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels table or a benchmark.")]
 ModelFile = Annotated[Path, typer.Argument(help="A file that `train` wrote.")]
@@ -151,18 +149,11 @@ def build_classifiers(
     return built
 
 
-def open_model(path: Path, settings: Sequence[str] | None, cache: str | None, no_cache: bool) -> "Model":
-    """A saved model, set to read images as --set says. It uses a cache only if it is given one."""
-    from dataclasses import replace
+def open_model(path: Path, settings: Sequence[str] | None, **running: Any) -> "ImageClassifier":
+    """A saved model, set to read images as --set says."""
+    from ...pipeline.classifier import ImageClassifier
 
-    from ...pipeline.model_file import read_model
-    from ...store.cache import Cache
-
-    model, store = read_model(path, []), Cache.open(cache_choice(cache, no_cache, default=False))
-    extractor, changes = model.extractor, reading_settings(settings, AFTER_TRAINING)
-    if "weights" in changes:
-        extractor = extractor.with_weights(changes.pop("weights"))
-    return model._replace(extractor=replace(extractor, reader=replace(extractor.reader, **changes), cache=store))
+    return ImageClassifier.load(path).set_params(**reading_settings(settings, AFTER_TRAINING), **running)
 
 
 def load_table(
@@ -184,18 +175,3 @@ def files_of(table: "pd.DataFrame") -> list[Any]:
     if table.attrs.get("benchmark") == "voc2007":
         files += Path(files[0]).parents[1].glob("ImageSets/Main/*.txt")
     return files
-
-
-def usable_images(
-    paths: Sequence[Any], model: "Model", jobs: int, scheduler: str | None, skip_bad: bool
-) -> "tuple[InspectedImages, dict[int, str]]":
-    """The images that the model can use, and what is wrong with each of the others, by its position."""
-    from ..._workers import open_workers
-    from ...images.inspection import inspect_images, refuse_or_skip
-    from ...pipeline.prediction import new_image_problems
-
-    with open_workers(jobs, scheduler) as workers:
-        inspected = inspect_images(paths, model.extractor, workers)
-    problems = new_image_problems(inspected, model.extractor, model.seen)
-    refuse_or_skip(problems, len(paths), skip_bad)
-    return inspected.subset(row for row in range(len(paths)) if row not in problems), problems

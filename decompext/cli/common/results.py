@@ -29,7 +29,9 @@ def show_results(result: "Evaluation", baseline: str | None, out: Path | None, j
     from ...experiments.class_metrics import is_right
     from ...experiments.results import provenance_of
 
-    provenance, summary, log = provenance_of(result), result.summary(baseline), logging.getLogger("decompext")
+    provenance = provenance_of(result)
+    summary = result.summary(baseline)
+    log = logging.getLogger("decompext")
     print(plain_table(summary_cells(summary, result.metric), numbers=True), flush=True)
     if (curve := result.curve) is not None:
         means = curve.groupby("method", sort=False)["mean"]

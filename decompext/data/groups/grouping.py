@@ -144,7 +144,8 @@ def group_images(
     contents = np.array(images.digests, object)
     origins = np.array([_origin(path, label) for path, label in zip(paths_of(images), labels, strict=True)], object)
     content_number = pd.factorize(contents)[0]
-    has_look_alike, pictures = np.zeros(len(images), bool), content_number
+    has_look_alike = np.zeros(len(images), bool)
+    pictures = content_number
     if near_copies:
         distinct = images.subset(np.unique(content_number, return_index=True)[1])
 

@@ -56,7 +56,8 @@ def same_picture(first: Picture, second: Picture) -> bool:
 
 
 def _agree(darker: Array, lighter: Array) -> bool:
-    brightened, contrast = _brightened(darker, lighter), np.ptp(lighter) or 1
+    brightened = _brightened(darker, lighter)
+    contrast = np.ptp(lighter) or 1
     a, b = brightened / contrast, lighter / contrast
     # Gamma, or one colour that reaches white before the others, bends the line by some part of the change.
     allowance = _SPOT + np.minimum(np.abs(brightened - darker) / contrast, _TONE)

@@ -75,7 +75,9 @@ def read_paths(file: str, columns: Columns | None = None) -> list[str]:
     """Only the paths that a table lists, for images that have no labels yet."""
     named = _checked_columns(columns)
     sheet = _open(file, named)
-    (position,), locate, paths = _positions(sheet, "path", named), _locator(file), []
+    (position,) = _positions(sheet, "path", named)
+    locate = _locator(file)
+    paths = []
     _check_computed(sheet, [position])
     for line, cells in sheet.rows.items():
         try:
@@ -111,7 +113,8 @@ def _text(cell: str) -> str:
 def _open(file: str, named: dict[str, list[str]]) -> Sheet:
     def score(cells: list[str]) -> int:
         """A header must name the path. Naming the label too is better, and our own names are better than others."""
-        keys, points = set(map(_key, cells)), {}
+        keys = set(map(_key, cells))
+        points = {}
         for role in ("path", "label"):
             own_name = _key(named.get(role, [role])[0])
             points[role] = 3 if own_name in keys else 2 * (role not in named and not keys.isdisjoint(_ROLES[role]))
@@ -131,7 +134,8 @@ def _open(file: str, named: dict[str, list[str]]) -> Sheet:
 
 def _positions(sheet: Sheet, role: str, named: dict[str, list[str]]) -> list[int]:
     """Where a role's columns are: those that the user named, else the one with the role's name or another usual one."""
-    keys, header = list(map(_key, sheet.header)), first_few([name for name in sheet.header if name], 12)
+    keys = list(map(_key, sheet.header))
+    header = first_few([name for name in sheet.header if name], 12)
     if role in named:
         wanted = list(dict.fromkeys(map(_key, named[role])))
     else:
@@ -142,7 +146,7 @@ def _positions(sheet: Sheet, role: str, named: dict[str, list[str]]) -> list[int
                 f"{sheet.file}: {' and '.join(wanted)} could each be the {role}"
                 + advice("; choose one, as with", columns={role: wanted[0]})
             )
-    for name in wanted or ["path"] * (role == "path"):
+    for name in wanted or (["path"] if role == "path" else []):
         if name not in keys or not wanted:
             raise ValueError(f"{sheet.file}: the header has no column named {name} for the {role}; it has {header}")
         if keys.count(name) > 1:
@@ -164,9 +168,11 @@ def _class_columns(sheet: Sheet, positions: dict[str, list[int]]) -> list[int]:
     names = [sheet.header[position] for position in others]
     unticked = [position for position in others if _tick(first_filled[position][1]) is None]
     if len(others) < 2 or unticked:
-        cause, example = "", names[0] if names else "diagnosis"
+        cause = ""
+        example = names[0] if names else "diagnosis"
         if unticked:
-            example, (line, cell) = sheet.header[unticked[0]], first_filled[unticked[0]]
+            example = sheet.header[unticked[0]]
+            line, cell = first_filled[unticked[0]]
             cause = f", nor does each hold 0 or 1 for a class ({example} is {cell!r} on {sheet.unit} {line})"
         raise ValueError(
             f"{sheet.file}: no column is named label or class{cause}"

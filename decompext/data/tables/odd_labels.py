@@ -31,7 +31,8 @@ def refuse_measurements(labels: Sequence[str], file: str) -> None:
 
 
 def report_odd_labels(labels: Sequence[str], from_table: bool) -> None:
-    distinct, spellings = list(dict.fromkeys(labels)), defaultdict(list)
+    distinct = list(dict.fromkeys(labels))
+    spellings = defaultdict(list)
     for label in distinct:
         spellings[label.casefold()].append(label)
     if clashes := [" and ".join(names) for names in spellings.values() if len(names) > 1]:

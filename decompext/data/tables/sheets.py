@@ -43,7 +43,8 @@ class Sheet(NamedTuple):
         """Whether a workbook's column has formulas that were never worked out. Scripts store nothing for them, or 0."""
         if self.unit != "row" or not set(self.column(position)) <= {"", "0"}:
             return False
-        line, name = min(self.rows), self.header[position]
+        line = min(self.rows)
+        name = self.header[position]
         for rows in _read_workbook(self.file, values=False).values():
             if position < max(map(len, rows), default=0):
                 cells = [row[position] for row in rows]

@@ -47,7 +47,8 @@ def memory_limit() -> float:
 
 def check_memory(needs: dict[str, float]) -> None:
     """`needs` maps each remedy, such as "lower n_atoms", to the bytes that it concerns."""
-    total, limit = _BASELINE + sum(needs.values()), memory_limit()
+    total = _BASELINE + sum(needs.values())
+    limit = memory_limit()
     if total > limit:
         raise MemoryError(
             f"this job needs about {total / 1e9:.1f} GB of memory and {limit / 1e9:.1f} GB are allowed: "
@@ -72,10 +73,12 @@ def extraction_needs(channels: Sequence[Channel], shape: tuple[int, int], n_work
 def fitting_needs(
     channels: Sequence[Channel], shape: tuple[int, int], n_images: int, n_workers: int
 ) -> dict[str, float]:
-    dictionaries, samples = [0], 0
+    dictionaries = [0]
+    samples = 0
     for channel in channels:
         if (learner := channel.encoder.learner) is not None:
-            length, count = channel.descriptor.length or 0, channel.descriptor.count(shape) or 0
+            length = channel.descriptor.length or 0
+            count = channel.descriptor.count(shape) or 0
             dictionaries.append(4 * learner.n_atoms * (length + learner.n_atoms))
             samples += 4 * min(learner.n_samples, count * n_images) * min(length, _SPARSE_ROW)
     return extraction_needs(channels, shape, n_workers) | {
@@ -84,12 +87,12 @@ def fitting_needs(
     }
 
 
-def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, copies: float) -> dict[str, float]:
-    """`copies` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
+def head_needs(channels: Sequence[Channel], n_images: int, n_classes: int, n_grams: float) -> dict[str, float]:
+    """`n_grams` counts the combined Gram matrix, and the parts of it that folds or ignored labels cut out."""
     seen = min(n_images, KERNEL_SUBSET)
     weighing = 8 * seen * (3 * seen + (len(channels) + 1) * n_classes) * (len(channels) > 1)
     return {
-        "train on fewer images": max(8 * copies * n_images**2, weighing)
+        "train on fewer images": max(8 * n_grams * n_images**2, weighing)
         + 8 * n_images * BLOCK
         + 24 * n_images * n_classes,
         "use fewer channels, or lower n_atoms": 4 * n_classes * signature_length(channels),

@@ -38,7 +38,8 @@ def _without_progress_bars() -> Iterator[None]:
     from huggingface_hub import utils as hub
     from transformers.utils import logging
 
-    was_on, hub_was_off = logging.is_progress_bar_enabled(), hub.are_progress_bars_disabled()
+    was_on = logging.is_progress_bar_enabled()
+    hub_was_off = hub.are_progress_bars_disabled()
     if not was_on:
         yield
         return
@@ -191,7 +192,8 @@ class Network(Descriptor):
 
     def describe(self, layer: Array) -> Descriptors:
         layer = as_image(layer, "layer", (2, 3))
-        tokens, shape = power_normalise(self._tokens(layer), 1), (layer.shape[0], layer.shape[1])
+        tokens = power_normalise(self._tokens(layer), 1)
+        shape = (layer.shape[0], layer.shape[1])
         values, grid = (tokens[1:], self._grid(shape)) if self.features == "patches" else (tokens[:1], (1, 1))
         centers = (np.argwhere(np.ones(grid)) + 0.5) * np.divide(shape, grid) - 0.5
         return Descriptors(values, centers, grid, shape)

@@ -64,10 +64,8 @@ def _fusion() -> list[Channel]:
         coder = SC(n_atoms=n_atoms, gamma=gamma, n_samples=30 * n_atoms)
         return Channel("original", descriptor, Pooled(coder, levels=levels, power=1.0))
 
-    fine, colors = (
-        (1, 2, 3, 4, 6),
-        Fisher(n_atoms=32, n_components=32, n_samples=20_000, levels=(1, 2, 4), balanced=True),
-    )
+    fine = (1, 2, 3, 4, 6)
+    colors = Fisher(n_atoms=32, n_components=32, n_samples=20_000, levels=(1, 2, 4), balanced=True)
     return [
         bag(Pixels(step=3), 30),
         bag(SIFT(patch_size=16, floor=1.0, root=True), 64),
