@@ -23,7 +23,7 @@ _templates = partial(
 )
 _solve = partial(
     _rebuilt,
-    numpy="coding.calc.algorithm1:calc_numpy",
+    numpy="coding.calc.algorithm1:code_numpy coding.calc.algorithm1:penalty_numpy",
     kernel="coding.calc._kernel:strongest",
     tests="""codes_sum_to_w_and_grow_with_it beta_zero_with_w_one_is_llc the_fast_calc_equals_algorithm_1 calc
         eq_16_solves_eq_9""",
@@ -31,12 +31,12 @@ _solve = partial(
 )
 _context = partial(
     _solve,
-    numpy="coding.calc.variants:closeness_of",
+    numpy="coding.calc.algorithm1:closeness_numpy",
     tests="a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code alpha_zero_leaves_only_context calc",
 )
 _entropy = partial(
     _rebuilt,
-    numpy="coding.calc.variants:entropy_weights",
+    numpy="coding.calc.algorithm1:entropy_weights",
     kernel="none; it is one pass of numpy over the counts",
     tests="reweighting_scales_each_column_by_its_entropy",
     readings=read.entropy,
@@ -91,7 +91,7 @@ EQUATIONS = {
     "eq8": _templates(
         "A class's template, with each row scaled to [0, 1]",
         r"R^q[a, b] \propto \sum_{i : l_i = a} \sum_{j \in N(i)} [ l_j = b ]",
-        numpy="coding.calc.algorithm1:templates_numpy",
+        numpy="coding.calc.algorithm1:count_pairs_numpy coding.calc.algorithm1:scale_rows",
     ),
     "eq9": _solve(
         "CALC's objective",
@@ -102,9 +102,9 @@ EQUATIONS = {
     "eq12": _rebuilt(
         "The match with a class, divided by a maximum",
         r"w_i^q \propto \sum_{j \in N(i)} R^q[l_i, l_j]",
-        numpy="coding.calc.algorithm1:calc_numpy coding.calc.variants:match_weights",
+        numpy="coding.calc.algorithm1:match_numpy coding.calc.algorithm1:scale_match",
         kernel="coding.calc._kernel:sum_matches",
-        tests="the_readings_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
+        tests="the_variants_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
         readings=read.limits,
     ),
     "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc.algorithm1:templates_numpy"),

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from functools import partial
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,11 +9,11 @@ from samples import fitted_calc, grid_of, labelled_grids, seeds, unit_rows
 from scipy import sparse
 
 import decompext as dx
+from decompext.coding.calc.algorithm1 import code_numpy, entropy_weights
 from decompext.coding.calc.algorithm2 import refine_codebook, refine_unlabelled, update_words
-from decompext.coding.calc.solve import class_codes_numpy
-from decompext.coding.calc.templates import neighbour_offsets
-from decompext.coding.calc.variants import WEIGHTINGS, closeness_of, entropy_weights, match_weights, penalty
+from decompext.coding.calc.variants import Penalty, Weighting, closeness_of, column_weights, match_weights
 from decompext.coding.llc import local_covariances
+from decompext.coding.neighbours import neighbour_offsets
 
 
 def templates_of(calc):
@@ -25,7 +25,11 @@ def words_of(calc, descriptors):
 
 
 def system(rng, k=4):
-    return local_covariances(unit_rows(rng, 1, 6), unit_rows(rng, k, 6), np.arange(k)[None], lam=1)[0]
+    return local_covariances(unit_rows(rng, 1, 6), unit_rows(rng, k, 6), np.arange(k)[None], lam=1)[0][0]
+
+
+def class_codes(covariance, diagonals, w):
+    return np.array([code_numpy(covariance, *own) for own in zip(diagonals, w, strict=True)])
 
 
 def test_the_papers_radius_holds_13_points():
@@ -61,13 +65,13 @@ def test_rows_agree_when_the_radius_exceeds_the_image(rng):
 def test_reweighting_scales_each_column_by_its_entropy(rng):
     np.testing.assert_allclose(entropy_weights(np.array([[3.0, 2, 0], [0, 2, 0]]), 0.5), [1, 1 / 4, 1])
     total = np.array([[1.0, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0]])  # weights of 1/4, 1/2, 1, and unused
-    np.testing.assert_allclose(entropy_weights(total, 1, stretch=True), [0, 1 / 3, 1, 1], atol=1e-12)
+    np.testing.assert_allclose(column_weights(total, 1, stretch=True), [0, 1 / 3, 1, 1], atol=1e-12)
     labelled = labelled_grids(rng)
     plain, weighted = (templates_of(fitted_calc(rng, labelled, temperature=t)) for t in (None, 2.0))
     np.testing.assert_allclose(weighted, plain * entropy_weights(plain.sum(axis=0), 2.0), rtol=1e-5)
 
 
-def test_the_readings_of_eq_12():
+def test_the_variants_of_eq_12():
     match = np.array([[1.0, 2], [8, 4], [0, 0]])
     assert match_weights(match, "descriptor").tolist() == [[0.5, 1], [1, 0.5], [0, 0]]
     assert match_weights(match, "class").tolist() == [[0.125, 0.5], [1, 1], [0, 0]]
@@ -95,20 +99,20 @@ def test_alpha_zero_leaves_only_context(rng):
 @given(seeds)
 def test_codes_sum_to_w_and_grow_with_it(seed):
     rng = np.random.default_rng(seed)
-    problem, w = (system(rng), rng.random((1, 3, 4))), rng.random((1, 3))
-    codes = class_codes_numpy(*problem, w)
-    np.testing.assert_allclose(codes.sum(axis=2), w)
-    np.testing.assert_allclose(class_codes_numpy(*problem, 1.7 * w), 1.7 * codes)
+    problem, w = (system(rng), rng.random((3, 4))), rng.random(3)
+    codes = class_codes(*problem, w)
+    np.testing.assert_allclose(codes.sum(axis=1), w)
+    np.testing.assert_allclose(class_codes(*problem, 1.7 * w), 1.7 * codes)
 
 
 @given(seeds, st.integers(0, 3), st.sampled_from(["exponential", "linear"]), st.booleans())
 def test_a_stronger_cooccurrence_lessens_a_words_penalty_and_raises_its_code(seed, j, closeness, mixed):
     rng = np.random.default_rng(seed)
-    strengths = np.tile(rng.uniform(0, 0.5, 4), (1, 2, 1))
-    strengths[0, 1, j] += 0.5
-    penalties = penalty(rng.random(4), closeness_of(strengths, 0.7, closeness), 1, 0.3, 0.7, mixed)
-    weaker, stronger = class_codes_numpy(system(rng), penalties, np.ones((1, 2)))[0]
-    assert penalties[0, 1, j] < penalties[0, 0, j] and abs(stronger[j]) > abs(weaker[j])
+    strengths = np.tile(rng.uniform(0, 0.5, 4), (2, 1))
+    strengths[1, j] += 0.5
+    penalties = Penalty(1, 0.3, 0.7, mixed).diagonal(rng.random(4), closeness_of(strengths, 0.7, closeness))
+    weaker, stronger = class_codes(system(rng), penalties, np.ones(2))
+    assert penalties[1, j] < penalties[0, j] and abs(stronger[j]) > abs(weaker[j])
 
 
 @given(seeds, st.floats(0.01, 3), st.floats(0.05, 3))
@@ -119,7 +123,7 @@ def test_algorithm_2_never_raises_its_objective(seed, lam, sigma):
         X,
         rng.uniform(0.2, 1, 200),
         X[:10] * 0.7,
-        lambda near: 0.1 * np.take_along_axis(table, near, axis=1),
+        lambda d, near: lam * 0.5 * d**2 + 0.1 * np.take_along_axis(table, near, axis=1),
         k=3,
         lam=lam,
         alpha=0.5,
@@ -164,7 +168,7 @@ def test_refining_moves_the_words_and_recounts_the_templates(rng, refine):
     np.testing.assert_array_equal(refined.arrays["strengths"], recounted["strengths"])
 
 
-@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("weighting", get_args(Weighting))
 def test_a_lone_image_an_unseen_word_and_a_blank_give_finite_codes(rng, weighting):
     calc = dx.CALC(n_atoms=12, k=4, weighting=weighting, temperature=2.0)
     words = np.vstack([unit_rows(rng, 11, 6, True), np.full(6, 9.0)])
@@ -194,8 +198,11 @@ def test_algorithm_2_starts_from_eq_18_and_moves_the_words_toward_their_update(r
     codes = np.linalg.inv(phi).sum(axis=2)
     codes *= (w / codes.sum(axis=1))[:, None]
     objective = np.square(w[:, None] * X - codes @ words).sum() + (penalties * codes**2).sum()
-    context = partial(np.take_along_axis, table, axis=1)
-    refined = refine_codebook(X, w, words, context, k=3, lam=0.2, alpha=0.6, sigma=0.7, max_iter=1)
+
+    def penalty(d, near):
+        return 0.2 * 0.6 * d**2 + np.take_along_axis(table, near, axis=1)
+
+    refined = refine_codebook(X, w, words, penalty, k=3, lam=0.2, alpha=0.6, sigma=0.7, max_iter=1)
     assert refined.history[0] == pytest.approx(objective / 12)
     np.testing.assert_allclose(refined.atoms, update_words(X, w, sparse.csr_array(codes), words, 0.2 * 0.6))
 

@@ -1,5 +1,7 @@
 """Each compiled kernel against its plain-numpy twin."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from samples import fitted_calc, grid_of, labelled_grids, photograph, unit_rows
@@ -8,8 +10,8 @@ from scipy import sparse
 import decompext as dx
 from decompext.coding.assignment import soft_assign
 from decompext.coding.atoms import Atoms
-from decompext.coding.calc.templates import build_templates
-from decompext.coding.calc.variants import WEIGHTINGS
+from decompext.coding.calc.templates import WordGrid, learn_templates
+from decompext.coding.calc.variants import Weighting
 from decompext.coding.codebook import nearest_words
 from decompext.coding.similarity import most_alike
 from decompext.coding.sparse.dictionary import learn_dictionary
@@ -129,12 +131,12 @@ def test_pooling(rng, sign):
 
 
 def test_templates(rng):
-    offsets = np.array([(0, 0), (0, 2), (-1, 1)])
-    classes = [[(rng.integers(0, 9, (4, 6)), offsets) for _ in range(count)] for count in (1, 3)]
-    agree(lambda e: build_templates(classes, 10, temperature=2, engine=e))
+    layout = grid_of(np.zeros((24, 1)), 4, 6)
+    classes = [[WordGrid(layout, rng.integers(0, 9, 24), 17) for _ in range(count)] for count in (1, 3)]
+    agree(lambda e: learn_templates(classes, 10, temperature=2, engine=e)[0])
 
 
-@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("weighting", get_args(Weighting))
 @pytest.mark.parametrize("labels", ["aab", "abcdefghijklmnopqrs"])
 def test_calc(rng, weighting, labels):
     calc = fitted_calc(rng, labelled_grids(rng, labels), weighting=weighting, sigma_c=0.5, temperature=None)

@@ -1,4 +1,4 @@
-"""The `calc` preset's own reading of Eq. 7-17, against a general solver."""
+"""The `calc` preset's own variant of Eq. 7-17, against a general solver."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The compiled loops behind CALC. calc_plain.py computes the same codes, and is the one to read first.
+"""The compiled loops behind CALC. algorithm1.py computes the same codes, and is the one to read first.
 
 Layout of the templates. Few pairs of words ever meet in a class, so the templates are one CSR matrix with a row
 for each pair and a column for each class: row a * M + b lists the classes q in which R[q, a, b] is not zero.
@@ -65,7 +65,9 @@ def strongest(
     lam, alpha, beta, mixed, relative = settings
     phi, c, factor = work
     lanes = len(factor)
-    (n, k), n_classes, real = pairs.shape, w.shape[1], covariances.dtype.type
+    n, k = pairs.shape
+    n_classes = w.shape[1]
+    real = covariances.dtype.type
     largest_codes = np.empty((n, k), covariances.dtype)
     for i in np.argsort(pairs[:, 0]):
         # Until the systems are built, c holds g, and `factor` holds what g is to be divided by.
@@ -92,7 +94,8 @@ def strongest(
             square = lam * beta * beta if mixed else lam * beta
             for q in range(lanes):
                 distance = factor[q] / c[a, q]
-                phi[a, a, q], c[a, q] = constant + (linear + square * distance) * distance, 1
+                phi[a, a, q] = constant + (linear + square * distance) * distance
+                c[a, q] = 1
         solve_lanes(phi, c, factor)
         # Scale each class's solution so that it sums to that class's w.
         for q in range(lanes):

@@ -5,7 +5,7 @@ free. The paper does not say which class's template a sample is coded against. `
 own class, and holds the templates, w and each sample's label l fixed. `refine_unlabelled` takes no class at all.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,21 @@ from ..atoms import Atoms, as_codes
 from ..codebook import nearest_words
 from ..llc import affine_solve, local_covariances, locality_adaptor
 from ..sparse.dictionary import LearnedAtoms
+
+
+def draw_rows(images: Iterable[tuple[Array, ...]], count: int, rng: np.random.Generator) -> list[Array]:
+    """About `count` random samples. Each image gives several arrays, each with one row per descriptor.
+
+    The number of descriptors is not known in advance. Each draws a random ticket, and the lowest tickets are kept.
+    """
+    kept = []
+    seen = 0
+    for arrays in images:
+        tickets = rng.random(len(arrays[0]))
+        seen += len(tickets)
+        kept.append([array[tickets < count / seen] for array in (tickets, *arrays)])
+    tickets, *joined = map(np.concatenate, zip(*kept, strict=True))
+    return [array[tickets < count / seen] for array in joined]
 
 
 def update_words(X: Array, w: Array, codes: sparse.csr_array, words: Array, lam_alpha: float) -> Array:
@@ -39,21 +54,18 @@ def refine_codebook(
     X: Array,
     w: Array,
     words: Array,
-    context: Callable[[Array], Array],
+    penalty: Callable[[Array, Array], Array],
     *,
     k: int,
     lam: float,
     alpha: float,
     sigma: float,
-    diagonal: Callable[[Array, Array], Array] | None = None,
     max_iter: int = 10,
     tol: float = 1e-3,
     callback: Callable[[int, Array], object] | None = None,
     engine: Engine = "numba",
 ) -> LearnedAtoms:
-    """Algorithm 2, from a k-means codebook. `context(near)` gives lam beta / g^2 for each sample's words.
-
-    Another form of Eq. 17's penalty can be given as `diagonal(d, context(near))`.
+    """Algorithm 2, from a k-means codebook. `penalty(d, near)` gives Eq. 17's diagonal for each sample's words.
 
     Neither half-step is an exact minimiser: new nearest words can cost more than the old, and the update
     of the words assumes a plain distance. So each is taken only as far as it lowers the objective.
@@ -61,9 +73,7 @@ def refine_codebook(
 
     def systems(words: Array, near: Array) -> tuple[Array, Array]:
         covariances, distances = local_covariances(X, words, near, lam, engine=engine)
-        d = locality_adaptor(distances, sigma)
-        penalties = diagonal(d, context(near)) if diagonal else lam * alpha * d**2 + context(near)
-        return covariances, penalties.astype(words.dtype)
+        return covariances, penalty(locality_adaptor(distances, sigma), near).astype(words.dtype)
 
     def best_codes(words: Array) -> tuple[Array, Array, Array]:
         near = nearest_words(X, Atoms(words), k, engine=engine)
@@ -72,7 +82,8 @@ def refine_codebook(
         return near, codes, _costs(covariances, penalties, codes)
 
     near, codes, cost = best_codes(words)
-    history, converged = [float(cost.mean())], False
+    history = [float(cost.mean())]
+    converged = False
     while len(history) <= max_iter and not converged:
         proposal = update_words(X, w, as_codes(codes.astype(float), near.copy(), len(words)), words, lam * alpha)
         for share in (1, 1 / 2, 1 / 4, 1 / 8):

@@ -1,58 +1,47 @@
-"""CALC's codes for a whole image at once (Eq. 9-11 and 16-17, reconstructed). calc_plain.py has the plain version.
+"""CALC's codes for a whole image at once, compiled (Eq. 9-11 and 16-17). `algorithm1.calc_numpy` is the plain version.
 
-Algorithm 1 codes each descriptor once for each class, and pooling then takes the maximum over the classes.
-Only that maximum is needed, so only that maximum is kept.
+Most of the work is to locate each descriptor among the words. No template or penalty has any part in that, so it is
+a step of its own, which many splits or settings can share.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import brentq
 
 from ..._jit import aligned_zeros, whole_vectors
-from ..._validation import Array, Engine, compiled
-from ..llc import affine_solve, affine_solve_numpy
-from . import _kernel as _calc_kernel
-from .variants import penalty
+from ..._validation import Array, Engine
+from ...parts import Descriptors
+from ..atoms import Atoms
+from ..codebook import nearest_words
+from ..llc import affine_solve, local_covariances
+from . import _kernel
+from .variants import Penalty
 
 
-class Penalty(NamedTuple):
-    """The settings of Eq. 17's diagonal. `relative` divides g by its largest value among the k words."""
+@dataclass(frozen=True, eq=False)
+class LocatedDescriptors(Descriptors):
+    """Where an image's descriptors lie among the words. `values` holds the covariances, which are the large part."""
 
-    lam: float
-    alpha: float
-    beta: float
-    mixed: bool = False
-    relative: bool = False
+    near: Array  # (n, k): the nearest words, nearest first
+    distances: Array  # (n, k): |x - b| for each of them
 
-    def diagonal(self, d: Array, g: Array) -> Array:
-        """The penalty on each of the k words, which lie along the last axis of d and g."""
-        scaled = g / g.max(axis=-1, keepdims=True) if self.relative else g
-        return penalty(d, scaled, self.lam, self.alpha, self.beta, self.mixed)
-
-    def flat_diagonal(self, d: Array, g: float) -> Array:
-        """The penalty where every word has the same g, taken as it is given."""
-        return penalty(d, d.dtype.type(g), self.lam, self.alpha, self.beta, self.mixed)
-
-    def flat_closeness(self, d: Array, g: Array) -> float:
-        """The one g that gives the same mean penalty as all of these. d is (n, k), and g is (n, classes, k)."""
-        if self.lam * self.beta == 0:
-            return 1.0
-        d = d.astype(np.float64)
-        mean = self.diagonal(d[:, None], g.astype(np.float64)).mean()
-        return float(np.exp(brentq(lambda log_g: self.flat_diagonal(d, np.exp(log_g)).mean() - mean, -50, 50)))
+    @property
+    def covariances(self) -> Array:
+        """(n, k, k): (B - x)(B - x)^T over those words."""
+        n, k = self.near.shape
+        return np.reshape(self.values, (n, k, k))
 
 
-def closeness_by_class(pairs: Array, closeness: sparse.csr_array) -> Array:
-    """Dense g, (n, classes, k), for these rows of the sparse table of g. A pair that was never seen has g = 1."""
-    stored = closeness[pairs.ravel()].toarray().reshape(*pairs.shape, -1).transpose(0, 2, 1)
-    return np.maximum(stored, 1)
+def locate_patches(X: Array, codebook: Atoms, k: int, lam: float, engine: Engine) -> tuple[Array, Array, Array]:
+    """Each row's nearest words, its covariance with them, and its distances from them."""
+    near = nearest_words(X, codebook, k, engine=engine)
+    return near, *local_covariances(X, codebook.rows, near, lam, engine=engine)
 
 
-def class_codes_numpy(covariances: Array, diagonals: Array, w: Array) -> Array:
-    """Eq. 16 for every class, (n, classes, k), from covariances (n, k, k) and penalties (n, classes, k)."""
-    return w[..., None] * affine_solve_numpy(covariances[:, None], diagonals)
+def flat_codes(covariances: Array, d: Array, g: float, penalty: Penalty) -> Array:
+    """Eq. 16, (n, k), where w is 1 and every word has the same g."""
+    return affine_solve(covariances, penalty.diagonal(d, d.dtype.type(g)))
 
 
 def strongest_codes(
@@ -60,11 +49,9 @@ def strongest_codes(
     d: Array,
     pairs: Array,
     closeness: sparse.csr_array,
-    settings: Penalty,
+    penalty: Penalty,
     w: Array,
     own: tuple[int, Array] | None = None,
-    *,
-    engine: Engine = "numba",
 ) -> Array:
     """Each descriptor's largest code over the classes, (n, k).
 
@@ -72,19 +59,16 @@ def strongest_codes(
     each descriptor's nearest word and candidate words. `own` is a class and the (n, k) values of g that replace
     that class's, for an image that is left out of its own template.
     """
-    if settings.lam * settings.beta == 0:
+    if penalty.lam * penalty.beta == 0:
         # The classes then share one system, and their codes differ only by the factor w.
-        codes = affine_solve(covariances, settings.flat_diagonal(d, 1.0), engine=engine)
+        codes = flat_codes(covariances, d, 1.0, penalty)
         return codes * np.where(codes > 0, w.max(axis=1, keepdims=True), w.min(axis=1, keepdims=True))
-    if not compiled(engine):
-        g = closeness_by_class(pairs, closeness)
-        if own is not None:
-            g[:, own[0]] = own[1]
-        return class_codes_numpy(covariances, settings.diagonal(d[:, None], g), w).max(axis=1)
-    k, real, lanes = pairs.shape[1], covariances.dtype.type, whole_vectors(w.shape[1])
+    k = pairs.shape[1]
+    real = covariances.dtype.type
+    lanes = whole_vectors(w.shape[1])
     work = aligned_zeros((k, k, lanes), real), aligned_zeros((k, lanes), real), aligned_zeros((lanes,), real)
-    lam, alpha, beta, mixed, relative = settings
-    return _calc_kernel.strongest(
+    lam, alpha, beta, mixed, relative = penalty
+    return _kernel.strongest(
         covariances,
         d,
         pairs,

@@ -18,9 +18,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from ..._validation import Array, Engine, check_at_most, check_number
 from ...parts import Descriptors, dense
-from ..calc.templates import grid_lines, neighbour_words
 from ..codebook import CodebookCoder, nearest_words
 from ..llc import codes_on_words
+from ..neighbours import grid_lines, neighbour_values
 from ..similarity import as_histograms, intersection
 from .expansion import Field, expand, require_maxflow
 
@@ -85,7 +85,7 @@ class LCSR(CodebookCoder):
         X = dense(descriptors.values)
         near, histograms = nearest_words(X, self.codebook, self.k, engine=engine), as_histograms(X)
         shifted = self.codebook.rows[near] - X[:, None]
-        around = neighbour_words(np.arange(len(X)).reshape(descriptors.grid), _SIDES)
+        around = neighbour_values(np.arange(len(X)).reshape(descriptors.grid), _SIDES)
         weights = self.beta * intersection(histograms[:, None], histograms[around]).astype(float) * (around >= 0)
         costs = np.einsum("nkd,nkd->nk", shifted, shifted).astype(float)
         return Field(near, costs, around, weights, self._word_distances)

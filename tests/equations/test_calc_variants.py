@@ -1,17 +1,18 @@
-"""Every reading of CALC, held to the plain version in calc_plain.py; and the control."""
+"""Every variant of CALC, held to the plain version in algorithm1.py; and the control."""
 
+import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from samples import fitted_calc, grid_of, labelled_grids, unit_rows
 
 import decompext as dx
-from decompext.coding.calc.algorithm1 import calc_numpy, context_numpy, templates_numpy
-from decompext.parts import parameters
+from decompext.coding.calc import algorithm1, variants
 
 NUMBERS = {"lam": 0.4, "alpha": 0.7, "beta": 0.3, "sigma": 0.5, "sigma_c": 0.6, "weighting": "image"}
-READINGS = [
+VARIANTS = [
     *({"weighting": name} for name in ("descriptor", "image", "class", "word", "training", "one")),
     {"neighbours": "other-patches", "scaling": "row-sum", "temperature": 2.0, "sigma_c": 0.05},
     {"neighbours": "other-words", "scaling": "matrix-max", "temperature": 1.0, "stretch": True},
@@ -20,58 +21,82 @@ READINGS = [
     {"closeness": "relative", "mixed": True},
     {"beta": 0.0, "lam": 0.01},  # one solve serves all classes; so small a penalty gives negative codes too
 ]
-TEMPLATE_SETTINGS = ("radius", "temperature", "stretch", "neighbours", "scaling")
-CODING_SETTINGS = (*NUMBERS, "k", "radius", "neighbours", "closeness", "mixed")
 
 
-def settings_of(calc, names):
-    return {name: parameters(calc)[name] for name in names}
+def labels_and_context(calc, image):
+    labels = np.square(image.values[:, None] - calc.arrays["codebook"]).sum(axis=2).argmin(axis=1)
+    N = algorithm1.context_numpy(image.centers, calc.radius)
+    return labels, variants.narrow_context(N, labels, calc.neighbours)
 
 
 def plain_templates(calc, labelled):
-    labels = dict.fromkeys(label for _, label in labelled)
-    classes = [[(each.values, each.centers) for each, own in labelled if own == label] for label in labels]
-    return templates_numpy(classes, calc.arrays["codebook"], **settings_of(calc, TEMPLATE_SETTINGS))
+    names = dict.fromkeys(name for _, name in labelled)
+    classes = [[labels_and_context(calc, image) for image, own in labelled if own == name] for name in names]
+    return algorithm1.templates_numpy(
+        algorithm1.count_pairs_numpy(classes, calc.n_atoms).astype(float),
+        calc.temperature,
+        scale=partial(variants.scale_dense, scaling=calc.scaling),
+        weigh=partial(variants.column_weights, stretch=calc.stretch),
+    )[0]
 
 
-def plain_codes(calc, image, R, **more):
-    settings = settings_of(calc, CODING_SETTINGS) | more
-    return calc_numpy(image.values, image.centers, calc.arrays["codebook"], R, **settings)
+def plain_codes(calc, image, R, largest_match=1.0):
+    labels, N = labels_and_context(calc, image)
+    return algorithm1.calc_numpy(
+        image.values,
+        N,
+        calc.arrays["codebook"],
+        R,
+        **{name: getattr(calc, name) for name in ("k", "lam", "alpha", "beta", "sigma", "sigma_c")},
+        scale=lambda match: variants.match_weights(match, calc.weighting, labels, largest_match),
+        closeness=partial(variants.closeness_of, closeness=calc.closeness),
+        penalty=lambda d, g, *_: calc.penalty.diagonal(d, g),
+    )
 
 
 def largest_match(calc, labelled, R):
     def matches(image):
-        words = np.square(image.values[:, None] - calc.arrays["codebook"]).sum(axis=2).argmin(axis=1)
-        N = context_numpy(image.centers, words, calc.radius, calc.neighbours)
-        return (R[:, words[:, None], words] * N).sum(axis=2)
+        labels, N = labels_and_context(calc, image)
+        return (R[:, labels[:, None], labels] * N).sum(axis=2)
 
     return max(matches(image).max() for image, _ in labelled)
 
 
-@pytest.mark.parametrize("engine", ["numba", "numpy"])
-@pytest.mark.parametrize("reading", READINGS, ids=str)
-def test_the_fast_calc_equals_algorithm_1(rng, reading, engine):
+def test_algorithm_1_with_its_own_steps_is_the_default_calc(rng):
     labelled, image = labelled_grids(rng), labelled_grids(rng)[3][0]
-    calc = fitted_calc(rng, labelled, engine=engine, **NUMBERS | reading)
+    numbers = {"k": 4, "lam": 0.4, "alpha": 0.7, "beta": 0.3, "sigma": 0.5, "sigma_c": 0.6}
+    calc = fitted_calc(rng, labelled, temperature=2.0, **numbers)
+    classes = [[labels_and_context(calc, each) for each, own in labelled if own == name] for name in "abc"]
+    R, _ = algorithm1.templates_numpy(algorithm1.count_pairs_numpy(classes, 12), 2.0)
+    N = algorithm1.context_numpy(image.centers, 17)
+    expected = algorithm1.calc_numpy(image.values, N, calc.arrays["codebook"], R, **numbers)
+    np.testing.assert_allclose(calc.transform(image).toarray(), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("engine", ["numba", "numpy"])
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_the_fast_calc_equals_algorithm_1(rng, variant, engine):
+    labelled, image = labelled_grids(rng), labelled_grids(rng)[3][0]
+    calc = fitted_calc(rng, labelled, engine=engine, **NUMBERS | variant)
     R = plain_templates(calc, labelled)
     np.testing.assert_allclose(calc.templates.toarray().T.reshape(R.shape), R, atol=1e-5)
-    expected = plain_codes(calc, image, R, largest_match=largest_match(calc, labelled, R)).max(axis=0)
+    expected = plain_codes(calc, image, R, largest_match=largest_match(calc, labelled, R))
     np.testing.assert_allclose(calc.transform(image).toarray(), expected, atol=2e-5)
 
 
 @pytest.mark.parametrize("engine", ["numba", "numpy"])
 @pytest.mark.parametrize(
-    "reading", [{}, {"neighbours": "other-words", "scaling": "row-sum"}, {"scaling": "matrix-max", "weighting": "one"}]
+    "variant", [{}, {"neighbours": "other-words", "scaling": "row-sum"}, {"scaling": "matrix-max", "weighting": "one"}]
 )
-def test_a_training_image_is_left_out_of_its_own_template(rng, reading, engine):
+def test_a_training_image_is_left_out_of_its_own_template(rng, variant, engine):
     labelled, new = labelled_grids(rng, "aabccc"), labelled_grids(rng)[3][0]
-    calc = fitted_calc(rng, labelled, leave_out=True, engine=engine, **NUMBERS | reading)
+    calc = fitted_calc(rng, labelled, leave_out=True, engine=engine, **NUMBERS | variant)
     for image, others in ((labelled[4][0], labelled[:4] + labelled[5:]), (new, labelled)):
-        expected = plain_codes(calc, image, plain_templates(calc, others)).max(axis=0)
+        expected = plain_codes(calc, image, plain_templates(calc, others))
         np.testing.assert_allclose(calc.transform(image).toarray(), expected, atol=2e-5)
     lone, R = labelled[2][0], plain_templates(calc, labelled)
     R[1] = 0
-    np.testing.assert_allclose(calc.transform(lone).toarray(), plain_codes(calc, lone, R).max(axis=0), atol=2e-5)
+    np.testing.assert_allclose(calc.transform(lone).toarray(), plain_codes(calc, lone, R), atol=2e-5)
 
 
 def test_leaving_out_keeps_the_columns_weights(rng):
@@ -79,14 +104,14 @@ def test_leaving_out_keeps_the_columns_weights(rng):
     calc = fitted_calc(rng, labelled, leave_out=True, temperature=2.0, **NUMBERS)
     unweighted = replace(calc, temperature=None)
     weights = plain_templates(calc, labelled).sum(axis=(0, 1)) / plain_templates(unweighted, labelled).sum(axis=(0, 1))
-    expected = plain_codes(calc, labelled[0][0], plain_templates(unweighted, labelled[1:]) * weights).max(axis=0)
+    expected = plain_codes(calc, labelled[0][0], plain_templates(unweighted, labelled[1:]) * weights)
     np.testing.assert_allclose(calc.transform(labelled[0][0]).toarray(), expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("reading", [{}, {"mixed": True, "closeness": "linear"}, {"closeness": "relative"}])
-def test_the_control_has_the_same_words_and_mean_penalty_and_no_context(rng, reading):
+@pytest.mark.parametrize("variant", [{}, {"mixed": True, "closeness": "linear"}, {"closeness": "relative"}])
+def test_the_control_has_the_same_words_and_mean_penalty_and_no_context(rng, variant):
     labelled = [(grid_of(unit_rows(rng, 15, 6, True), 3, 5), label) for label in "aabccc"]  # small, so all are sampled
-    calc, control = (fitted_calc(rng, labelled, control=flag, **NUMBERS | reading) for flag in (False, True))
+    calc, control = (fitted_calc(rng, labelled, control=flag, **NUMBERS | variant) for flag in (False, True))
     np.testing.assert_array_equal(control.arrays["codebook"], calc.arrays["codebook"])
 
     X, B = np.vstack([image.values for image, _ in labelled]), calc.arrays["codebook"]
@@ -131,7 +156,7 @@ def test_templates_with_no_pairs_at_all_give_finite_codes(rng, more):
 @pytest.mark.parametrize(
     "name", ["neighbours", "scaling", "closeness", "stretch", "mixed", "leave_out", "control", "shuffled"]
 )
-def test_an_unknown_reading_is_refused_by_name(name):
+def test_an_unknown_variant_is_refused_by_name(name):
     with pytest.raises(ValueError, match=name):
         dx.CALC(**{name: "other"})
 
@@ -142,9 +167,9 @@ def test_the_numpy_engine_runs_no_kernel(rng, monkeypatch, more):
 
     from decompext import pooling
     from decompext.coding import atoms, codebook, llc
-    from decompext.coding.calc import _kernel as _calc_kernel
+    from decompext.coding.calc import _kernel
 
-    for module in (_calc_kernel, atoms, codebook, llc, pooling):
+    for module in (_kernel, atoms, codebook, llc, pooling):
         for name, value in vars(module).items():
             if isinstance(value, Dispatcher):
                 monkeypatch.setattr(module, name, None)
@@ -153,3 +178,34 @@ def test_the_numpy_engine_runs_no_kernel(rng, monkeypatch, more):
     assert calc.evidence(image, np.ones(calc.length)).sum() == pytest.approx(calc.encode(image).sum())
     with pytest.raises(TypeError, match="not callable"):
         calc.transform(image, engine="numba")
+
+
+@pytest.mark.parametrize("step", ["context_numpy", "count_pairs_numpy", "templates_numpy", "calc_numpy"])
+@pytest.mark.parametrize("more", [{}, {"leave_out": True, "mixed": True, "weighting": "word"}, {"control": True}])
+def test_the_numpy_engine_runs_algorithm_1(rng, step, more):
+    called = set()
+    labelled = labelled_grids(rng, "ab")
+    before = sys.getprofile()
+    sys.setprofile(lambda frame, event, argument: called.add(frame.f_code))
+    try:
+        fitted_calc(rng, labelled, engine="numpy", **more).encode(labelled[0][0])
+    finally:
+        sys.setprofile(before)
+    assert getattr(algorithm1, step).__code__ in called
+
+
+@pytest.mark.parametrize(
+    "more", [{"control": True}, {"control": True, "closeness": "relative"}, {"lam": 0}, {"leave_out": True}]
+)
+def test_both_engines_learn_the_same_arrays_and_give_the_same_signature(rng, more):
+    labelled = labelled_grids(rng)
+    fast = fitted_calc(rng, labelled, temperature=1.0, stretch=True, **NUMBERS | more)
+    plain = replace(fast, engine="numpy")
+    plain = plain.relearn([(plain.prepare(image), label) for image, label in labelled])
+    assert plain.arrays.keys() == fast.arrays.keys() and plain.preparation_key != fast.preparation_key
+    for name, array in fast.arrays.items():
+        np.testing.assert_allclose(plain.arrays[name], array, atol=1e-5, strict=True)
+    image = labelled[0][0]
+    np.testing.assert_allclose(plain.encode(image), fast.encode(image), atol=2e-5)
+    with pytest.raises(ValueError, match="needs the descriptors themselves"):
+        plain.transform(fast.prepare(image))
