@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._validation import Array
-from ..coding.calc.algorithm1 import calc_numpy, context_numpy, templates_numpy
+from ..coding.calc.algorithm1 import calc_numpy, context_numpy, count_pairs_numpy, scale_rows
 from ..coding.calc.algorithm2 import update_words
 from .marking import Case, Exercise
 
@@ -16,21 +16,17 @@ _N_WORDS = 4
 def _word_grid(rng: np.random.Generator) -> tuple[Array, Array]:
     """Labels, and a context that joins the patches of a 4 x 6 grid to their nearest neighbours."""
     labels = rng.choice(_N_WORDS, 24, p=[0.5, 0.25, 0.15, 0.1])
-    return labels, context_numpy(8.0 * np.argwhere(np.ones((4, 6))), labels, 12)
-
-
-def _context(centers: Array, radius: float) -> Array:
-    return context_numpy(centers, np.zeros(len(centers)), radius)
+    return labels, context_numpy(8.0 * np.argwhere(np.ones((4, 6))), 12)
 
 
 def _template(labels: Array, centers: Array, radius: float, n_words: int) -> Array:
-    words = np.eye(n_words)
-    return templates_numpy([[(words[labels], centers)]], words, radius=radius)[0]
+    counts = count_pairs_numpy([[(labels, context_numpy(centers, radius))]], n_words)
+    return scale_rows(counts[0].astype(float))
 
 
 def _wrong_template(labels: Array, centers: Array, radius: float, n_words: int, *, mistake: str) -> Array:
     members = np.eye(n_words)[labels]
-    counts = members.T @ _context(centers, radius) @ members
+    counts = members.T @ context_numpy(centers, radius) @ members
     if mistake == "once":
         return counts > 0
     divisors = {"none": 1, "columns": counts.max(axis=0), "sum": counts.sum(axis=1, keepdims=True)}
@@ -45,19 +41,18 @@ def _code(x: Array, words: Array, strengths: Array, w: float, lam: float, alpha:
     templates = np.tile(strengths, (1, len(words), 1))
     codes = calc_numpy(
         x[None],
-        np.zeros((1, 2)),
+        np.ones((1, 1), bool),
         words,
         templates,
         k=len(words),
-        radius=0,
         lam=lam,
         alpha=alpha,
         beta=beta,
         sigma=1,
         sigma_c=1,
-        weighting="one",
+        scale=np.ones_like,
     )
-    return w * codes[0, 0]
+    return w * codes[0]
 
 
 def _code_with_unscaled_d(

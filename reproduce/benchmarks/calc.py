@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import decompext as dx
-from decompext.coding.calc.steps import learn_templates
-from decompext.coding.calc.templates import WordGrid, neighbour_offsets
+from decompext.coding.calc.templates import WordGrid
 
 from .inputs import photograph
 from .processes import measure
@@ -29,10 +28,9 @@ def generated_calc(n_classes: int, n_words: int) -> tuple[dx.CALC, dx.Descriptor
     calc, described = replace(channel.encoder, n_atoms=n_words), channel.descriptor.describe(photograph())
     words = rng.random((n_words, 128), np.float32) ** 3
     words /= np.linalg.norm(words, axis=1, keepdims=True)
-    offsets = neighbour_offsets(described, calc.radius)
     grids = rng.integers(n_words, size=(n_classes, IMAGES_PER_CLASS, *described.grid), dtype=np.int32)
-    classes = [[WordGrid(grid, offsets) for grid in own] for own in grids]
-    return calc.with_arrays(learn_templates(calc, words, classes, [])), described
+    classes = [[WordGrid(described, grid, calc.radius, calc.neighbours) for grid in own] for own in grids]
+    return calc.with_arrays(calc.count_grids(words, classes)), described
 
 
 def calc_costs(scratch: Path) -> Iterator[Row]:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.io import savemat
 
 import decompext as dx
-from decompext.coding.calc.templates import neighbour_offsets
 from decompext.coding.codebook import nearest_words
+from decompext.coding.neighbours import neighbour_offsets
 from decompext.parts import dense
 from decompext.store.atomic import atomic_file
 

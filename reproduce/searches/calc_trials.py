@@ -10,7 +10,7 @@ import pandas as pd
 import decompext as dx
 from decompext._parallel import thread_map
 from decompext._validation import Array
-from decompext.coding.calc.steps import code_patches
+from decompext.coding.calc.solve import LocatedDescriptors
 from decompext.coding.codebook import kmeans
 from decompext.data.splits import Split
 from decompext.experiments.outcome import train_and_score
@@ -62,10 +62,13 @@ class Trials:
         """How much context acts: the median change in a code, in eight images, when their patches are shuffled."""
         rng, changes = np.random.default_rng(0), []
         for image in test[:: len(test) // 8]:
-            layout = fitted.prepare(self.located.images[image][0])
-            patches = layout.patches
-            order = rng.permutation(len(patches.near))
-            before, after = (code_patches(fitted, each, layout, "numba") for each in (patches, patches.take(order)))
+            located = self.located.images[image][0]
+            assert isinstance(located, LocatedDescriptors)
+            order = rng.permutation(len(located.near))
+            shuffled = replace(
+                located, values=located.values[order], near=located.near[order], distances=located.distances[order]
+            )
+            before, after = (fitted.transform(each).data.reshape(each.near.shape) for each in (located, shuffled))
             moved = np.linalg.norm(after - before[order], axis=1)
             changes.append(moved / np.maximum(np.linalg.norm(before[order], axis=1), 1e-30))
         return round(float(np.median(np.concatenate(changes))), 3)

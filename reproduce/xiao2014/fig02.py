@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 import decompext as dx
-from decompext.coding.calc.templates import build_templates, neighbour_offsets
+from decompext.coding.calc.templates import WordGrid, learn_templates
 from decompext.coding.codebook import nearest_words
 
 from ..engine import charts
@@ -22,7 +22,7 @@ def compute(tier: Tier) -> Result:
     image = photograph(IMAGE, tier)
     described = dx.get_preset("calc")[0].descriptor.describe(image)
     words = nearest_words(described.values, dx.VQ(n_atoms=N_WORDS).fit(described).codebook, 1).reshape(described.grid)
-    matrix = build_templates([[(words, neighbour_offsets(described, RADIUS))]], N_WORDS).toarray().reshape(N_WORDS, -1)
+    matrix = learn_templates([[WordGrid(described, words, RADIUS)]], N_WORDS)[0].toarray().reshape(N_WORDS, -1)
     table = pd.DataFrame(
         [(a, b, value) for (a, b), value in np.ndenumerate(matrix)], columns=["word", "neighbour", "strength"]
     )

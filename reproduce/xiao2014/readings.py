@@ -10,13 +10,13 @@ import decompext as dx
 from decompext._validation import Array
 from decompext.coding.assignment import soft_assign_numpy
 from decompext.coding.atoms import Atoms
+from decompext.coding.calc.algorithm1 import closeness_numpy, code_numpy, entropy_weights
 from decompext.coding.calc.algorithm2 import refine_codebook
-from decompext.coding.calc.solve import class_codes_numpy
-from decompext.coding.calc.templates import build_templates, neighbour_offsets
-from decompext.coding.calc.variants import closeness_of, entropy_weights
+from decompext.coding.calc.templates import WordGrid, learn_templates
 from decompext.coding.codebook import nearest_words_numpy
 from decompext.coding.lcsr.expansion import expand, field_energy
 from decompext.coding.llc import covariances_numpy, locality_adaptor
+from decompext.coding.neighbours import neighbour_offsets
 from decompext.coding.similarity import as_histograms
 from decompext.coding.sparse.lsc import joint_codes, similarity_graph
 from decompext.parts import dense
@@ -56,11 +56,7 @@ def templates() -> Iterator[Reading]:
     words = np.random.default_rng(0).integers(5, size=described.grid)
 
     def template(radius: float) -> Array:
-        return (
-            build_templates([[(words, neighbour_offsets(described, radius))]], 5, engine="numpy")
-            .toarray()
-            .reshape(5, 5)
-        )
+        return learn_templates([[WordGrid(described, words, radius)]], 5, engine="numpy")[0].toarray().reshape(5, 5)
 
     yield Reading("points within r = 17, at a step of 8", len(neighbour_offsets(described, 17)), 13, 13)
     yield Reading("largest |R - I| for r below the step", np.abs(template(7) - np.eye(5)).max(), 0, 0)
@@ -79,13 +75,13 @@ def closed_form() -> Iterator[Reading]:
     covariances, distances = covariances_numpy(X[:1], words, near, 0)
     locality, context = (
         0.2 * locality_adaptor(distances, 1.0) ** 2,
-        0.1 / closeness_of(np.array([0.9, 0, 0.4, 0.1]), 1, "exponential") ** 2,
+        0.1 / closeness_numpy(np.array([0.9, 0, 0.4, 0.1]), 1) ** 2,
     )
 
     def cost(c: Array) -> float:
         return float(np.square(w * X[0] - c @ words[near[0]]).sum() + (locality[0] + context) @ c**2)
 
-    code = class_codes_numpy(covariances, (locality + context)[None], np.array([[w]]))[0, 0]
+    code = code_numpy(covariances[0], locality[0] + context, w)
     general = minimize(cost, np.full(4, w / 4), constraints={"type": "eq", "fun": lambda c: c.sum() - w}, tol=1e-14)
     yield Reading("Eq. 9 at a general solver's minimum", general.fun)
     yield Reading("Eq. 9 at the closed form", cost(code), general.fun - 1e-9, general.fun + 1e-9)
@@ -105,7 +101,7 @@ def limits() -> Iterator[Reading]:
 
 def refinement() -> Iterator[Reading]:
     X, words = coding_problem()
-    w, context = np.ones(len(words)), lambda near: np.full(near.shape, 0.1)
-    history = refine_codebook(words, w, X[:6], context, k=3, lam=0.3, alpha=0.5, sigma=1.0, engine="numpy").history
+    w, penalty = np.ones(len(words)), lambda d, near: 0.3 * 0.5 * d**2 + 0.1
+    history = refine_codebook(words, w, X[:6], penalty, k=3, lam=0.3, alpha=0.5, sigma=1.0, engine="numpy").history
     yield Reading("Eq. 18 at the start", history[0])
     yield Reading("Eq. 18 at the end", history[-1], 0, 0.9 * history[0])

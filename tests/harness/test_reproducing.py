@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import loadmat, savemat
 
 import decompext as dx
-from decompext.coding.calc import steps as calc_steps
+from decompext.coding.calc import templates
 from decompext.reporting.tables import write_csv
 from reproduce import ROOT
 from reproduce.engine import adding, ports
@@ -86,13 +86,13 @@ def test_the_readme_and_the_docs_hold_the_committed_numbers(tmp_path):
 
 
 def test_templates_are_counted_on_each_splits_training_images_and_a_second_run_redoes_nothing(tmp_path, monkeypatch):
-    counted, count = [], calc_steps.count_by_class
+    counted, count = [], templates.count_by_class
 
     def counting(classes, *arguments, **options):
         counted.append(sum(map(len, classes)))
         return count(classes, *arguments, **options)
 
-    monkeypatch.setattr(calc_steps, "count_by_class", counting)
+    monkeypatch.setattr(templates, "count_by_class", counting)
     study = Study("xiao2014", "caltech101", presets("calc"), curve=True)
     first, second = (Lab("smoke", tmp_path).run_seed(study, 1).scores() for _ in range(2))
     assert counted == [3, 9, 9, 12, 12]
