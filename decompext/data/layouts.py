@@ -114,7 +114,7 @@ def _tree(path: str, images: Iterable[str]) -> _Folder:
     return root
 
 
-def _side_in_name(name: str) -> tuple[str, str] | None:
+def side_in_name(name: str) -> tuple[str, str] | None:
     """The side that a folder's name gives, and the rest of the name: "seg_train" gives ("train", "seg")."""
     words = [word.lower().removesuffix("set") for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
     sides = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
@@ -127,7 +127,7 @@ def _sides(folder: _Folder) -> dict[str, str]:
 
     Their names must differ in nothing else, so that the classes "steam_train" and "test_tube" are not sides.
     """
-    named = {name: found for name in folder.subfolders if (found := _side_in_name(name))}
+    named = {name: found for name in folder.subfolders if (found := side_in_name(name))}
     for rest in sorted({rest for _, rest in named.values()}):
         sides = {name: side for name, (side, own_rest) in named.items() if own_rest == rest}
         if len(set(sides.values())) > 1 or sum(name.lower() in SPLIT_NAMES for name in sides) > 1:
@@ -252,7 +252,7 @@ def _unless_ambiguous(folder: _Folder, records: list[Record]) -> list[Record]:
     """Refuse classes that could as well be the sides of a split."""
     names = list(folder.subfolders)
     shared = sorted(set.intersection(*(set(subfolder.subfolders) for subfolder in folder.subfolders.values())))
-    has_training_side = any(_side_in_name(name) == ("train", "") for name in names)
+    has_training_side = any(side_in_name(name) == ("train", "") for name in names)
     if _sides(folder) or (has_training_side and len(shared) > 1 and 1 < len(names) <= 3):
         raise ValueError(
             f"{folder.path}: {first_few(names, 5)} could be classes or the sides of a split. For a split, keep only "

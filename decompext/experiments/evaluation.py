@@ -225,6 +225,7 @@ def evaluate(
     groups : array-like of shape (images,) or int, optional
         The specimen that each image comes from. By default, folders inside the classes' folders are taken for
         specimens. A number chooses their level, counted from 1, and 0 says that there are no specimens.
+        "identical" also says that there are no near copies, so that only identical images stay together.
     seeds : int, optional
         Repeat the comparison this many times, each with its own dictionaries and splits, for a far narrower interval;
         4 to 8 are usual. A seed sets a few images of each class aside, learns its dictionaries from them alone, and

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit
 
 from .._messages import advice
 from .._validation import Array, check_count
@@ -242,13 +243,23 @@ def _from_splitter(recipe: Splitter, labels: Any, groups: Array | None) -> list[
             return _checked_pairs(recipe.splitter.split(rows, np.asarray(labels)[rows], own_groups), len(rows))
 
     splits = ask(np.arange(len(labels)))
-    if groups is None or not _is_random(recipe) or all(len(untainted(each, groups)) == len(each[1]) for each in splits):
+    if (
+        groups is None
+        or not _divides_any_images(recipe)
+        or all(len(untainted(each, groups)) == len(each[1]) for each in splits)
+    ):
         return splits
     # This splitter knows nothing of groups. So it divides one image of each, and the others follow that one.
     _, first, number = np.unique(groups, return_index=True, return_inverse=True)
     return [
         (np.flatnonzero(np.isin(number, train)), np.flatnonzero(np.isin(number, test))) for train, test in ask(first)
     ]
+
+
+def _divides_any_images(recipe: Splitter) -> bool:
+    """Whether the splitter can divide any number of images, and so does not give positions that were fixed before."""
+    from_library = type(recipe.splitter).__module__.startswith("sklearn.")
+    return _is_random(recipe) or (from_library and not isinstance(recipe.splitter, PredefinedSplit))
 
 
 def untainted(split: Split, groups: Array) -> Array:
@@ -261,12 +272,14 @@ def _without_leaks(draw: Draw, groups: Array, classes: Array, targets: Array) ->
     splits = [(split[0], untainted(split, groups)) for split in draw.splits]
     check_something_is_left([test for _, test in draw.splits], [test for _, test in splits], classes, targets)
     dropped = [np.setdiff1d(before[1], after[1]) for before, after in zip(draw.splits, splits, strict=True)]
-    return draw._replace(splits=splits, left_out=len(np.unique(np.concatenate(dropped))))
+    return draw._replace(
+        splits=[each for each in splits if len(each[1])], left_out=len(np.unique(np.concatenate(dropped)))
+    )
 
 
 def check_something_is_left(before: Sequence[Array], after: Sequence[Array], classes: Array, targets: Array) -> None:
     """Refuse test sides that were emptied, or lost a whole class, when the images seen in training were left out."""
-    if not all(map(len, after)):
+    if not any(map(len, after)):
         raise ValueError(f"nothing is left to test on, since every test image is {SEEN_IN_TRAINING}")
     had, has = ((targets[np.concatenate(tests)] == 1).any(axis=0) for tests in (before, after))
     if len(lost := classes[had & ~has]):

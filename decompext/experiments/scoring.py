@@ -170,7 +170,11 @@ def _new_images(
         )
         return everything
     new = np.flatnonzero(~model.roster.knows(images, grouping))
-    remedy = advice(". If other specimens merely have the same names, give", groups=0) if grouping.has_specimens else ""
+    remedy = (
+        advice(". If other specimens merely have the same names, give", groups=0)
+        if grouping.has_specimens or data.specimens.deepest
+        else ""
+    )
     try:
         check_something_is_left([everything], [new], classes, targets_among(data.labels, classes))
     except ValueError as error:

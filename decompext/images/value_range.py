@@ -40,6 +40,7 @@ class Levels(NamedTuple):
     band_spread: float = 0.0  # like high - low, but within one band, so that it is 0 for an even colour
     own_range: ValueRange = (0.0, 1.0)  # black and white by the file's type
     extremes: ValueRange = (0.0, 0.0)  # like low and high, but with any dark or bright spot wider than a pixel
+    quartiles: ValueRange = (0.0, 0.0)  # the middle half of the values
 
     @property
     def storage(self) -> str:
@@ -90,10 +91,19 @@ def measure_levels(raster: Raster, value_range: ValueRange | None) -> Levels:
     # The sampled grid can miss a small mark, and a picture of one colour can be drawn by its opacity alone.
     if n_values == 1 and any(each is not None and each.min() < each.max() for each in (raster.samples, raster.alpha)):
         n_values = 2
+    if stored.kind in "iu" and stored.itemsize > 1:
+        # A dead column or a scale bar lies at the type's very limits, which says nothing about the picture's range.
+        inside = values[(values > own_range[0]) & (values < own_range[1])]
+        if len(inside) > 0.9 * len(values):
+            values, tail = inside, len(inside) // 100
     low, high = float(values[tail]), float(values[-1 - tail])
     spread = high - low if measured.shape[-1] == 1 else _largest_spread(measured.reshape(-1, 3))
-    extremes = _extremes(grid.samples, missing, low, high)
-    return Levels(low, high, black, white, stated, clipped, stored.name, n_values, spread, own_range, extremes)
+    quartiles = float(values[len(values) // 4]), float(values[3 * len(values) // 4])
+    darkest, brightest = _extremes(grid.samples, missing, low, high)
+    extremes = max(darkest, float(values[0])), min(brightest, float(values[-1]))
+    return Levels(
+        low, high, black, white, stated, clipped, stored.name, n_values, spread, own_range, extremes, quartiles
+    )
 
 
 def _extremes(samples: Array, missing: Array, low: float, high: float) -> ValueRange:
@@ -111,9 +121,12 @@ def _largest_spread(colors: Array) -> float:
 
 
 def range_in_use(levels: Sequence[Levels]) -> ValueRange:
-    """The range that holds these images' values, apart from a few that lie far from all the rest."""
+    """The range that holds these images' values, apart from small spots and even frames far from all the rest."""
     low = np.quantile([each.low for each in levels], NOTABLE_SHARE / 2, method="higher")
     high = np.quantile([each.high for each in levels], 1 - NOTABLE_SHARE / 2, method="lower")
+    # However rare an image's brightness, its main part must keep its contrast.
+    bodies = [each.quartiles for each in levels if each.quartiles[0] < each.quartiles[1]]
+    low, high = min([low, *(body[0] for body in bodies)]), max([high, *(body[1] for body in bodies)])
     reach = 2 * (high - low) if high > low else np.inf  # small marks on an even ground are all that there is to see
     # An image that lies wholly beyond that reach, such as a saturated frame, does not stretch the range.
     near = [each for each in levels if each.low <= high + reach and each.high >= low - reach]
@@ -137,7 +150,7 @@ def best_range(levels: Sequence[Levels]) -> ValueRange:
     """For images that are stored alike: their type's range or a sensor's, if they fill it; otherwise a close fit."""
     low, high = range_in_use(levels)
     own = levels[0].own_range
-    if low == high or (_holds(own, low, high, _OVERSHOOT) and _fills(own, levels, _LEAST_FILLED)):
+    if low == high or _is_ordinary(levels, _LEAST_FILLED):
         return own
     for candidate in _SENSOR_RANGES:
         if _holds(candidate, low, high, 0) and high - low >= candidate[1] / 2:
@@ -146,12 +159,13 @@ def best_range(levels: Sequence[Levels]) -> ValueRange:
     return low - margin, high + margin
 
 
-def _fills(candidate: ValueRange, levels: Sequence[Levels], share: float) -> bool:
-    """Bytes are nearly always meant to be looked at as they are, so for them even one bright spot counts."""
+def _is_ordinary(levels: Sequence[Levels], share: float) -> bool:
+    """Whether the images lie in their type's range, and fill this share of it."""
     low, high = range_in_use(levels)
-    if levels[0].kind == "uint8":
+    own = levels[0].own_range
+    if levels[0].kind == "uint8":  # bytes are nearly always meant as they are, so even one bright spot counts
         low, high = min(each.extremes[0] for each in levels), max(each.extremes[1] for each in levels)
-    return high - low >= share * (candidate[1] - candidate[0])
+    return _holds(own, low, high, _OVERSHOOT) and high - low >= share * (own[1] - own[0])
 
 
 def learn_ranges(levels: Sequence[Levels]) -> tuple[LearnedRange, ...]:
@@ -173,6 +187,8 @@ def range_for(levels: Levels, learned: Sequence[LearnedRange]) -> ValueRange | N
     if levels.storage not in ranges and levels.kind not in ("uint8", "bool"):
         holding = [each for each in (chosen, *ranges.values()) if _holds(each, levels.low, levels.high, _OVERSHOOT)]
         chosen = min(holding, key=lambda each: each[1] - each[0], default=chosen)
+    elif levels.storage == "float" and chosen in _SENSOR_RANGES and _is_ordinary([levels], 0.1):
+        return None  # floats up to 1, among floats that still count a sensor's steps
     return None if chosen == levels.own_range else chosen
 
 

@@ -92,20 +92,32 @@ def on_another_scale(images: InspectedImages, seen: TrainingImages | None) -> di
     if seen is None or images.vetted or images.reader.value_range is not None:
         return {}
     storages = {each.storage for each in images.reader.learned or ()}
+    strange = {row: info for row, info in enumerate(images.infos) if _is_on_another_scale(info, seen, storages)}
+    remedy: str = ""
+    if 2 * len(strange) > len(images):  # a stated range applies to every image, so it is no remedy for a few
+        suggested = _suggested(list(strange.values()))
+        remedy = advice(". State their black and white, as with", "set_params", value_range=suggested)
+    return {
+        row: f"{info.name}: its values, from {info.levels.low:g} to {info.levels.high:g}, are on another scale than "
+        "the training images'" + remedy
+        for row, info in strange.items()
+    }
+
+
+def _is_on_another_scale(info: ImageInfo, seen: TrainingImages, storages: set[str]) -> bool:
+    levels = info.levels
     reach = _FAR * max(seen.brightest - seen.darkest, 1)
-    problems: dict[int, str] = {}
-    for row, info in enumerate(images.infos):
-        levels = info.levels
-        low, high = levels.as_read(levels.low), levels.as_read(levels.high)
-        # A faint image may be just that, unless it is also of a type that training never saw.
-        new_type = bool(storages) and levels.storage not in storages and levels.kind != "uint8"
-        if low < seen.darkest - reach or high > seen.brightest + reach or (new_type and _is_faint(info, seen)):
-            problems[row] = (
-                f"{info.name}: its values, from {levels.low:g} to {levels.high:g}, are on another scale than the "
-                "training images'"
-                + advice(". State its black and white, as with", "set_params", value_range=_suggested([info]))
-            )
-    return problems
+
+    def is_far(value: float) -> bool:
+        return not seen.darkest - reach <= levels.as_read(value) <= seen.brightest + reach
+
+    # A faint image may be just that, unless it is also of a type that training never saw.
+    if storages and levels.storage not in storages and levels.kind != "uint8" and _is_faint(info, seen):
+        return True
+    if not levels.stated:
+        return is_far(levels.low) or is_far(levels.high)
+    # A learned range clips a saturated spot or a black margin, so only the image's main part counts.
+    return levels.quartiles[0] < levels.quartiles[1] and all(map(is_far, levels.quartiles))
 
 
 def range_differences(images: InspectedImages, seen: TrainingImages) -> list[str]:

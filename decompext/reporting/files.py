@@ -1,5 +1,6 @@
 """The folder that `evaluate --out`, `score --out` and `Evaluation.save` write."""
 
+import html
 import os
 import re
 from collections.abc import Sequence
@@ -57,9 +58,16 @@ def _written_here(table: Path, start: str) -> bool:
 
 
 def _earlier_report(folder: Path) -> list[Path]:
-    """The files of the report that the folder holds, if any. Its own tables tell which those are."""
-    if not _written_here(folder / "summary.csv", "method,mean,std,"):
+    """The files of the report that the folder holds, if any. Its page lists them."""
+    head = ""
+    if (folder / PAGE).is_file():
+        with open(folder / PAGE, encoding="utf-8", errors="replace") as page:
+            head = page.read(100_000)
+    if listed := re.search(r'<meta name="decompext-files" content="(.*?)">', head):
+        return [folder / os.path.basename(name) for name in html.unescape(listed[1]).split("/")]
+    if "<title>Classification report" not in head or not _written_here(folder / "summary.csv", "method,mean,std,"):
         return []
+    # A page of version 0.1.0 has no list, so the report's own tables must tell.
     methods = pd.read_csv(folder / "summary.csv", dtype=str, keep_default_na=False)["method"]
     absent = []
     if not _written_here(folder / "specimens.csv", "method,group,"):
@@ -167,7 +175,7 @@ def _write_files(folder: Path, result: Evaluation, provenance: Provenance, summa
         figure = charts.learning_curve(tables["learning_curve"], f"Learning curve{report.mark}")
         save_figure(figure, *_chart_files(folder, "learning_curve"))
         report.curve = tables["learning_curve"], rendered(figure, "svg")
-    write_text(folder / PAGE, as_html(report))
+    write_text(folder / PAGE, as_html(report, [PAGE, *sorted(os.listdir(folder))]))
 
 
 def _tables(report: Report, predictions: pd.DataFrame, metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:

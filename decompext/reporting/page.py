@@ -237,7 +237,8 @@ def _method(found: MethodResults, report: Report) -> dict[str, Any]:
     }
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Report, files: Sequence[str]) -> str:
+    """`files` are all those of the report, which a later one in the same folder will replace."""
     provenance = report.provenance
     paragraph, references = methods_paragraph(report)
     header, *compared = summary_cells(report.summary, report.result.metric)
@@ -254,6 +255,7 @@ def as_html(report: Report) -> str:
         environment.get_template("report.html")
         .render(
             report=report,
+            files=files,
             provenance=provenance,
             title=os.path.basename(os.path.normpath(provenance.source)).strip(".") if provenance.source else "",
             extent=f"{counted(len(provenance.paths), 'image')}; {design(report)}",

@@ -70,6 +70,13 @@ def test_pieces_of_one_weave_are_different_pictures():
     assert originals(textured_images(0, (20, 20, 20))[0]) == list(range(60))
 
 
+@pytest.mark.parametrize("dimmed", [4, 16])
+def test_a_shared_scale_bar_makes_no_copies_of_faint_pictures(dimmed):
+    tiles = skimage.data.grass()[:192, :192].reshape(4, 48, 4, 48).swapaxes(1, 2).reshape(16, 48, 48) // dimmed
+    tiles[:, 42:45, 30:45] = 255
+    assert originals([*tiles, tiles[5, :, ::-1]]) == [*range(16), 5]
+
+
 def test_matches_do_not_chain():
     """A stain darkens so slowly that each frame matches the next."""
     stain = gaussian_filter(np.pad(np.ones((14, 14)), ((20, 166), (200, 66))), 2)

@@ -15,7 +15,7 @@ from samples import seeds
 from scipy.ndimage import gaussian_filter
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold, StratifiedShuffleSplit
 
 import decompext as dx
 from decompext.data.groups.specimens import find_specimens
@@ -147,6 +147,32 @@ def test_a_model_is_not_scored_on_what_it_has_seen(arbitrary, caplog):
     assert not any(name.encode() in Path("m.dxm").read_bytes() for name in trained.group if len(name) > 4)
 
 
+def test_one_new_image_of_a_training_specimen_is_not_scored(rng):
+    pictures = iter(clouds(rng, 16))
+    paths = [save(f"d/{'ab'[n % 2]}/patient{n % 4}/{n}.png", next(pictures)) for n in range(12)]
+    new = [save(f"new/{'ab'[n % 2]}/patient{2 + n}/0.png", next(pictures)) for n in range(4)]
+    model = llc().fit(paths, list("ab" * 6))
+    assert dx.score_model(model, new, list("abab")).predictions.path.tolist() == new[2:]
+    with pytest.raises(ValueError, match="groups=0"):
+        dx.score_model(model, new[:2], list("ab"))
+    assert len(dx.score_model(model, new[:2], list("ab"), groups=0).predictions) == 2
+
+
+def test_leaving_one_out_leaves_one_picture_out(rng):
+    pictures = clouds(rng, 6)
+    result = dx.evaluate(DummyClassifier(), [*pictures, pictures[0]], list("abababa"), cv=LeaveOneOut())
+    assert [test.tolist() for _, test in result.splits] == [[0, 6], [1], [2], [3], [4], [5]]
+
+
+def test_a_user_can_say_that_look_alikes_are_different_pictures(cli, rng):
+    for label, picture in zip("ab", clouds(rng, 2), strict=True):
+        for n in range(4):
+            save(f"d/{label}/{n}.png", retouched(picture, rng))
+    code, _, messages = cli("evaluate", "d", *LLC)
+    assert code == 1 and "--groups identical" in messages
+    assert cli("evaluate", "d", *LLC, "--groups", "identical")[0] == 0
+
+
 def test_a_given_split_counts_what_it_leaves_out_even_when_quiet(cli, arbitrary):
     table = arbitrary[["path", "label"]].assign(split=np.where(np.arange(len(arbitrary)) % 4, "test", "train"))
     table.to_csv("t.csv", index=False)
@@ -179,7 +205,13 @@ LAYOUTS = {
     "{c}/{p}/slide{c}{p}{m}/{i}.png": 1,
     "{c}/{m}X/{c}{p}/{i}.png": 2,
     "side{m}/{c}/{c}{p}/{i}.png": 1,
-    "{c}{p}/{m}{i}.png": 0,
+    "{c}{p}/{m}{i}.png": 1,
+    "{c}/mouse{p}/section{m}{i}/0.png": 1,
+    "{c}/stain{m}/{c}{p}/{i}.png": 2,
+    "{c}/{m}X/{p}/{i}.png": 2,
+    "all/patient{p}/{c}{m}{i}.png": 1,
+    "images_part_{m}/{c}{p}{i}.png": None,
+    "{c}/{s}/{p}{i}.png": None,
     "{c}/images/{p}{m}{i}.png": None,
     "side{m}/{c}/{p}{i}.png": None,
 }
@@ -188,7 +220,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_patients_level_is_found_in_any_layout(layout):
     rows = [(c, p, m, i) for c in "xy" for p in range(4) for m in (40, 100) for i in range(2)]
-    paths = [layout.format(c=c, p=p, m=m, i=i) for c, p, m, i in rows]
+    paths = [layout.format(c=c, p=p, m=m, i=i, s="train" if m == 40 else "test") for c, p, m, i in rows]
     found = find_specimens(paths, [row[0] for row in rows], None)
     assert found.level == LAYOUTS[layout]
     if found.level is not None:

@@ -93,6 +93,37 @@ def test_a_saturated_frame_and_images_of_another_type_do_not_spoil_the_range():
     assert 1900 < words.black < 2100 and 2650 < words.white < 2900 and not bytes_.is_unusual
 
 
+def test_a_dead_column_and_a_scale_bar_do_not_stretch_the_range():
+    def store(image):
+        stored = 30_000 + np.uint16(image)
+        stored[:, 9], stored[35:38, 20:36] = 0, 65535
+        return stored
+
+    assert accuracy(store) > as_bytes() - 0.05
+
+
+def test_a_rare_bright_class_keeps_its_contrast():
+    images, labels = crops(0, 14)
+    images = [*(500 + np.uint16(image) for image in images), *(3600 + 3 * np.uint16(image) for image in images[:2])]
+    (learned,) = llc().fit(images, [*labels, "bright", "bright"]).extractor_.reader.learned
+    assert learned.black < 550 and max(image.max() for image in images) < learned.white < 6000
+
+
+def test_a_saturated_spot_or_a_black_frame_is_clipped_and_not_refused():
+    images, labels = crops(0, 4)
+    images = [3000 + np.uint16(image) for image in images]
+    spotted = images[0].copy()
+    spotted[:6, :6] = 65535
+    assert llc().fit(images, labels).predict([spotted, 0 * spotted, *images, *images])[0] == "brick"
+
+
+def test_floats_up_to_1_and_up_to_255_can_be_mixed():
+    images, labels = crops(0, 4)
+    mixed = [image / (255 if row % 2 else 1) for row, image in enumerate(images)]
+    expected = llc().fit(images, labels).decision_function(images)
+    assert_allclose(llc().fit(mixed, labels).decision_function([image / 255 for image in images]), expected, atol=1e-3)
+
+
 def test_the_model_keeps_the_range_in_a_format_that_older_releases_refuse(tmp_path):
     images, labels = crops(0, 4)
     tiny = [1e-9 * image for image in images]
@@ -125,5 +156,5 @@ def test_new_images_with_the_same_numbers_are_read_and_those_on_another_scale_ar
     for store in (np.float32, np.uint16, np.int64, lambda image: image / 255):
         assert_allclose(model.decision_function(list(map(store, images))), model.decision_function(images), atol=1e-4)
     for store in (lambda image: 16 * np.uint16(image), lambda image: 1e-6 * image, lambda image: 1e3 * image):
-        with pytest.raises(ValueError, match=r"1 of 12 images.*\n.*images\[0\].* another scale.*value_range"):
+        with pytest.raises(ValueError, match=r"1 of 12 images.*\n.*images\[0\].* another scale"):
             model.predict([store(images[0]), *images[1:]])

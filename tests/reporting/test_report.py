@@ -328,7 +328,7 @@ def test_a_folder_holds_one_study_whole_or_not_at_all(training, tmp_path, monkey
     before, later = contents(), dx.evaluate(DummyClassifier(), *training, cv=2)
     assert {"specimens.csv", "learning_curve.pdf", "confusion_=one.csv"} <= set(before)
     with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):
-        patched.setattr(files, "as_html", lambda _: 1 / 0)
+        patched.setattr(files, "as_html", lambda *_: 1 / 0)
         later.save(tmp_path)
     assert contents() == before
     later.save(tmp_path)
@@ -336,6 +336,7 @@ def test_a_folder_holds_one_study_whole_or_not_at_all(training, tmp_path, monkey
     assert {path.name for path in tmp_path.iterdir()} == alone | {"alone", "mistakes_mine.png"}
 
     (tmp_path / "theirs").mkdir()
+    later.summary().to_csv(tmp_path / "theirs/summary.csv")
     (tmp_path / "theirs/predictions.csv").write_text("the user's")
     with pytest.raises(ValueError, match=r"would overwrite .*predictions\.csv"):
         later.save(tmp_path / "theirs")

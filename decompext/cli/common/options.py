@@ -48,8 +48,12 @@ Exclude = Annotated[
     typer.Option(metavar="PATTERN", help='Leave out files or folders such as "*_mask.png". It may be repeated.'),
 ]
 Groups = Annotated[
-    int | None,
-    typer.Option(min=0, metavar="LEVEL", help="Which level of folders inside the classes are specimens; 0 for none."),
+    str | None,
+    typer.Option(
+        metavar="LEVEL",
+        parser=lambda text: int(text) if text.isdigit() else text,
+        help='The level of folders that are specimens; 0 for none. "identical" groups only identical images.',
+    ),
 ]
 ClassWeight = Annotated[
     str | None, typer.Option(metavar="balanced", help="Make a rare class count as much as all the others together.")

@@ -21,7 +21,7 @@ _NEIGHBOURS, _SETS_TRIED = 16, 2  # for each image, so that the work stays small
 _ROWS = 256  # images that are compared with all the others at a time
 
 _HASHED = 16  # a hash has the signs of this many spatial frequencies, down and across
-_LEAST_AGREEMENT = 0.98
+_LEAST_AGREEMENT = 0.9
 
 
 class Copies(NamedTuple):
@@ -96,7 +96,7 @@ def _unit_rows(squares: Array) -> Array:
 def _kept_on_disk(pictures: Iterable[Picture], count: int) -> Iterator[Picture]:
     """Under a fixed camera every image is a look-alike, and all of them together might not fit in memory."""
     with tempfile.TemporaryFile() as file:
-        slots = np.memmap(file, np.uint8, "w+", shape=(count, LARGEST_SIDE**2))
+        slots = np.memmap(file, np.uint16, "w+", shape=(count, LARGEST_SIDE**2))
     for slot, picture in zip(np.asarray(slots), pictures, strict=True):
         slot[: picture.pixels.size] = picture.pixels.ravel()
         yield picture._replace(pixels=slot[: picture.pixels.size].reshape(picture.pixels.shape))

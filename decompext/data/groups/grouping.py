@@ -28,7 +28,7 @@ from ...images.inspection import InspectedImages
 from ...images.reading import ImageReader
 from .duplicates import find_copies
 from .likeness import Picture, as_picture
-from .specimens import Specimens, paths_of
+from .specimens import ONLY_IDENTICAL, Specimens, paths_of
 
 # Roboflow writes the augmented versions of cat.jpg as cat_jpg.rf.<hash>.jpg.
 _AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-f]+\.\w+")
@@ -88,10 +88,9 @@ class Grouping:
         sentences = []
         if (level := self.specimens.level) is not None:
             folders = list(pd.Series(self.specimens.names).dropna().unique())
-            where = f"at level {level} inside the classes" if level else "that each hold one class"
             sentences.append(
-                f"Each of the {len(folders):,} folders {where} ({first_few(folders)}) is taken for one specimen, and "
-                f"stays on one side of every split" + self._advice()
+                f"Each of the {len(folders):,} folders at level {level} ({first_few(folders)}) is taken for "
+                "one specimen, and stays on one side of every split" + self._advice()
             )
         if self.n_repeats:
             n_identical = len(self.contents) - len(set(self.contents))
@@ -107,9 +106,11 @@ class Grouping:
         try:
             yield
         except ValueError as error:
-            if notice := self.notice():
-                raise ValueError(message_of(error) + ". " + notice) from error
-            raise
+            if not (notice := self.notice()):
+                raise
+            if self.n_repeats > len(self.contents) - len(set(self.contents)):
+                notice += advice(". If those are different pictures, give", groups=ONLY_IDENTICAL)
+            raise ValueError(message_of(error) + ". " + notice) from error
 
     def _advice(self) -> str:
         """How to read the folders in another way."""
@@ -143,10 +144,14 @@ def group_images(
 ) -> Grouping:
     contents = np.array(images.digests, object)
     origins = np.array([_origin(path, label) for path, label in zip(paths_of(images), labels, strict=True)], object)
+    # A name that a whole class shares, such as image.jpg, is a camera's or a program's and not a picture's.
+    origins[pd.Series(origins).fillna("").groupby(np.array(labels)).transform("nunique") == 1] = None
     content_number = pd.factorize(contents)[0]
     has_look_alike = np.zeros(len(images), bool)
     pictures = content_number
-    if near_copies:
+    if specimens.only_identical:
+        origins[:] = None
+    elif near_copies:
         distinct = images.subset(np.unique(content_number, return_index=True)[1])
 
         def read(rows: Sequence[int]) -> Iterable[Picture]:
@@ -159,7 +164,8 @@ def group_images(
 
 
 def _picture(reader: ImageReader, image: Any) -> Picture:
-    return as_picture(reader.read(image)[0].pixels)
+    (loaded,) = reader.read(image)
+    return as_picture(loaded.pixels, from_bytes=loaded.levels.kind == "uint8")
 
 
 def _origin(path: str, label: str) -> str | None:

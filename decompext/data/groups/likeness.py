@@ -29,39 +29,59 @@ _LEAST_CROP, _MOST_CROP = 0.005, 0.15  # as shares of a side
 
 
 class Picture(NamedTuple):
-    """A grey image, kept small: its pixels run from 0 at its darkest value to 255 at its lightest."""
+    """A grey image, kept small: its pixels run from 0 at its darkest value to 65535 at its lightest."""
 
     pixels: Array
     darkest: float
     lightest: float
+    from_bytes: bool  # whether it was stored in 8 bits, and so may have been through JPEG
 
     def values(self, height: int, width: int) -> Array:
-        return self.darkest + resampled(self.pixels, height, width) * ((self.lightest - self.darkest) / 255)
+        return self.darkest + resampled(self.pixels, height, width) * ((self.lightest - self.darkest) / 65535)
 
 
-def as_picture(grey: Array) -> Picture:
+def as_picture(grey: Array, from_bytes: bool = True) -> Picture:
     small = resampled(grey, *np.minimum(grey.shape, LARGEST_SIDE))
     darkest, lightest = float(small.min()), float(small.max())
-    return Picture(np.rint((small - darkest) * (255 / (lightest - darkest or 1))).astype(np.uint8), darkest, lightest)
+    return Picture(
+        np.rint((small - darkest) * (65535 / (lightest - darkest or 1))).astype(np.uint16),
+        darkest,
+        lightest,
+        from_bytes,
+    )
 
 
 def same_picture(first: Picture, second: Picture) -> bool:
     """The two must be the same way up."""
     shape = np.minimum(first.pixels.shape, second.pixels.shape)
     darker, lighter = sorted((first.values(*shape), second.values(*shape)), key=np.mean)
-    if _agree(darker, lighter):
+    coarse = first.from_bytes or second.from_bytes
+    if _agree(darker, lighter, coarse):
         return True
     overlap = _common_crop(darker, lighter)
-    return overlap is not None and _agree(*overlap)
+    return overlap is not None and _agree(*overlap, coarse)
 
 
-def _agree(darker: Array, lighter: Array) -> bool:
+def _agree(darker: Array, lighter: Array, coarse: bool) -> bool:
     brightened = _brightened(darker, lighter)
     contrast = np.ptp(lighter) or 1
     a, b = brightened / contrast, lighter / contrast
     # Gamma, or one colour that reaches white before the others, bends the line by some part of the change.
     allowance = _SPOT + np.minimum(np.abs(brightened - darker) / contrast, _TONE)
-    return _same_grain_by_place(a, b) and not _differ_in_a_spot(a, b, allowance) and _same_grain_by_frequency(a, b)
+    # One bright mark, such as a scale bar, must not make all the rest of a faint picture pass for rounding error.
+    faintest = _GRAIN * min(1, max(_usual_contrast(b), 0.25 / contrast if coarse else 0))
+    return (
+        _same_grain_by_place(a, b, faintest)
+        and not _differ_in_a_spot(a, b, allowance)
+        and _same_grain_by_frequency(a, b)
+    )
+
+
+def _usual_contrast(image: Array) -> float:
+    """About the range of values in the plainer parts of the image that are not flat."""
+    deviations = np.sqrt(_block_means((image - ndimage.uniform_filter(image, 9)) ** 2, 8))
+    varied = deviations[deviations > _GRAIN / 50]
+    return 10 * float(np.quantile(varied, 0.25)) if len(varied) else 1.0
 
 
 def _brightened(darker: Array, lighter: Array) -> Array:
@@ -73,14 +93,14 @@ def _brightened(darker: Array, lighter: Array) -> Array:
     return np.minimum((darker - source.mean()) * gain + target.mean(), white)
 
 
-def _same_grain_by_place(a: Array, b: Array) -> bool:
+def _same_grain_by_place(a: Array, b: Array, faintest: float) -> bool:
     """Whether the grain is the same in most of the blocks in which both images have any.
 
     Blurring or rounding the grain g gives a g' with <g, g'> >= |g'|^2 / 2, while for unrelated noise <g, g'> is near 0.
     """
     grain_a, grain_b = a - ndimage.uniform_filter(a, 3), b - ndimage.uniform_filter(b, 3)
     weaker = np.minimum(_block_means(grain_a**2), _block_means(grain_b**2))
-    grainy = weaker > _GRAIN**2
+    grainy = weaker > faintest**2
     shared = _block_means(grain_a * grain_b)[grainy] > 0.4 * weaker[grainy]
     return bool(2 * shared.sum() >= len(shared))
 
@@ -95,8 +115,8 @@ def _same_grain_by_frequency(a: Array, b: Array) -> bool:
     return bool(3 * ((spectrum_a * spectrum_b)[held] > 0).sum() >= 2 * held.sum())
 
 
-def _block_means(values: Array) -> Array:
-    return np.asarray(Image.fromarray(values.astype(np.float32)).reduce(_BLOCK))
+def _block_means(values: Array, side: int = _BLOCK) -> Array:
+    return np.asarray(Image.fromarray(values.astype(np.float32)).reduce(side))
 
 
 def _differ_in_a_spot(a: Array, b: Array, allowance: Array) -> bool:

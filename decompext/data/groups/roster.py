@@ -1,6 +1,7 @@
 """How a model knows its training images again, so that `score` can leave them out."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,10 @@ class Roster(NamedTuple):
 
     def knows(self, images: InspectedImages, grouping: Grouping) -> Array:
         """Whether each image belongs with one that the model was trained on."""
-        known = matches_a_hash(images.thumbnails, self.hashes)
+        known = matches_a_hash(images.thumbnails, self.hashes) & (not grouping.specimens.only_identical)
+        # A few new images may not show which level of folders holds the specimens, so every level is tried.
+        keys = set(self.keys)
+        known |= [not keys.isdisjoint(_keys("specimen", folders)) for folders in grouping.specimens.folders]
         for kind, names in _named(grouping).items():
             known |= np.isin(_keys(kind, names), self.keys) & pd.notna(names)
         return np.isin(grouping.numbers, grouping.numbers[known])
@@ -42,6 +46,6 @@ def _named(grouping: Grouping) -> dict[str, Array]:
     return {"contents": grouping.contents, "specimen": grouping.specimens.names, "origin": grouping.origins}
 
 
-def _keys(kind: str, names: Array) -> Array:
+def _keys(kind: str, names: Iterable[object]) -> Array:
     hashed = (hashlib.sha256(f"{kind} {name}".encode(errors="replace")).digest()[:8] for name in names)
     return np.frombuffer(b"".join(hashed), "<i8")
