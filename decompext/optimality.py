@@ -26,12 +26,10 @@ def _shaped(values: Any, name: str, shape: tuple[int, ...]) -> Array:
 
 
 def _coding_problem(X: ArrayLike, atoms: ArrayLike, name: str, codes: Any) -> tuple[Array, Array, Array]:
-    samples, rows = as_floats(X, "X", 2, dtype=np.float64), as_floats(atoms, name, 2)
-    return (
-        samples,
-        _shaped(rows, name, (len(rows), samples.shape[1])),
-        _shaped(codes, "codes", (len(samples), len(rows))),
-    )
+    samples = as_floats(X, "X", 2, dtype=np.float64)
+    rows = as_floats(atoms, name, 2)
+    rows = _shaped(rows, name, (len(rows), samples.shape[1]))
+    return samples, rows, _shaped(codes, "codes", (len(samples), len(rows)))
 
 
 def tvl1_gap(image: ArrayLike, structure: ArrayLike, lam: float, *, dual: ArrayLike | None = None) -> float:
@@ -174,11 +172,12 @@ def kernel_weights_gap(grams: Sequence[ArrayLike], y: ArrayLike, weights: ArrayL
     """
     from scipy.optimize import minimize_scalar
 
-    best, Z = learn_kernel_weights(grams, y, tol=1e-5), class_vectors(as_targets(y, "y")[1])
-    kernels, thetas = [np.asarray(gram, np.float64) for gram in grams], _shaped(weights, "weights", (len(grams),))
+    best = learn_kernel_weights(grams, y, tol=1e-5)
+    Z = class_vectors(as_targets(y, "y")[1])
+    thetas = _shaped(weights, "weights", (len(grams),))
     if thetas.min() < 0 or not thetas.any():
         raise ValueError("weights must be at least 0, and not all 0")
-    combined = np.tensordot(thetas, kernels, 1)
+    combined = np.tensordot(thetas, np.asarray(grams, np.float64), 1)
     trace = np.array([np.trace(combined) - combined.sum() / len(Z)])
 
     def objective(log_ridge: float) -> float:

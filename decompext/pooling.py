@@ -38,7 +38,8 @@ def pyramid_cells(descriptors: Descriptors, levels: Levels) -> Array:
     place = (np.asarray(descriptors.centers, float) + 0.5) / descriptors.image_shape
     if place.shape != (descriptors.values.shape[0], 2) or not (0 <= place.min() <= place.max() < 1):
         raise ValueError("centers must hold a (row, column) inside the image for each descriptor")
-    cells, first = [], 0
+    cells = []
+    first = 0
     for rows, columns in level_shapes(levels):
         cells.append(first + (place[:, 0] * rows).astype(np.intp) * columns + (place[:, 1] * columns).astype(np.intp))
         first += rows * columns
@@ -51,14 +52,19 @@ def max_pool_numpy(codes: Array, cells: Array, n_cells: int, sign: Sign) -> Arra
     return np.array([responses[(cells == cell).any(axis=1)].max(axis=0, initial=0) for cell in range(n_cells)])
 
 
+def _responses(codes: sparse.csr_array, sign: Sign) -> tuple[Array, Array]:
+    """Each stored coefficient's column in a cell, and its response. "split" puts negative ones in a second half."""
+    atoms = codes.indices
+    if sign == "split":
+        atoms = np.where(codes.data < 0, atoms + codes.shape[1], atoms)
+    return atoms, codes.data if sign == "positive" else np.abs(codes.data)
+
+
 def max_pool(codes: sparse.csr_array, cells: Array, n_cells: int, sign: Sign, *, engine: Engine = "numba") -> Array:
     if not compiled(engine):
         return max_pool_numpy(codes.toarray(), cells, n_cells, sign)
-    n_atoms = codes.shape[1]
-    pooled = np.zeros((n_cells, n_atoms * (2 if sign == "split" else 1)), codes.dtype)
-    responses, atoms = codes.data if sign == "positive" else np.abs(codes.data), codes.indices
-    if sign == "split":
-        atoms = atoms + (codes.data < 0) * atoms.dtype.type(n_atoms)
+    pooled = np.zeros((n_cells, codes.shape[1] * (2 if sign == "split" else 1)), codes.dtype)
+    atoms, responses = _responses(codes, sign)
     _max_pool(codes.indptr, atoms, responses, cells, pooled)
     return pooled
 
@@ -97,16 +103,14 @@ def pooled_evidence(
 
     An entry is the response of the one descriptor that won the maximum, so that descriptor gets its term. Ties share.
     """
-    cells, entries = pyramid_cells(descriptors, levels), codes.tocoo()
+    cells = pyramid_cells(descriptors, levels)
+    rows = codes.tocoo().row
     pooled = max_pool(codes, cells, count_cells(levels), sign, engine=engine)
-    responses = entries.data if sign == "positive" else np.abs(entries.data)
-    places = (
-        cells[entries.row] * pooled.shape[1]
-        + (entries.col + (sign == "split") * (entries.data < 0) * codes.shape[1])[:, None]
-    )
+    atoms, responses = _responses(codes, sign)
+    places = cells[rows] * pooled.shape[1] + atoms[:, None]
     winners, level = np.nonzero(pooled.ravel()[places] == responses[:, None])
     won = places[winners, level]
-    return np.bincount(entries.row[winners], terms[won] / np.bincount(won)[won], len(cells))
+    return np.bincount(rows[winners], terms[won] / np.bincount(won)[won], len(cells))
 
 
 @dataclass(frozen=True)

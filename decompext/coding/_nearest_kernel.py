@@ -23,7 +23,8 @@ LANES = 64
 @kernel
 def select_nearest(correlations: Array, half_squares: Array, nearest: Array) -> None:
     """For each row, the k words with the least scores, least first. Ties go to the lowest index."""
-    (n, width), k = correlations.shape, nearest.shape[1]
+    n, width = correlations.shape
+    k = nearest.shape[1]
     lanes, best = np.empty(LANES, correlations.dtype), np.empty(k + 1, correlations.dtype)
     open_lanes, close = np.empty(LANES + 1, np.uint32), np.empty(width + 1, np.uint32)
     chosen = np.empty(k + 1, np.uint32)
@@ -38,9 +39,12 @@ def select_nearest(correlations: Array, half_squares: Array, nearest: Array) -> 
             for lane in range(len(lanes)):
                 lanes[lane] = min(lanes[lane], a[lane] - p[lane], b[lane] - q[lane])
         # Step 2.
-        n_open, n_close, bound = 0, 0, correlations.dtype.type(np.inf if k > LANES else -np.inf)
+        n_open = 0
+        n_close = 0
+        bound = correlations.dtype.type(np.inf if k > LANES else -np.inf)
         for lane in range(len(lanes)):
-            rank, least = np.int32(0), lanes[lane]
+            rank = np.int32(0)
+            least = lanes[lane]
             for other in range(len(lanes)):
                 rank = np.int32(rank + (lanes[other] < least))
             open_lanes[np.uint64(n_open)] = lane
@@ -55,7 +59,8 @@ def select_nearest(correlations: Array, half_squares: Array, nearest: Array) -> 
         for place in range(k):
             best[place], chosen[place] = np.inf, 0
         for e in range(n_close):
-            place, score = min(e, k), half_squares[close[e]] - row[close[e]]
+            place = min(e, k)
+            score = half_squares[close[e]] - row[close[e]]
             while place > 0 and (score, close[e]) < (best[place - 1], chosen[place - 1]):
                 best[place], chosen[place] = best[place - 1], chosen[place - 1]
                 place -= 1

@@ -30,8 +30,10 @@ def _empty_slab(X: Csr, n_rows: int) -> Csr:
 @inline
 def _gather_slab(X: Csr, first_row: int, cursors: Array, top: int, slab: Csr) -> None:
     """Copy the non-zeros of the slab that starts at feature `top`. `cursors` marks how far each row has been read."""
-    (starts, features, values), (slab_starts, places, slab_values) = X, slab
-    stored, one = np.uint64(0), np.uint64(1)
+    starts, features, values = X
+    slab_starts, places, slab_values = slab
+    stored = np.uint64(0)
+    one = np.uint64(1)
     for i in range(len(cursors)):
         for ahead in range(0, 64 if len(features) else 0, 16):  # the rows lie far apart, so ask early for a later one
             later = min(cursors[min(i + 4, len(cursors) - 1)] + ahead, len(features) - 1)
@@ -61,7 +63,8 @@ def _add_tile(slab: Csr, tile: Array, out: Array, first_row: int, left: int) -> 
 def sparse_product(X: Csr, columns: Array, tile: Array, out: Array) -> None:
     """out = X @ columns, whose width is a multiple of 64. `tile` is flat room for one tile."""
     out[:] = 0
-    cursors, slab = X[0][:-1].copy(), _empty_slab(X, len(out))
+    cursors = X[0][:-1].copy()
+    slab = _empty_slab(X, len(out))
     for top in range(0, len(columns), _HEIGHT):
         _gather_slab(X, 0, cursors, top, slab)
         for left in range(0, out.shape[1], _WIDTH):
@@ -79,8 +82,10 @@ def add_inner_products(
     Where the two ranges are the same, entries far above the diagonal are left out.
     """
     starts = X[0]
-    cursors, slab = starts[rows[0] : rows[1]].copy(), _empty_slab(X, rows[1] - rows[0])
-    other_cursors, other_slab = starts[others[0] : others[1]].copy(), _empty_slab(X, others[1] - others[0])
+    cursors = starts[rows[0] : rows[1]].copy()
+    slab = _empty_slab(X, rows[1] - rows[0])
+    other_cursors = starts[others[0] : others[1]].copy()
+    other_slab = _empty_slab(X, others[1] - others[0])
     other_starts, places, other_values = other_slab
     for top in range(0, length, _HEIGHT):
         _gather_slab(X, rows[0], cursors, top, slab)

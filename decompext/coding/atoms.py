@@ -47,11 +47,13 @@ class Atoms:
 
     def correlations(self, X: Rows) -> Iterator[tuple[slice, Array]]:
         """X D^T, a chunk of rows at a time: which rows, and their correlations. The next chunk overwrites this one."""
-        n, real = X.shape[0], self.rows.dtype
+        n = X.shape[0]
+        real = self.rows.dtype
         size = SPARSE_CHUNK if sparse.issparse(X) else max(256, _CHUNK_BYTES // (self.padded * real.itemsize))
         buffer = aligned_zeros((min(n, size), self.padded), real)
         if isinstance(X, sparse.csr_array):
-            (starts, features, values), tile = csr_arrays(X, real), aligned_zeros((TILE_SIZE,), real)
+            starts, features, values = csr_arrays(X, real)
+            tile = aligned_zeros((TILE_SIZE,), real)
         for start in range(0, n, size):
             rows, chunk = slice(start, min(start + size, n)), buffer[: n - start]
             if isinstance(X, sparse.csr_array):

@@ -46,5 +46,6 @@ class Average(Encoder):
         return power_normalise((self._shares(descriptors) @ dense(as_rows(descriptors))).ravel(), 1)
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
-        X, shares = dense(as_rows(descriptors)), self._shares(descriptors)
+        X = dense(as_rows(descriptors))
+        shares = self._shares(descriptors)
         return (shares * (weights.reshape(len(shares), -1) @ X.T)).sum(axis=0) / (np.linalg.norm(shares @ X) or 1)

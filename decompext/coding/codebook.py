@@ -14,14 +14,15 @@ _ROUNDS = 15
 _RELAXATION = 1.8  # 15 rounds that move this many times as far as Lloyd's fit better than 20 of his
 
 
-def kmeans(X: Array, n_words: int, rng: np.random.Generator, *, engine: Engine = "numba") -> Array:
+def kmeans(X: Array, n_words: int, rng: np.random.Generator) -> Array:
     """Lloyd's algorithm: give each sample to its nearest word, move each word to its samples' mean, and repeat.
 
     The words start as random samples, since k-means++ would cost as much as all the rounds. Nearly all the work is
     one matrix product, so both engines run this code.
     """
     check_at_most(n_words, "n_atoms", len(X), "samples")
-    words, squares = X[rng.permutation(len(X))[:n_words]], np.einsum("ij,ij->i", X, X)
+    words = X[rng.permutation(len(X))[:n_words]]
+    squares = np.einsum("ij,ij->i", X, X)
     for _ in range(_ROUNDS):
         nearest, closeness = _assign(X, Atoms(words))
         counts = np.bincount(nearest, minlength=n_words)
@@ -59,7 +60,8 @@ def nearest_words(X: Rows, codebook: Atoms, k: int, *, engine: Engine = "numba")
     check_at_most(k, "k", codebook.count, "words")
     if not compiled(engine):
         return nearest_words_numpy(dense(X), codebook.rows, k).astype(np.int32)
-    half_squares, nearest = _half_squares(codebook), np.empty((X.shape[0], k), np.int32)
+    half_squares = _half_squares(codebook)
+    nearest = np.empty((X.shape[0], k), np.int32)
     for rows, correlations in codebook.correlations(X):
         select_nearest(correlations, half_squares, nearest[rows])
     return nearest
@@ -85,4 +87,4 @@ class CodebookCoder(Coder):
         self.expect("codebook", self.n_atoms, n_features)
 
     def learn(self, samples: Rows, rng: np.random.Generator) -> Arrays:
-        return {"codebook": kmeans(dense(samples), self.n_atoms, rng, engine=self.engine)}
+        return {"codebook": kmeans(dense(samples), self.n_atoms, rng)}

@@ -41,7 +41,8 @@ def local_covariances(
     X: Array, words: Array, near: Array, lam: float, *, engine: Engine = "numba"
 ) -> tuple[Array, Array]:
     """(B_k - x)(B_k - x)^T with its ridge, (n, k, k), and the distances |x - b_j|, (n, k)."""
-    X, ridge = X.astype(words.dtype, copy=False), relative_ridge(lam, words.dtype)
+    X = X.astype(words.dtype, copy=False)
+    ridge = relative_ridge(lam, words.dtype)
     return (_covariances if compiled(engine) else covariances_numpy)(X, words, near, ridge)
 
 
@@ -178,7 +179,8 @@ def _covariances(X: Array, words: Array, near: Array, ridge: float) -> tuple[Arr
     covariances, distances = np.empty((n, k, k), words.dtype), np.empty((n, k), words.dtype)
     shifted = np.empty((k, X.shape[1]), words.dtype)
     for i in range(n):
-        x, trace = X[i], 0.0
+        x = X[i]
+        trace = 0.0
         for a in range(k):
             word = words[near[i, a]]
             for f in range(len(x)):

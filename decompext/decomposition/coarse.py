@@ -1,8 +1,8 @@
 """A warm start for TV-L1, from the image at half the size. It is not in the paper, and only shortens a solve.
 
-An iteration couples each pixel to its neighbours alone, so a change spreads by one pixel an iteration. At a small lam
-it must cross shapes that are 4 / lam pixels wide. At half the size, the same problem has twice the lam, half the
-distance to cross and a quarter of the pixels.
+An iteration couples each pixel to its neighbours alone, so a change spreads by one pixel per iteration. At a small
+lam it must cross shapes that are 4 / lam pixels wide. At half the size, the same problem has twice the lam, half
+the distance to cross and a quarter of the pixels.
 """
 
 import numpy as np

@@ -141,7 +141,7 @@ class Scaled(_Wrapper):
 
     @property
     def label(self) -> str:
-        return self.descriptor.label + f"@{100 * self.factor:.0f}" * (self.factor != 1)
+        return self.descriptor.label if self.factor == 1 else f"{self.descriptor.label}@{100 * self.factor:.0f}"
 
     @property
     def min_size(self) -> int:

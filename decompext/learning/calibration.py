@@ -1,6 +1,6 @@
 """Probabilities from SVM scores, fitted to scores of images that the SVMs had not seen.
 
-One label an image: a softmax with one temperature, so the likeliest class is always the predicted one.
+One label per image: a softmax with one temperature, so the likeliest class is always the predicted one.
 Many labels: a sigmoid for each class. Both aim at Platt's smoothed targets, (n + 1) / (n + 2) for a
 class of n, so that scores which separate the classes perfectly still leave some doubt.
 """

@@ -27,7 +27,7 @@ from .labels import as_targets
 
 KERNEL_SUBSET = 3200  # the kernel weights cost n^3, so they see no more images than this (Fang, Sec. V-B)
 
-_LEAST_RIDGE = 1e-6  # with full-rank kernels m_0 would go to zero
+_LEAST_RIDGE = 1e-6  # with full-rank Gram matrices m_0 would go to zero
 _LARGEST_RESCUE = 0.05  # a matrix that needs a larger share of the identity is indefinite by more than rounding
 
 
@@ -136,7 +136,7 @@ def generate_columns(
                 found, newton = constraint_and_step(grams, means, traces, shares, Z, least_ridge)
             else:
                 found = constraint(grams, traces, shares, Z)
-        except LinAlgError:  # rounding left a low-rank kernel a little indefinite, so give the identity more
+        except LinAlgError:  # rounding left a low-rank matrix a little indefinite, so give the identity more
             if shares[0] > _LARGEST_RESCUE:
                 raise ValueError("grams must be positive semi-definite") from None
             least_ridge = 4 * shares[0]
@@ -211,32 +211,34 @@ def learn_kernel_weights(
     check_number(tol, "tol")
     check_count(max_iter, "max_iter")
     Z = class_vectors(as_targets(y, "y")[1])
-    n, kernels = len(Z), [as_floats(gram, "each of grams", 2) for gram in grams]
-    if not kernels or any(gram.shape != (n, n) for gram in kernels):
+    n = len(Z)
+    matrices = [as_floats(gram, "each of grams", 2) for gram in grams]
+    if not matrices or any(gram.shape != (n, n) for gram in matrices):
         raise ValueError(f"grams must hold one or more {n} x {n} matrices, since y has {n} labels")
-    if not all(map(_is_symmetric, kernels)):
+    if not all(map(_is_symmetric, matrices)):
         raise ValueError("grams must be symmetric")
-    raw = np.array([np.trace(gram, dtype=np.float64) for gram in kernels])
-    traces = raw - [gram.sum(dtype=np.float64) / n for gram in kernels]
-    rounding = np.array([100 * np.finfo(gram.dtype).eps for gram in kernels]) * np.abs(raw)
+    raw = np.array([np.trace(gram, dtype=np.float64) for gram in matrices])
+    traces = raw - [gram.sum(dtype=np.float64) / n for gram in matrices]
+    rounding = np.array([100 * np.finfo(gram.dtype).eps for gram in matrices]) * np.abs(raw)
     if (traces < -rounding).any():
         raise ValueError("grams must be positive semi-definite")
-    live, no_kernel = np.flatnonzero(traces > rounding), float(n * np.vdot(Z, Z))
+    live = np.flatnonzero(traces > rounding)
+    identity_alone = float(n * np.vdot(Z, Z))  # J with no Gram matrix at all
     if len(live) == 0:
         warn("every kernel is constant: nothing tells these images apart")
-        even = np.full(len(kernels), 1 / len(kernels))
-        return KernelWeights(even, even, even, 1.0, no_kernel, 0, True, ())
+        even = np.full(len(matrices), 1 / len(matrices))
+        return KernelWeights(even, even, even, 1.0, identity_alone, 0, True, ())
 
-    best, history = generate_columns([kernels[i] for i in live], traces[live], Z, tol, max_iter, callback, engine)
+    best, history = generate_columns([matrices[i] for i in live], traces[live], Z, tol, max_iter, callback, engine)
     objective, bound = history[-1]
     converged = objective - bound <= tol * objective
     if not converged:
         from sklearn.exceptions import ConvergenceWarning
 
         warn(f"the kernel weights had not converged at max_iter={max_iter}", ConvergenceWarning)
-    shares, thetas = np.zeros(len(kernels)), np.zeros(len(kernels))
+    shares, thetas = np.zeros(len(matrices)), np.zeros(len(matrices))
     shares[live] = best[1:] / best[1:].sum()
-    if converged and objective >= (1 - tol) * no_kernel:
+    if converged and objective >= (1 - tol) * identity_alone:
         warn("no kernel fits the labels better than none at all; using the mean kernel")
         shares[live] = 1 / len(live)
     thetas[live] = shares[live] / traces[live]

@@ -1,4 +1,4 @@
-"""One-against-all LIBSVM on a precomputed kernel (Fang, Sec. V-B)."""
+"""One-against-all LIBSVM on a precomputed Gram matrix (Fang, Sec. V-B)."""
 
 import numpy as np
 import sklearn
@@ -32,9 +32,9 @@ def weights_mattered(coefficients: Array, targets: Array, C: float) -> bool:
 
 
 def train_one_against_all(
-    kernel: Array, targets: Array, C: float, *, class_weight: str | None = None, n_jobs: int | None = None
+    gram: Array, targets: Array, C: float, *, class_weight: str | None = None, n_jobs: int | None = None
 ) -> tuple[Array, Array]:
-    """Dual coefficients (classes, n) and intercepts: the scores are kernel @ coefficients.T + intercepts.
+    """Dual coefficients (classes, n) and intercepts: the scores are gram @ coefficients.T + intercepts.
 
     scikit-learn's SVC would pit the classes against each other in pairs, so each is trained alone. With "balanced",
     an image's penalty is C n / (2 m), where m of the n images are on its side, so that both sides weigh the same.
@@ -42,14 +42,14 @@ def train_one_against_all(
 
     def train(members: Array) -> tuple[Array, float]:
         counted = np.flatnonzero(np.isfinite(members))
-        seen = kernel if len(counted) == len(kernel) else kernel[np.ix_(counted, counted)]
+        seen = gram if len(counted) == len(gram) else gram[np.ix_(counted, counted)]
         with sklearn.config_context(assume_finite=True):
             machine = SVC(C=C, kernel="precomputed", max_iter=_ITERATIONS_PER_IMAGE * len(seen), random_state=0)
             machine.set_params(class_weight=class_weight).fit(seen, members[counted])
-        coefficients = np.zeros(len(kernel))
+        coefficients = np.zeros(len(gram))
         coefficients[counted[machine.support_]] = machine.dual_coef_[0]
         return coefficients, machine.intercept_[0]
 
-    kernel = np.ascontiguousarray(kernel, np.float64)
+    gram = np.ascontiguousarray(gram, np.float64)
     trained = list(track(thread_map(train, targets.T, n_jobs), "Training SVMs", targets.shape[1]))
     return np.array([coefficients for coefficients, _ in trained]), np.array([bias for _, bias in trained])

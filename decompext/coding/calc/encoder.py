@@ -195,7 +195,7 @@ class CALC(Encoder, Learner):
         assert labelled is not None
         if self.refine and self.refine != "unlabelled" and iter(labelled) is labelled:
             raise ValueError("Algorithm 2 reads the labelled images again, so they cannot be a generator")
-        words = kmeans(dense(samples), self.n_atoms, rng, engine=self.engine)
+        words = kmeans(dense(samples), self.n_atoms, rng)
         if self.refine == "unlabelled":
             words = refine_unlabelled(
                 dense(samples), words, k=self.k, lam=self.lam, alpha=self.alpha, beta=self.beta, engine=self.engine

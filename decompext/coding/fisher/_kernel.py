@@ -28,13 +28,17 @@ def mixture_sums(
 
     `cells` is (n, levels): the cells that each row belongs to.
     """
-    real, (n_gaussians, length), centre = X.dtype, means.shape, means.mean(axis=0)
+    real = X.dtype
+    n_gaussians, length = means.shape
+    centre = means.mean(axis=0)
     many, long = whole_vectors(n_gaussians, _GAUSSIANS), whole_vectors(length, _DIMENSIONS)
-    X, means = np.ascontiguousarray(X), np.ascontiguousarray(means - centre)
+    X = np.ascontiguousarray(X)
+    means = np.ascontiguousarray(means - centre)
     linear = np.vstack([(means / variances).T, (-0.5 / variances).T])
     constant = np.full(many, -np.inf, real)
     constant[:n_gaussians] = np.log(weights) - (means**2 / variances + np.log(variances)).sum(axis=1) / 2
-    padded_means, cutoff = np.pad(means, ((0, 0), (0, long - length))), np.log(1e-6 if real == np.float32 else 1e-20)
+    padded_means = np.pad(means, ((0, 0), (0, long - length)))
+    cutoff = np.log(1e-6 if real == np.float32 else 1e-20)
     powers = aligned_zeros((min(len(X), _CHUNK), max(2 * length, long)), real)
     logits = aligned_zeros((len(powers), many), real)
     gaussians, values = np.empty(logits.size, np.uint32), np.empty(logits.size, real)
@@ -71,7 +75,8 @@ def _powers(X: Array, centre: Array, out: Array) -> None:
 @kernel
 def _list_pairs(logits: Array, constant: Array, cutoff: float, starts: Array, gaussians: Array, values: Array) -> float:
     """Fill in the pairs, with each one's logit less its row's largest. Returns the sum of those largest logits."""
-    stored, sum_of_tops = np.uint32(0), 0.0
+    stored = np.uint32(0)
+    sum_of_tops = 0.0
     for i in range(len(starts) - 1):
         tops = full(logits.dtype.type(-np.inf), _GAUSSIANS)
         for first in range(0, len(constant), _GAUSSIANS):
@@ -82,8 +87,10 @@ def _list_pairs(logits: Array, constant: Array, cutoff: float, starts: Array, ga
             while near:
                 k = np.uint32(first + lowest_bit(near))
                 gaussians[stored], values[stored] = k, logits[i, k] + constant[k] - top
-                near, stored = near & (near - 1), np.uint32(stored + 1)
-        starts[i + 1], sum_of_tops = stored, sum_of_tops + top
+                near = near & (near - 1)
+                stored = np.uint32(stored + 1)
+        starts[i + 1] = stored
+        sum_of_tops += top
     return sum_of_tops
 
 
@@ -95,7 +102,8 @@ def _by_gaussian(starts: Array, gaussians: Array, values: Array, n_gaussians: in
         cursors[gaussians[pair] + np.uint64(1)] += 1
     for k in range(n_gaussians):
         cursors[k + 1] += cursors[k]
-    sorted_starts, totals = cursors.copy(), np.empty(len(starts) - 1, values.dtype)
+    sorted_starts = cursors.copy()
+    totals = np.empty(len(starts) - 1, values.dtype)
     rows, posteriors = np.empty(starts[-1], np.uint32), np.empty(starts[-1], values.dtype)
     for i in range(len(totals)):
         total = values.dtype.type(0)
@@ -104,7 +112,9 @@ def _by_gaussian(starts: Array, gaussians: Array, values: Array, n_gaussians: in
         share = values.dtype.type(1) / total
         for pair in range(starts[i], starts[i + 1]):
             place = cursors[gaussians[pair]]
-            rows[place], posteriors[place], cursors[gaussians[pair]] = i, values[pair] * share, place + 1
+            rows[place] = i
+            posteriors[place] = values[pair] * share
+            cursors[gaussians[pair]] = place + 1
         totals[i] = total
     return sorted_starts, rows, posteriors, totals
 
@@ -119,12 +129,17 @@ def _add_sums(
         for level in range(cells.shape[1]):
             end = starts[k]
             while end < starts[k + 1]:
-                begin, cell, count = end, cells[rows[end], level], 0.0
+                begin = end
+                cell = cells[rows[end], level]
+                count = 0.0
                 while end < starts[k + 1] and cells[rows[end], level] == cell:
-                    count, end = count + posteriors[end], np.uint32(end + 1)
+                    count += posteriors[end]
+                    end = np.uint32(end + 1)
                 counts[cell, k] += count
                 for d in range(0, means.shape[1], _DIMENSIONS):
-                    mean, first, second = load(means, (k, d), _DIMENSIONS), zero, zero
+                    mean = load(means, (k, d), _DIMENSIONS)
+                    first = zero
+                    second = zero
                     for pair in range(begin, end):
                         difference = load(powers, (rows[pair], d), _DIMENSIONS) - mean
                         weighted = posteriors[pair] * difference

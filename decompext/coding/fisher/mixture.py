@@ -53,7 +53,8 @@ def fit_mixture(
 
     `added_variance` goes on every variance at every step, or flat patches would shrink a Gaussian to a point.
     """
-    mixture, before = start, -np.inf
+    mixture = start
+    before = -np.inf
     for _ in range(max_iter):
         mixture, likelihood = em_step(X, mixture, added_variance, engine)
         if abs(likelihood - before) < tol:

@@ -172,11 +172,8 @@ class Fisher(Encoder, Learner):
     def check(self, n_features: int | None) -> None:
         self.expect("mean", self.expect("projection", self.n_components, n_features).shape[1])
         self.expect("means", self.n_atoms, self.n_components)
-        spreads = (
-            self.expect("variances", self.n_atoms, self.n_components),
-            self.expect("weights", self.n_atoms),
-        )
-        if min(array.min() for array in spreads) <= 0:
+        variances = self.expect("variances", self.n_atoms, self.n_components)
+        if min(variances.min(), self.expect("weights", self.n_atoms).min()) <= 0:
             raise ValueError("Fisher's weights and variances must be positive")
 
     def learn(self, samples: Rows, labelled: Labelled | None, rng: np.random.Generator) -> Arrays:
@@ -186,7 +183,7 @@ class Fisher(Encoder, Learner):
         with pinned():
             mean, projection, largest_variance = principal_components(X, self.n_components)
             reduced = (X - mean) @ projection.T
-            start = first_mixture(reduced, kmeans(reduced, self.n_atoms, rng, engine=self.engine))
+            start = first_mixture(reduced, kmeans(reduced, self.n_atoms, rng))
             mixture = fit_mixture(reduced, start, max(_ADDED_VARIANCE * largest_variance, 1e-8), engine=self.engine)
         return {"mean": mean, "projection": projection, **mixture._asdict()}
 
@@ -210,7 +207,8 @@ class Fisher(Encoder, Learner):
         return power_normalise(vectors.ravel(), 1)
 
     def evidence(self, descriptors: Descriptors, weights: Array) -> Array:
-        X, cells = self._reduced(descriptors), pyramid_cells(descriptors, self.levels)
+        X = self._reduced(descriptors)
+        cells = pyramid_cells(descriptors, self.levels)
         terms = (weights * self.encode(descriptors)).reshape(-1, 2, self.n_atoms, self.n_components)
         evidence = np.zeros(len(X))
         for cell in np.unique(cells):

@@ -83,7 +83,8 @@ class LCSR(CodebookCoder):
         engine = engine or self.engine
         grid_lines(descriptors)  # refuses a grid with a seam
         X = dense(descriptors.values)
-        near, histograms = nearest_words(X, self.codebook, self.k, engine=engine), as_histograms(X)
+        near = nearest_words(X, self.codebook, self.k, engine=engine)
+        histograms = as_histograms(X)
         shifted = self.codebook.rows[near] - X[:, None]
         around = neighbour_values(np.arange(len(X)).reshape(descriptors.grid), _SIDES)
         weights = self.beta * intersection(histograms[:, None], histograms[around]).astype(float) * (around >= 0)
@@ -93,7 +94,8 @@ class LCSR(CodebookCoder):
     def code(self, descriptors: Descriptors, *, engine: Engine | None = None) -> sparse.csr_array:
         engine = engine or self.engine
         field = self.field(descriptors, engine=engine)
-        sites, chosen = np.arange(len(field.costs)), []
+        sites = np.arange(len(field.costs))
+        chosen = []
         for _ in range(self.m):
             picks = expand(field, engine=engine)
             chosen.append(field.candidates[sites, picks])

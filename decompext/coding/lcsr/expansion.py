@@ -49,8 +49,9 @@ def colours_numpy(field: Field, viable: Array) -> Array:
         touched = np.setdiff1d(np.r_[sites, field.neighbours[sites].ravel()], -1)
         free = [offer for offer in offers if (offer[touched] < 0).all()]
         if not free:
-            offers.append(np.full(len(viable), -1, np.int32))
-        (free or offers[-1:])[0][sites] = slots
+            free.append(np.full(len(viable), -1, np.int32))
+            offers.extend(free)
+        free[0][sites] = slots
     return np.array(offers)
 
 
@@ -72,9 +73,19 @@ def move_numpy(field: Field, picks: Array, offer: Array) -> tuple[Array, Array, 
     return sites, change, start, node[around][start, side], capacity
 
 
+def minimum_cut(change: Array, start: Array, end: Array, capacity: Array) -> Array:
+    """Whether each site of a move should switch to the label that it is offered."""
+    graph = require_maxflow().GraphFloat(len(change), len(start))
+    nodes = graph.add_nodes(len(change))
+    graph.add_grid_tedges(nodes, np.maximum(change, 0), np.maximum(-change, 0))
+    if len(start):
+        graph.add_edges(start, end, capacity, np.zeros_like(capacity))
+    graph.maxflow()
+    return graph.get_grid_segments(nodes)
+
+
 def expand(field: Field, *, engine: Engine = "numba") -> Array:
     """Each site's pick among its candidates, such that no move lowers E."""
-    graph_type = require_maxflow().GraphFloat
     colours, move = (_colours, _move) if compiled(engine) else (colours_numpy, move_numpy)
     picks = field.costs.argmin(axis=1)
     # By the triangle inequality, no optimum uses a candidate that costs more than its edges could save.
@@ -84,18 +95,14 @@ def expand(field: Field, *, engine: Engine = "numba") -> Array:
     turn = unchanged = 0
     while unchanged < len(offers):
         offer = offers[turn % len(offers)]
-        turn, unchanged = turn + 1, unchanged + 1
+        turn += 1
+        unchanged += 1
         sites, change, start, end, capacity = move(field, picks, offer)
         if len(sites) == 0 or change.min() >= 0:
             continue
-        graph = graph_type(len(sites), len(start))
-        nodes = graph.add_nodes(len(sites))
-        graph.add_grid_tedges(nodes, np.maximum(change, 0), np.maximum(-change, 0))
-        if len(start):
-            graph.add_edges(start, end, capacity, np.zeros_like(capacity))
-        graph.maxflow()
-        if len(switched := sites[graph.get_grid_segments(nodes)]):
-            picks[switched], unchanged = offer[switched], 1
+        if len(switched := sites[minimum_cut(change, start, end, capacity)]):
+            picks[switched] = offer[switched]
+            unchanged = 1
     return picks
 
 
@@ -106,12 +113,14 @@ def _colours(field: Field, viable: Array) -> Array:
     labels = field.candidates.ravel()[entries]
     order = np.argsort(labels, kind="mergesort")
     entries, labels = entries[order], labels[order]
-    offers, first = [np.full(n, -1, np.int32)], 0
+    offers = [np.full(n, -1, np.int32)]
+    first = 0
     while first < len(entries):
         last = np.searchsorted(labels, labels[first], side="right")
         colour = 0
         while True:
-            offer, clash = offers[colour], False
+            offer = offers[colour]
+            clash = False
             for e in range(first, last):
                 site = entries[e] // k
                 clash = offer[site] >= 0
@@ -138,14 +147,17 @@ def _move(field: Field, picks: Array, offer: Array) -> tuple[Array, Array, Array
     candidates, costs, neighbours, weights, distance = field
     sites = np.flatnonzero((offer >= 0) & (offer != picks))
     change, capacity = np.empty(len(sites)), np.empty(4 * len(sites))
-    start, end, n_edges = np.empty(len(capacity), np.int64), np.empty(len(capacity), np.int64), 0
+    start = np.empty(len(capacity), np.int64)
+    end = np.empty(len(capacity), np.int64)
+    n_edges = 0
     for node, p in enumerate(sites):
         old, new = candidates[p, picks[p]], candidates[p, offer[p]]
         change[node] = costs[p, offer[p]] - costs[p, picks[p]] + _RELUCTANCE
         for side, q in enumerate(neighbours[p]):
             if q < 0:
                 continue
-            weight, theirs = weights[p, side], candidates[q, picks[q]]
+            weight = weights[p, side]
+            theirs = candidates[q, picks[q]]
             movable = offer[q] >= 0 and offer[q] != picks[q]
             if movable and q < p:
                 change[node] -= weight * distance[old, new]

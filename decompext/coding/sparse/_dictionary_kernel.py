@@ -18,7 +18,8 @@ def add_batch(A: Array, B: Array, X: Array, starts: Array, used: Array, values: 
     for i in range(len(X)):
         x = X[i]
         for entry in range(starts[i], starts[i + 1]):
-            value, sums = values[entry], B[used[entry]]
+            value = values[entry]
+            sums = B[used[entry]]
             for f in range(len(x)):
                 sums[f] += value * x[f]
             for other in range(starts[i], starts[i + 1]):
@@ -39,7 +40,8 @@ def move_atoms(atoms: Array, A: Array, pulls: Array) -> None:
         length = max(A[j, j], np.sqrt(squares))
         for f in range(len(change)):
             moved = pulls[j, f] / length
-            change[f], atoms[j, f] = moved - atoms[j, f], moved
+            change[f] = moved - atoms[j, f]
+            atoms[j, f] = moved
         for later in range(j + 1, len(atoms)):
             weight = A[later, j]
             if weight != 0:  # it is zero for two atoms that no sample has used together

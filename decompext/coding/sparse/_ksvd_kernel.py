@@ -46,7 +46,8 @@ def sweep_sparse(
     X: tuple[Array, Array, Array], codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array
 ) -> None:
     """`sweep_numpy` on sparse rows."""
-    (sample_starts, features, samples), (code_starts, used, values) = X, codes
+    sample_starts, features, samples = X
+    code_starts, used, values = codes
     atom_starts, by_atom, owners = index
     direction, shared = np.empty(atoms.shape[1], atoms.dtype), np.empty(len(atoms), atoms.dtype)
     for j in range(len(atoms)):
@@ -73,7 +74,8 @@ def sweep_sparse(
         for k in partners:  # from here on, `shared` holds each partner's overlap with the new atom
             shared[k] = _dot(atom, atoms[k])
         for entry in entries:
-            i, product = owners[entry], 0.0
+            i = owners[entry]
+            product = 0.0
             for e in range(sample_starts[i], sample_starts[i + 1]):
                 product += samples[e] * atom[features[e]]
             for e in range(code_starts[i], code_starts[i + 1]):
@@ -84,8 +86,10 @@ def sweep_sparse(
 @kernel
 def sweep_dense(residuals: Array, codes: tuple[Array, Array, Array], index: tuple[Array, ...], atoms: Array) -> None:
     """`sweep_numpy` on dense rows. `residuals` starts as the samples; it and `atoms` are padded alike."""
-    (code_starts, used, values), (atom_starts, by_atom, owners) = codes, index
-    width, old = atoms.shape[1], np.empty(atoms.shape[1], atoms.dtype)
+    code_starts, used, values = codes
+    atom_starts, by_atom, owners = index
+    width = atoms.shape[1]
+    old = np.empty(atoms.shape[1], atoms.dtype)
     for i in range(len(residuals)):
         for e in range(code_starts[i], code_starts[i + 1]):
             for f in range(0, width, LANES):
@@ -106,7 +110,8 @@ def sweep_dense(residuals: Array, codes: tuple[Array, Array, Array], index: tupl
         for f in range(width):
             atoms[j, f] = direction[f] / length if length > 0 else old[f]
         for entry in entries:
-            i, products = owners[entry], full(atoms.dtype.type(0), LANES)
+            i = owners[entry]
+            products = full(atoms.dtype.type(0), LANES)
             for f in range(0, width, LANES):
                 products += load(residuals, (i, f), LANES) * load(atoms, (j, f), LANES)
             c = total(products) if length > 0 else values[entry]

@@ -117,7 +117,8 @@ def _add_outer(factor: float, size: int, work: Workspace) -> None:
 @inline
 def _drop(leaving: int, size: int, work: Workspace) -> None:
     """Take an atom out of the inverse Gram matrix, and move the last active atom into its place."""
-    inverse, last = work.inverse, size - 1
+    inverse = work.inverse
+    last = size - 1
     for a in range(size):
         work.within[a] = inverse[leaving, a]
     _add_outer(-1 / inverse[leaving, leaving], size, work)
@@ -153,7 +154,9 @@ def solve_rows(
     rounding = 2 * np.finfo(gram.dtype).eps
     stored = unfinished = 0
     for row in range(len(correlations)):
-        size, enough, allowed = 0, slack, ADMISSIONS_PER_ATOM * len(gram)
+        size = 0
+        enough = slack
+        allowed = ADMISSIONS_PER_ATOM * len(gram)
         while allowed > 0:
             worst, blocks = _scan(correlations, row, gram, size, work)
             top = largest(worst)
@@ -165,17 +168,20 @@ def solve_rows(
             # The shortlist. lanes[1] holds its correlations, and NaN where there is no atom to admit.
             store(lanes, (0, 0), blocks)
             store(lanes, (1, 0), full(gram.dtype.type(np.nan), _LANES))
-            wrong, n_listed = bits(worst > half_gamma), 0
+            wrong = bits(worst > half_gamma)
+            n_listed = 0
             while wrong:
                 lane = lowest_bit(wrong)
                 listed[n_listed] = np.uint32(lanes[0, lane]) + lane
                 lanes[1, n_listed] = correlations[row, listed[n_listed]]
-                wrong, n_listed = wrong & (wrong - 1), n_listed + 1
+                wrong = wrong & (wrong - 1)
+                n_listed += 1
             for a in range(size):
                 for entry in range(n_listed):
                     work.listed_gram[a, entry] = gram[active[a], listed[entry]]
 
-            least_excess, allowed = 0.0, allowed - 1
+            least_excess = 0.0
+            allowed -= 1
             while True:
                 g = load(lanes, (1, 0), _LANES)
                 for a in range(size):
@@ -189,7 +195,9 @@ def solve_rows(
                 for other in range(n_listed):
                     lanes[0, other] = gram[new, listed[other]]
 
-                excess, coefficient, square = magnitude - half_gamma, 0.0, float(gram[new, new]) + ridges[row]
+                excess = magnitude - half_gamma
+                coefficient = 0.0
+                square = float(gram[new, new]) + ridges[row]
                 while True:
                     outside = square - _project(new, gram, size, work)
                     step = excess / outside if outside > DEPENDENT * square and size < capacity else np.inf

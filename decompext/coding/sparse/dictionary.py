@@ -25,7 +25,8 @@ from .lasso import lasso_codes, lasso_objective
 _BLOCK = 64
 _FIRST_BATCH, _LARGEST_BATCH = 1024, 16_384
 _GROWTH = 5  # a batch holds a fifth as many samples as all the batches before it
-_PASSES, _LEAST_BATCHES = 1.5, 30  # the default amount of learning; the second counts batches of the first size
+_PASSES = 1.5  # over the samples, by default
+_LEAST_BATCHES = 30  # of the first size, however few the samples are
 _FORGETTING = 4  # after t samples, the s-th has the weight (s / t)^4, since early codes were made with poor atoms
 _LOOK_AHEAD = 0.5  # a batch is coded with the atoms moved on by this share of their last move
 _RESTART_EVERY = 5  # batches
@@ -51,9 +52,8 @@ def has_levelled(history: list[float], window: int) -> bool:
 def squared_lengths(X: Rows) -> Array:
     if not sparse.issparse(X):
         return np.einsum("ij,ij->i", X, X)
-    pieces = (
-        sparse.csr_array(X[start : start + 256]) for start in range(0, X.shape[0], 256)
-    )  # all at once would copy X
+    # Squaring all the rows at once would copy X.
+    pieces = (sparse.csr_array(X[start : start + 256]) for start in range(0, X.shape[0], 256))
     return np.concatenate([piece.power(2).sum(axis=1) for piece in pieces] or [np.zeros(0)])
 
 
@@ -95,7 +95,7 @@ def batch_sizes(n_samples: int, n_iter: int | None) -> list[int]:
     """
     sizes: list[int] = []
     enough = max(_PASSES * n_samples, _LEAST_BATCHES * min(_FIRST_BATCH, n_samples))
-    while len(sizes) < n_iter if n_iter else sum(sizes) < enough:
+    while (len(sizes) < n_iter) if n_iter else (sum(sizes) < enough):
         sizes.append(min(max(_FIRST_BATCH, sum(sizes) // _GROWTH), _LARGEST_BATCH, n_samples))
     return sizes
 
@@ -115,7 +115,9 @@ def learn_dictionary(
     rng = np.random.default_rng(random_state)
     atoms = first_atoms(X, n_atoms, rng)
     A, B = np.zeros((n_atoms, n_atoms), X.dtype), np.zeros_like(atoms)
-    order, n_seen, before = rng.permutation(len(X)), 0, atoms.copy()
+    order = rng.permutation(len(X))
+    n_seen = 0
+    before = atoms.copy()
     history: list[float] = []
     for step, size in enumerate(batch_sizes(len(X), n_iter), 1):
         batch = X[order.take(np.arange(n_seen, n_seen + size), mode="wrap")]
@@ -125,7 +127,8 @@ def learn_dictionary(
         history.append(lasso_objective(batch[:_FIRST_BATCH], ahead, codes[:_FIRST_BATCH], gamma))
         for sums in (A, B):
             sums *= (n_seen / (n_seen + size)) ** _FORGETTING
-        before, n_seen = atoms.copy(), n_seen + size
+        before = atoms.copy()
+        n_seen += size
         if compiled(engine):
             update_atoms(atoms, A, B, batch, codes)
         else:

@@ -44,9 +44,8 @@ def sweep(X: Rows, codes: sparse.csr_array, atoms: Array, *, engine: Engine = "n
     if isinstance(X, sparse.csr_array):
         sweep_sparse((X.indptr, X.indices, X.data), (codes.indptr, codes.indices, codes.data.copy()), index, atoms)
     else:
-        residuals, padded = (
-            np.pad(np.ascontiguousarray(rows), ((0, 0), (0, -X.shape[1] % LANES))) for rows in (X, atoms)
-        )
+        padding = (0, 0), (0, -X.shape[1] % LANES)
+        residuals, padded = (np.pad(np.ascontiguousarray(rows), padding) for rows in (X, atoms))
         sweep_dense(residuals, (codes.indptr, codes.indices, codes.data), index, padded)
         atoms[:] = padded[:, : X.shape[1]]
 
@@ -55,7 +54,9 @@ class PlainAtoms:
     """The atoms, as rows, while K-SVD learns them from the samples X."""
 
     def __init__(self, X: Rows, n_atoms: int, rng: np.random.Generator, engine: Engine) -> None:
-        self.X, self.engine, self.atoms = X, engine, first_atoms(X, n_atoms, rng)
+        self.X = X
+        self.engine = engine
+        self.atoms = first_atoms(X, n_atoms, rng)
 
     def code(self, n_nonzero: int) -> tuple[sparse.csr_array, Array]:
         """The samples' codes by OMP, and the atoms' Gram matrix."""
@@ -89,12 +90,13 @@ def ksvd(
 ) -> LearnedAtoms:
     """Learn atoms of unit length in `n_iter` sweeps. The history is the mean squared error before each.
 
-    With `growing`, each sweep sees a fresh random batch of the samples, and the batches grow from 4 samples an atom to
-    64. Many cheap sweeps then reach a lower error than a few over all the samples, and sooner.
+    With `growing`, each sweep sees a fresh random batch of the samples, and the batches grow from 4 samples per atom
+    to 64. Many cheap sweeps then reach a lower error than a few over all the samples, and sooner.
     """
     check_at_most(n_atoms, "n_atoms", X.shape[0], "samples")
     check_at_most(n_nonzero, "n_nonzero", n_atoms, "atoms")
-    rng, squares = np.random.default_rng(random_state), squared_lengths(X)
+    rng = np.random.default_rng(random_state)
+    squares = squared_lengths(X)
     dual = compiled(engine) and not growing and suits_dual_form(X, squares, n_atoms)
     atoms = AtomsOverSamples(X, squares, n_atoms, rng) if dual else PlainAtoms(X, n_atoms, rng, engine)
     history: list[float] = []

@@ -46,9 +46,11 @@ class SampleGram:
     """K = X X^T in square blocks, padded with zeros. K is symmetric, so no block above its diagonal is kept."""
 
     def __init__(self, X: sparse.csr_array) -> None:
-        self.n, self.side = X.shape[0], whole_vectors(min(X.shape[0], SPARSE_CHUNK), 64)
+        self.n = X.shape[0]
+        self.side = whole_vectors(min(X.shape[0], SPARSE_CHUNK), 64)
         self.spans = [(start, min(start + self.side, self.n)) for start in range(0, self.n, self.side)]
-        self.tile, arrays = aligned_zeros((TILE_SIZE,), X.dtype), csr_arrays(X, X.dtype)
+        self.tile = aligned_zeros((TILE_SIZE,), X.dtype)
+        arrays = csr_arrays(X, X.dtype)
         pairs = [(i, j) for i in range(len(self.spans)) for j in range(i + 1)]
         # One allocation for all the blocks, so that its memory goes back to the system when K is dropped.
         self.blocks = dict(zip(pairs, aligned_zeros((len(pairs), self.side, self.side), X.dtype), strict=True))
@@ -78,7 +80,9 @@ class AtomsOverSamples:
     """The atoms, as sums of the samples X. It has the methods of `ksvd.PlainAtoms`."""
 
     def __init__(self, X: sparse.csr_array, squares: Array, n_atoms: int, rng: np.random.Generator) -> None:
-        self.X, self.squares, self.K = X, squares, SampleGram(X)
+        self.X = X
+        self.squares = squares
+        self.K = SampleGram(X)
         self.n, self.n_atoms = X.shape[0], n_atoms
         self.atoms = np.zeros((n_atoms, 2 * self.n), X.dtype)
         self.weights, self.correlations = self.atoms[:, : self.n], self.atoms[:, self.n :]
@@ -87,7 +91,8 @@ class AtomsOverSamples:
 
     def restart(self, wasted: Array, samples: Array, rng: np.random.Generator) -> None:
         drawn = samples[draw_samples(self.squares[samples], len(wasted), rng)]
-        wasted, scales = wasted[: len(drawn)], self.squares[drawn] ** -0.5
+        wasted = wasted[: len(drawn)]
+        scales = self.squares[drawn] ** -0.5
         for j, sample, scale in zip(wasted, drawn, scales, strict=True):
             self.weights[j] = 0
             self.weights[j, sample], self.correlations[j] = scale, scale * self.K.row(sample)
@@ -103,9 +108,8 @@ class AtomsOverSamples:
             yield rows, chunk
 
     def code(self, n_nonzero: int) -> tuple[sparse.csr_array, Array]:
-        return pursue(self._chunks(), self.gram, (self.n, self.n_atoms), n_nonzero), self.gram[
-            : self.n_atoms, : self.n_atoms
-        ]
+        codes = pursue(self._chunks(), self.gram, (self.n, self.n_atoms), n_nonzero)
+        return codes, self.gram[: self.n_atoms, : self.n_atoms]
 
     def sweep(self, codes: sparse.csr_array) -> None:
         """`ksvd.sweep_numpy`, in these terms.
@@ -113,10 +117,12 @@ class AtomsOverSamples:
         With c the coefficients of atom j, its new direction is its *target*, c @ X, less the other atoms, each weighted
         by `shared` = c @ codes. The targets are known in advance, since c changes only at atom j's own turn.
         """
-        gram, values, used = self.gram[: self.n_atoms, : self.n_atoms], *_side_by_side(codes)
+        gram = self.gram[: self.n_atoms, : self.n_atoms]
+        values, used = _side_by_side(codes)
         coefficients = sparse.csr_array(codes.T)  # row j is atom j's c
         # Each target's inner products with the samples, and with the atoms. The second are kept up to date.
-        target_correlations, target_overlaps = self.K.product(coefficients), np.zeros_like(gram)
+        target_correlations = self.K.product(coefficients)
+        target_overlaps = np.zeros_like(gram)
         for rows, chunk in self._chunks():
             target_overlaps += coefficients[:, rows] @ chunk[:, : self.n_atoms]
         for first in range(0, self.n_atoms, _BLOCK):
@@ -148,7 +154,8 @@ class AtomsOverSamples:
 
     def rows(self) -> Array:
         """The dictionary W X, in the order that coding reads it in."""
-        columns, weights = np.empty((self.X.shape[1], self.n_atoms), self.X.dtype), Atoms(self.weights)
+        columns = np.empty((self.X.shape[1], self.n_atoms), self.X.dtype)
+        weights = Atoms(self.weights)
         for first in range(0, len(columns), _FEATURES):
             span = slice(first, first + _FEATURES)
             for rows, chunk in weights.correlations(sparse.csr_array(self.X[:, span].T)):

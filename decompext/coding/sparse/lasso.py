@@ -107,6 +107,11 @@ def lasso(X: ArrayLike, dictionary: ArrayLike, *, gamma: float = 0.3, engine: En
     return canonical(lasso_codes(X, Atoms(dictionary), gamma, engine=engine))
 
 
+def _rows_worth_coding(X: Array, atoms: Atoms, gamma: float) -> Array:
+    """No correlation exceeds |x| |d|, so the other rows are too faint to have any code but zero."""
+    return np.flatnonzero(np.einsum("ij,ij->i", X, X) * atoms.squares.max() > (gamma / 2) ** 2)
+
+
 def lasso_codes(
     X: Rows,
     atoms: Atoms,
@@ -117,7 +122,8 @@ def lasso_codes(
     engine: Engine = "numba",
 ) -> sparse.csr_array:
     """The lasso on checked input. For LSC, row i's cost may also have the terms ridge[i] |a|^2 - 2 pull[i] . a."""
-    real, n = atoms.rows.dtype, X.shape[0]
+    real = atoms.rows.dtype
+    n = X.shape[0]
     slack = (4.5e-4 if real == np.float32 else 1e-8) * min(1, gamma / 0.3)
     ridges = np.zeros(n) if ridge is None else np.asarray(ridge, np.float64)
     if not compiled(engine):
@@ -126,13 +132,13 @@ def lasso_codes(
         codes = [lasso_numpy(pulled[i], gram + ridges[i] * identity, gamma / 2, slack) for i in range(n)]
         return sparse.csr_array(np.reshape(codes, (n, atoms.count)), dtype=real)
 
-    coded = np.arange(n)
-    if pull is None and not sparse.issparse(X):
-        # No correlation exceeds |x| |d|, so a row this faint has a code of zero.
-        coded = np.flatnonzero(np.einsum("ij,ij->i", X, X) * atoms.squares.max() > (gamma / 2) ** 2)
+    coded = _rows_worth_coding(X, atoms, gamma) if pull is None and not sparse.issparse(X) else np.arange(n)
     capacity = atoms.count if ridge is not None else min(atoms.count, atoms.length)
-    work, unfinished = workspace(capacity, real), 0
-    values, indices, counts = [np.empty(0, real)], [np.empty(0, np.int32)], np.zeros(n, np.int32)
+    work = workspace(capacity, real)
+    unfinished = 0
+    values = [np.empty(0, real)]
+    indices = [np.empty(0, np.int32)]
+    counts = np.zeros(n, np.int32)
     for rows, correlations in atoms.correlations(X if len(coded) == n else X[coded]):
         if pull is not None:
             correlations[:, : atoms.count] += pull[rows].toarray()

@@ -133,7 +133,8 @@ class LSC(SC):
 
     def code(self, descriptors: Descriptors, *, engine: Engine | None = None) -> sparse.csr_array:
         engine = engine or self.engine
-        X, templates = dense(descriptors.values), self.array("templates")
+        X = dense(descriptors.values)
+        templates = self.array("templates")
         chosen, strengths = most_alike(as_histograms(X), templates, self.k, engine=engine)
         links = as_codes(strengths, chosen, len(templates))
         return pulled_codes(X, self.atoms, links, self._template_codes, self.gamma, self.beta, engine)

@@ -20,7 +20,8 @@ from ._omp_kernel import GROUP, pursue_rows
 
 def omp_numpy(x: Array, atoms: Array, n_nonzero: int, rounding: float) -> Array:
     """One code. It stops early once the residual's correlations have fallen to `rounding` times the first."""
-    code, picked = np.zeros(len(atoms), atoms.dtype), []
+    code = np.zeros(len(atoms), atoms.dtype)
+    picked = []
     negligible = rounding * np.abs(atoms @ x).max()
     for _ in range(n_nonzero):
         correlation = np.abs(atoms @ (x - code @ atoms))
