@@ -1,7 +1,5 @@
 """Checks for other people's ports. Each takes their arrays, and returns a number that is 0 for an exact answer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

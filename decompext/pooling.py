@@ -1,7 +1,5 @@
 """From an image's codes to its signature: spatial-pyramid max pooling (Fang, Sec. IV and Eq. 14)."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
@@ -130,10 +128,6 @@ class Pooled(Encoder):
         Eq. 14, which doubles the signature's length.
     power : float
         The power; 0.5 is the square root, and 1 leaves the responses as they are.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -5,8 +5,6 @@ SVQ:  c_j = exp(-beta |x - b_j|^2), scaled to sum to 1 over all words
 LSVQ: the same over the k nearest
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,10 +47,6 @@ class VQ(CodebookCoder):
         The number of words, which k-means learns.
     n_samples : int
         The most descriptors that a pipeline draws to learn them from.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------
@@ -77,10 +71,6 @@ class SVQ(CodebookCoder):
         The most descriptors that a pipeline draws to learn them from.
     beta : float
         How sharply a word's share falls with its squared distance, in the inverse of that square's units.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------
@@ -113,10 +103,6 @@ class LSVQ(SVQ):
         How sharply a word's share falls with its squared distance, in the inverse of that square's units.
     k : int
         The number of nearest words that share the code.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

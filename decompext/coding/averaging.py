@@ -1,7 +1,5 @@
 """Average pooling of the descriptors themselves, for features that need no dictionary, such as a network's."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -7,8 +7,6 @@ Phi that covariance plus lam diag(d^2). lam = 0 is the approximate LLC of its au
 only a ridge of 1e-4 times the covariance's trace.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -137,10 +135,6 @@ class LLC(CodebookCoder):
         The weight lambda of the penalty on distant words. At 0 this is the approximate LLC of its authors' code.
     sigma : float
         The distance over which that penalty grows by a factor of e, in the descriptors' units.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -4,8 +4,6 @@ Each scale decomposes the texture that the one before left: v_k = u_(k+1) + v_(k
 Texture k is v_k, and structure k is f - v_k, the sum of the first k u's. algorithm1.py has the plain version.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ This driver adds four things to it: a first step that suits the image's contrast
 (coarse.py), over-relaxation (pdhg.py), and checks that come only every few iterations.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 import warnings

@@ -1,7 +1,5 @@
 """Local brightness, which is in neither paper. The other grey descriptors see only differences between pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,10 +19,6 @@ class Brightness(PatchDescriptor):
         The side of a patch, in pixels.
     step : int
         The distance between neighbouring patches, in pixels.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

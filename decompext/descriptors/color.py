@@ -4,8 +4,6 @@ The colours are opponent ones: red against green, yellow against blue, and brigh
 Entry (y * 4 + x) * 6 + c is cell (y, x): the three means, then the three standard deviations.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +29,6 @@ class ColorStatistics(PatchDescriptor):
         The side of a patch, in pixels.
     step : int
         The distance between neighbouring patches, in pixels.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -5,8 +5,6 @@ follow anticlockwise. The 58 patterns with at most two transitions have a bin ea
 order, and all others share the last. Histograms are square-rooted, which gives them length 1.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -112,10 +110,6 @@ class LBP(PatchDescriptor):
         The distance between neighbouring patches, in pixels.
     dead_zone : float
         A neighbour counts as brighter only by more than this. The default is half of one of 255 grey levels.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

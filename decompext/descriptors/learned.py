@@ -5,8 +5,6 @@ apart, and a descriptor is a square block of cells, divided by max(norm, 0.1). W
 out follows hierarchical matching pursuit. A 9x9 block has 48,600 entries, nearly all zero.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,10 +82,6 @@ class LearnedPatches(PatchDescriptor):
         The number of atoms for the patches.
     n_nonzero : int
         The most atoms that a patch's code may use.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

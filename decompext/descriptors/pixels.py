@@ -1,7 +1,5 @@
 """Plain patches of pixels, which are in neither paper. They see the fine grain that SIFT's histograms average away."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,10 +24,6 @@ class Pixels(PatchDescriptor):
     floor : float
         A standard deviation, in the image's units. A patch that varies much more than this has nearly length 1, and a
         fainter one stays short.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -5,8 +5,6 @@ summed over 4x4 cells with triangular weights. Entry (y * 4 + x) * 8 + t is cell
 orientation t, where t = 0 points right and t = 2 down.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
@@ -154,10 +152,6 @@ class SIFT(PatchDescriptor):
         The gradient's filter: a Gaussian's derivative, or its finite differences as in the ScSPM code.
     root : bool
         Take the square root of each entry and keep the descriptor's length: RootSIFT, which is in neither paper.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

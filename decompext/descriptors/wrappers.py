@@ -1,7 +1,5 @@
 """Descriptors that change where another one looks, or add to what it says. Neither paper has them."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
@@ -68,10 +66,6 @@ class Located(_Wrapper):
         The descriptor to wrap, such as ``SIFT()``.
     weight : float
         The scale of the two numbers. They run from -weight / 2 at the top or left edge to weight / 2 at the other.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------
@@ -116,10 +110,6 @@ class Scaled(_Wrapper):
         How many times its size the layer is made; at most 4.
     enlarge_to : float
         A layer of less than this many pixels squared is first enlarged to that area; at most 1024.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------
@@ -181,10 +171,6 @@ class Mirrored(_Wrapper):
     ----------
     descriptor : Descriptor
         The descriptor to wrap, such as ``SIFT()``.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

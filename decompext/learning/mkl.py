@@ -8,8 +8,6 @@ and its eta is -J. For fixed theta the worst a_j solves M a_j = 2 z_j. Eq. 19 as
 times that, a constraint so weak that column generation stalls. We work in the shares m_l = b_l theta_l.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement

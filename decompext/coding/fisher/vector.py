@@ -7,8 +7,6 @@ With t = (x_i - mu_k) / sigma_k and posteriors q_ik, over a cell's N descriptors
 The vector is all u, then all v, with a signed square root and unit length.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -140,10 +138,6 @@ class Fisher(Encoder, Learner):
     balanced : bool
         Give each Gaussian's part of a cell's vector the same length, so that a pattern that fills the image does not
         drown the rare ones. This is in neither paper.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -7,8 +7,6 @@ Each grid point p picks m of its k nearest words. A pick l_p minimises
 by alpha-expansion; the m picks are made in turn, each among the words left. LLC then codes on them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,10 +45,6 @@ class LCSR(CodebookCoder):
         The number of words that it picks.
     beta : float
         The weight of the distance between neighbours' picks. At 0 this is approximate LLC on the m nearest words.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -7,8 +7,6 @@ running sums A = sum a^T a and B = sum a^T x, and minimise over each atom in tur
 and a look ahead along the atoms' last move are added to it, and reach the same objective sooner.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -167,10 +165,6 @@ class SC(DictionaryCoder):
         The most descriptors that a pipeline draws to learn them from.
     gamma : float
         The weight of the penalty on ``|a|_1``. A larger one gives fewer non-zeros.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -5,8 +5,6 @@ fit to what the other atoms leave of the samples that use it. One power iteratio
 (Rubinstein, Zibulevsky and Elad's form), which lets sparse samples stay sparse.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -137,10 +135,6 @@ class OMP(DictionaryCoder):
         The most atoms that a code may use.
     n_iter : int
         How many times K-SVD codes the samples and then refits every atom.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

@@ -12,8 +12,6 @@ the second the most, and drops any atom whose coefficient reaches zero on the wa
 active ones just swaps with one of them, so duplicate atoms do no harm.
 """
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

@@ -7,8 +7,6 @@ codes fixed, code i pays beta sum_j W_ij |c_i - c_j|^2: a lasso with a ridge and
 template descriptors is coded jointly; a new descriptor is pulled toward the codes of its nearest templates.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -90,10 +88,6 @@ class LSC(SC):
         The number of templates that pull on a code.
     n_templates : int
         The most templates to keep.
-    arrays : mapping of str to ndarray
-        What the part has learned. `fit` returns a copy that holds it.
-    engine : {"numba", "numpy"}
-        Whether to run compiled code or its plain twin.
 
     Examples
     --------

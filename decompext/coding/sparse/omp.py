@@ -3,8 +3,6 @@
 Pick the atom most correlated with the residual, refit on all picked so far, and repeat.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
