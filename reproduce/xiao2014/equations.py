@@ -96,6 +96,7 @@ EQUATIONS = {
     "eq9": _solve(
         "CALC's objective",
         r"\min_c \| w x - B c \|^2 + \lambda ( \alpha \| d \odot c \|^2 + \beta \| c / g \|^2 ), \quad 1^T c = w",
+        numpy="coding.calc.algorithm1:calc_numpy",
     ),
     "eq10": _context("Closeness in context", r"g_j = \exp( \rho_j / \sigma_c )"),
     "eq11": _context("The strength of a pair", r"\rho_j = R^q[l_i, j]"),

@@ -13,6 +13,15 @@ version to it. It is slow, and its arrays are dense. The symbols are the paper's
 
 lam weighs Eq. 9's penalty, which alpha and beta divide between d and g. sigma and sigma_c set how fast d and g grow.
 An argument whose default is a function of this file lets a variant replace that step; ignore it on a first reading.
+
+Here the steps run in order, on a row of three descriptors, with two words and one class:
+
+>>> X, B = np.array([[0.25], [0.75], [1.0]]), np.array([[0.0], [1.0]])
+>>> l = cdist(X, B).argmin(axis=1)
+>>> N = context_numpy(np.array([[0, 0], [0, 8], [0, 16]]), radius=8)
+>>> R, _ = templates_numpy(count_pairs_numpy([[(l, N)]], M=2))
+>>> calc_numpy(X, N, B, R, k=2, lam=1e-4, alpha=0.5, beta=0.5, sigma=1, sigma_c=1).round(2).tolist()
+[[0.75, 0.25], [0.25, 0.75], [0.0, 1.0]]
 """
 
 # ruff: noqa: E741 (the paper calls the label l)
