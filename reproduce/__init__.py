@@ -1,6 +1,6 @@
 """Regenerates the papers' figures and tables, and judges their claims. `python -m reproduce --help` lists the commands.
 
-Each paper is one folder, such as fang2014/; engine/papers.py says what such a folder holds.
+Each paper is one folder, such as fang2014/; harness/papers.py says what such a folder holds.
 """
 
 from pathlib import Path

@@ -54,9 +54,8 @@ def _promises_same_bytes(obstacles: list[str]) -> bool:
 @app.command("list", cls=Command)
 def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     """List the items, with their data, status, and the time that the committed runs took."""
-    from .engine.catalogue import Item, item_ids
-    from .engine.costs import estimate
-    from .engine.outputs import FIGURES, read_records, status
+    from .harness.items import Item, item_ids
+    from .harness.outputs import FIGURES, estimate, read_records, status
 
     rows = [["id", "data", f"cost ({tier})", "status", "title"]]
     for item in map(Item, item_ids()):
@@ -83,15 +82,13 @@ def run(
     """Compute and draw items. An interrupted run resumes from the cache."""
     from decompext.store.cache import default_folder
 
-    from .engine.adding import add_methods
-    from .engine.catalogue import Item, item_ids
-    from .engine.checking import check_item
-    from .engine.cluster import prepare_workers
-    from .engine.costs import estimate
-    from .engine.lab import Lab
-    from .engine.outputs import FIGURES
-    from .engine.provenance import code_changes, obstacles
-    from .engine.runner import run_item
+    from .harness.adding import add_methods
+    from .harness.checking import check_item
+    from .harness.items import Item, item_ids
+    from .harness.lab import Lab, prepare_workers
+    from .harness.outputs import FIGURES, estimate
+    from .harness.provenance import code_changes, obstacles
+    from .harness.running import run_item
 
     if everything == bool(ids):
         raise ValueError("name the items to run, or give --all")
@@ -142,9 +139,9 @@ def check(
     quiet: Annotated[bool, typer.Option(hidden=True)] = True,  # each line of the audit is progress enough
 ) -> None:
     """Audit the committed results, in a few minutes and with no data."""
-    from .engine.audit import audit, record_small_cases
-    from .engine.lab import Lab
-    from .engine.provenance import obstacles
+    from .harness.checking import audit, record_small_cases
+    from .harness.lab import Lab
+    from .harness.provenance import obstacles
 
     exact = _promises_same_bytes(obstacles())
     if record and not exact:
@@ -173,7 +170,7 @@ def report(out: Out = None) -> None:
 @app.command(cls=Command)
 def verify(equation: Annotated[str, typer.Argument(help="Such as fang2014/eq11 or xiao2014/alg2.")]) -> None:
     """Show an equation's formula, status and place in the code, and run its checks."""
-    from .engine.verify import verify_equation
+    from .harness.equations import verify_equation
 
     raise typer.Exit(verify_equation(equation))
 
@@ -184,8 +181,7 @@ def ports(
     check: Annotated[Path | None, typer.Option(metavar="DIR", help="Judge the outputs that a port saved here.")] = None,
 ) -> None:
     """Test a port in another language, through .mat or .npz files."""
-    from .engine.port_checks import check_port
-    from .engine.ports import write_cases
+    from .harness.ports import check_port, write_cases
 
     if out and not check:
         print(*write_cases(out), sep="\n")
@@ -253,7 +249,7 @@ def coverage(
 @app.command(cls=Command)
 def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
     """Time the races, and rewrite docs/performance.md."""
-    from .benchmarks.running import main
+    from .races.running import main
 
     main(*names or ())
 

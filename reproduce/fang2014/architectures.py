@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter
 
 from decompext._validation import Array
 
-from ..engine import charts
-from ..engine.studies import Method, Protocol, Study, presets
+from ..harness import charts
+from ..harness.studies import Method, Protocol, Study, presets
 from .protocol import PUBLISHED
 
 

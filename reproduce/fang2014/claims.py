@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..engine.verdicts import ConsistentGain, Fact, Gain, LargestGain, Level, claims_on, ratio_of_means
+from ..harness.verdicts import ConsistentGain, Fact, Gain, LargestGain, Level, claims_on, ratio_of_means
 from .architectures import BLUR, MANY_DICTIONARIES
 from .pretrained import BOTH, IMAGE, LAYERS
 

@@ -2,34 +2,34 @@
 
 from functools import partial
 
-from ..engine.equations import LIBRARY, Equation
-from . import readings as read
+from ..harness.equations import LIBRARY, Equation
+from . import measurements as measure
 
 _printed = partial(Equation, status="as printed")
 _SWEEP, _MEASURE = "decomposition._pdhg_kernel:_sweep", "decomposition._pdhg_kernel:_measure"
 _ENERGY = """gradient_and_energy_of_a_worked_example energy_scales_with_contrast_and_ignores_a_constant_and_transposition
     a_disc_goes_to_the_texture_below_lam_two_over_its_radius tvl1 tvl1_is_within_tol_of_the_optimum"""
 _model = partial(
-    _printed, numpy="decomposition.operators:energy", kernel=_MEASURE, tests=_ENERGY, readings=read.solution
+    _printed, numpy="decomposition.operators:energy", kernel=_MEASURE, tests=_ENERGY, measurements=measure.solution
 )
 _hierarchy = partial(
     _printed,
     numpy="decomposition.algorithm1:algorithm_1",
     kernel=_SWEEP,
     tests="each_scale_decomposes_the_texture_before_it nothing_is_left_for_a_seventh_scale tvl1 tvl1_is_within_tol_of_the_optimum",
-    readings=read.hierarchy,
+    measurements=measure.hierarchy,
 )
 _gradient = partial(
     _printed,
     numpy="decomposition.operators:gradient",
     kernel=_SWEEP,
     tests="gradient_and_energy_of_a_worked_example divergence_is_minus_the_adjoint_of_the_gradient tvl1",
-    readings=read.adjointness,
+    measurements=measure.adjointness,
 )
 _WEIGHTS = (
     "shares_ignore_each_kernels_scale_and_the_order_of_images kernel_weights_reach_the_optimum_of_a_general_solver"
 )
-_weights = partial(_printed, kernel=LIBRARY, tests=_WEIGHTS, readings=read.kernel_weights)
+_weights = partial(_printed, kernel=LIBRARY, tests=_WEIGHTS, measurements=measure.kernel_weights)
 
 EQUATIONS = {
     "eq1": _printed(
@@ -54,7 +54,7 @@ EQUATIONS = {
         numpy="decomposition.operators:lower_bound",
         kernel=_MEASURE,
         tests="no_feasible_dual_bounds_the_energy_from_above tvl1 tvl1_is_within_tol_of_the_optimum",
-        readings=read.solution,
+        measurements=measure.solution,
     ),
     "eq11": Equation(
         "One step of PDHG",
@@ -63,7 +63,7 @@ EQUATIONS = {
         "decomposition.pdhg:pdhg_step",
         _SWEEP,
         "eq_11_as_printed_diverges_and_corrected_converges tvl1 tvl1_is_within_tol_of_the_optimum",
-        read.iteration,
+        measure.iteration,
         printed=r"u^+ = \mathrm{prox}_\tau (u - \tau \, \mathrm{div} \, \xi)",
     ),
     "eq12": _printed(
@@ -72,7 +72,7 @@ EQUATIONS = {
         numpy="decomposition.operators:prox_data decomposition.operators:prox_dual",
         kernel=_SWEEP,
         tests="the_proximal_maps_minimise_eq_12 moreaus_identity tvl1",
-        readings=read.proximal_maps,
+        measurements=measure.proximal_maps,
     ),
     "eq13": _printed(
         "Sparse coding",
@@ -82,7 +82,7 @@ EQUATIONS = {
         tests="""the_lasso_meets_its_optimality_conditions eq_13_has_no_factor_of_one_half
             dictionary_learning_nears_a_planted_dictionarys_objective the_lasso_when_atoms_must_leave
             the_lasso_agrees_with_spams""",
-        readings=read.lasso,
+        measurements=measure.lasso,
     ),
     "eq14": _printed(
         "Max pooling with the signs apart",
@@ -90,7 +90,7 @@ EQUATIONS = {
         numpy="pooling:max_pool_numpy",
         kernel="pooling:_max_pool",
         tests="pooling_of_a_worked_example a_signature_ignores_the_order_of_descriptors pooling",
-        readings=read.split_pooling,
+        measurements=measure.split_pooling,
     ),
     "eq15": _weights(
         "The combined kernel",
@@ -120,7 +120,7 @@ EQUATIONS = {
         "learning.mkl:worst_case",
         LIBRARY,
         f"eq_19_as_printed_does_not_converge {_WEIGHTS}",
-        read.linear_system,
+        measure.linear_system,
         printed=r"( \frac{1}{2} I + \frac{1}{2 \theta_0} \sum_{\ell \ge 1} \theta_\ell \tilde G_\ell ) a_j = z_j",
     ),
     "alg1": _hierarchy(

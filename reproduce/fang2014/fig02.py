@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import demo_crops
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import demo_crops
+from ..harness.studies import Tier
 
 N_SCALES, N_ATOMS = 3, 64
 ILLUSTRATION, SIZE = True, (11, 5.5)

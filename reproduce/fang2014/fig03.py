@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Tier
 
 RADII, CONTRASTS, LAMS = (2, 4, 8, 16), (0.2, 0.5, 1.0), (0.09, 0.18, 0.35, 0.7, 1.6)  # a disc goes below lam = 2 / r
 ILLUSTRATION, SIZE = True, (12, 2)

@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import decomposed, layer_table
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import decomposed, layer_table
+from ..harness.studies import Tier
 
 IMAGE, LEVELS = "camera", 4
 ILLUSTRATION, SIZE = True, (11, 4.4)

@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import decomposed
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import decomposed
+from ..harness.studies import Tier
 
 IMAGE, SCALE, PATCH_SIZES = "camera", 3, (12, 24)
 PATCH = (0.74, 0.2, 0.2)  # the top, left and side of the enlarged patch, as shares of the image

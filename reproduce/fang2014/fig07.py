@@ -12,10 +12,10 @@ from decompext._validation import Array
 from decompext.parts import dense
 from decompext.pipeline.architecture.channels import with_changes
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import decomposed
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import decomposed
+from ..harness.studies import Tier
 
 IMAGE, SCALE, N_ATOMS, N_SHOWN = "coffee", 3, 100, 4
 ILLUSTRATION, SIZE = True, (12, 5.3)

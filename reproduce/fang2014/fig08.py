@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result, over_seeds
-from ..engine.photographs import CREDITS, decomposed
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result, over_seeds
+from ..harness.samples import CREDITS, decomposed
+from ..harness.studies import Tier
 
 SCALE, N_ATOMS, PATCH_SIZE = 3, 256, 10
 ILLUSTRATION, SIZE = True, (10.5, 3.7)

@@ -2,10 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import CREDITS, decomposed, layer_table
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import CREDITS, decomposed, layer_table
+from ..harness.studies import Tier
 
 N_SCALES = 8
 SIZE = (6.5, 4)

@@ -11,9 +11,9 @@ from matplotlib.text import Text
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Tier
 
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
 SIDES = {"original": charts.COLOURS[2], "structure": charts.COLOURS[0], "texture": charts.COLOURS[1]}

@@ -13,10 +13,10 @@ from decompext._validation import Array
 from decompext.decomposition.coarse import warm_start
 from decompext.decomposition.pdhg import NumpyIterate
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import photograph
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import photograph
+from ..harness.studies import Tier
 
 IMAGE, LAM, N_ITER, NAIVE, CANDIDATES = "camera", 0.25, 1000, 0.35, (0.005, 0.01, 0.02, 0.04, 0.08)
 ILLUSTRATION, HAS_CHART, SIZE = True, True, (9, 4.8)

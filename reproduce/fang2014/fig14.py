@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from ..engine.catalogue import Result
+from ..harness.items import Result
 from .architectures import studies, three_panels
 
 STUDIES = studies("caltech101")

@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from ..engine import charts
-from ..engine.catalogue import Result
+from ..harness import charts
+from ..harness.items import Result
 from .architectures import studies
 
 STUDIES = studies("caltech256")

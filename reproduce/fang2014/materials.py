@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Study, presets
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Study, presets
 from .architectures import BLUR, CONTROLS, panel
 
 METHODS = presets("arch2", "arch3", "arch4", "arch5") | {BLUR: CONTROLS[BLUR]}

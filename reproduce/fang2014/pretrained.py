@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 import decompext as dx
 from decompext.pipeline.architecture.channels import reads_network, with_networks
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Method, Protocol, Study
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Method, Protocol, Study
 from .architectures import panel
 
 IMAGE, LAYERS, BOTH = "the network on the image", "the network on the layers", "the network on both"

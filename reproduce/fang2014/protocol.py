@@ -1,6 +1,6 @@
 """Fang's protocol on each benchmark, and the accuracies that the paper reports."""
 
-from ..engine.studies import Protocol
+from ..harness.studies import Protocol
 
 # The sizes and the test images are those of the paper, which repeats each experiment 3 times.
 PROTOCOLS = {

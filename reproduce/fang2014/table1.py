@@ -9,10 +9,10 @@ import pandas as pd
 import decompext as dx
 from decompext._progress import track
 
-from ..benchmarks.timing import Call, seconds
-from ..engine.catalogue import Result
-from ..engine.photographs import photograph
-from ..engine.studies import Method, Tier
+from ..harness.items import Result
+from ..harness.samples import photograph
+from ..harness.studies import Method, Tier
+from ..races.timing import Call, seconds
 
 IMAGE, TRAINING, ROUNDS = "camera", ("astronaut", "coffee", "chelsea"), 3
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")

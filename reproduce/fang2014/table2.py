@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..engine.studies import Study
+from ..harness.studies import Study
 from . import fig13
 from .architectures import CONTROLS, comparison
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..engine.studies import Study, presets
+from ..harness.studies import Study, presets
 from .architectures import comparison, studies
 
 STUDIES = studies("caltech256") | {

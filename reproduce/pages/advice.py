@@ -7,7 +7,7 @@ import pandas as pd
 
 from decompext.data.benchmarks import BENCHMARKS
 
-from ..engine.charts import score_cell
+from ..harness.charts import score_cell
 from ..studies.advice import results_of
 from .blocks import markdown
 

@@ -7,11 +7,11 @@ import pandas as pd
 from decompext.data.benchmarks import BENCHMARKS
 from decompext.learning.metrics import Difference
 
-from ..engine.catalogue import Item, item_ids
-from ..engine.papers import Paper
-from ..engine.studies import Study
-from ..engine.summaries import interval_text
-from ..engine.verdicts import NOT_RUN, UNDECIDED
+from ..harness.items import Item, item_ids
+from ..harness.papers import Paper
+from ..harness.predictions import interval_text
+from ..harness.studies import Study
+from ..harness.verdicts import NOT_RUN, UNDECIDED
 from .blocks import markdown
 
 UNOBTAINABLE = ("caltech256", "voc2007")

@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 from scipy.stats import norm
 
-from ..engine import outputs
-from ..engine.catalogue import Item
-from ..engine.charts import score_cell
-from ..engine.summaries import interval_text
+from ..harness import outputs
+from ..harness.charts import score_cell
+from ..harness.items import Item
+from ..harness.predictions import interval_text
 from ..xiao2014 import ladder, marks
 from .blocks import markdown
 

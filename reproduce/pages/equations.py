@@ -1,6 +1,6 @@
 """The sections of docs/equations.md."""
 
-from ..engine.equations import equation_index, places
+from ..harness.equations import equation_index, places
 
 
 def equation_sections() -> str:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from decompext.plotting.style import drawing
 
-from ..engine import charts
-from ..engine.papers import Paper
+from ..harness import charts
+from ..harness.papers import Paper
 
 _LOOKS = {
     "confirmed": (charts.COLOURS[0], "o"),

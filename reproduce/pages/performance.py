@@ -5,9 +5,7 @@ import pandas as pd
 from .. import ROOT
 from .blocks import markdown
 
-RACES_CSV, JOBS_CSV, MEASURES_CSV = (
-    ROOT / "reproduce" / "benchmarks" / f"{name}.csv" for name in ("races", "jobs", "measures")
-)
+RACES_CSV, MEASURES_CSV = (ROOT / "reproduce" / "races" / f"{name}.csv" for name in ("races", "measures"))
 
 
 def duration(seconds: float) -> str:

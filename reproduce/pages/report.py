@@ -8,10 +8,10 @@ import pandas as pd
 from decompext.reporting.tables import write_csv, write_text
 
 from .. import ROOT
-from ..engine import outputs
-from ..engine.catalogue import Item, item_ids
-from ..engine.judging import claims_table
-from ..engine.photographs import CREDITS
+from ..harness import outputs
+from ..harness.items import Item, item_ids
+from ..harness.samples import CREDITS
+from ..harness.verdicts import claims_table
 from . import advice, claims, context
 from .blocks import fill, markdown
 from .equations import equation_sections

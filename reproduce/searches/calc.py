@@ -184,7 +184,3 @@ def main() -> None:
     print(f"{sum(row['cpu_seconds'] for row in search.log.values()) / 60:.0f} CPU-minutes in {len(search.log)} trials")
     del search  # the comparison needs the memory
     calc_readings.main()
-
-
-if __name__ == "__main__":
-    main()

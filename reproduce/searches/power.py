@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import pinned
 from decompext.pipeline.architecture.channels import with_changes
 
 from .development import Development, quickly_learned
@@ -27,8 +26,3 @@ def main() -> None:
             accuracies[name, power] = development.accuracy(gram)
     rows = [(name, power, accuracies[name, power]) for name in CODERS for power in POWERS]
     pd.DataFrame(rows, columns=["coder", "power", "accuracy"]).to_csv(Path(__file__).with_suffix(".csv"), index=False)
-
-
-if __name__ == "__main__":
-    with pinned():
-        main()

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import pinned
 from decompext.pipeline.architecture.channels import with_changes
 
 from .development import Development, quickly_learned
@@ -22,8 +21,3 @@ def main() -> None:
     table = pd.DataFrame(CANDIDATES, columns=["gradient", "floor"])
     table["accuracy"] = [development.accuracy(gram) for gram in development.grams(quickly_learned(channels))]
     table.to_csv(Path(__file__).with_suffix(".csv"), index=False)
-
-
-if __name__ == "__main__":
-    with pinned():
-        main()

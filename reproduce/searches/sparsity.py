@@ -29,7 +29,3 @@ def main() -> None:
         rows.append({"architecture": name, "gamma": gamma, "power": power, "accuracy": accuracy})
         print(rows[-1], flush=True)
     pd.DataFrame(rows).to_csv(Path(__file__).with_suffix(".csv"), index=False)
-
-
-if __name__ == "__main__":
-    main()

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import pinned
 from decompext.pipeline.architecture.channels import with_changes
 
 from .development import Development, quickly_learned
@@ -41,8 +40,3 @@ def main() -> None:
         for words in WORDS
     ]
     pd.DataFrame(rows).to_csv(Path(__file__).with_suffix(".csv"), index=False)
-
-
-if __name__ == "__main__":
-    with pinned():
-        main()

@@ -19,7 +19,7 @@ from decompext.data.splits import per_class_splits
 from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 
-from ..engine.resources import peak_gigabytes
+from ..races.processes import peak_gigabytes
 from . import pretrained
 
 RESULTS = Path(__file__).with_suffix(".csv")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..engine.lab import Lab
-from ..engine.studies import Method, Protocol, Study, presets
+from ..harness.lab import Lab
+from ..harness.studies import Method, Protocol, Study, presets
 
 RESULTS = Path(__file__).with_suffix(".csv")
 # The best of 184 candidates on the development set, as llc-ridge's settings were.

@@ -12,10 +12,9 @@ import pandas as pd
 
 from decompext._validation import check_choice
 
-from ..engine.lab import Lab
-from ..engine.pools import draw_pool
-from ..engine.resources import peak_gigabytes
-from ..engine.studies import Protocol, Study, presets
+from ..harness.lab import Lab, draw_pool
+from ..harness.studies import Protocol, Study, presets
+from ..races.processes import peak_gigabytes
 
 RESULTS = Path(__file__).with_suffix(".csv")
 PROTOCOLS = {"scene15": Protocol((100,), None, 3), "caltech101": Protocol((30,), 50, 3)}

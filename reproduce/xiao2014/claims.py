@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from ..engine.verdicts import ConsistentGain, Fact, Gain, Level, MeanGain, Similar, claims_on, ratio_of_means
+from ..harness.verdicts import ConsistentGain, Fact, Gain, Level, MeanGain, Similar, claims_on, ratio_of_means
 from . import marks
 from .fig04 import WEIGHTINGS
 from .fig06 import hardest_classes

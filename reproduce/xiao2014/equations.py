@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ..engine.equations import LIBRARY, Equation
-from ..fang2014.readings import lasso
-from . import readings as read
+from ..fang2014.measurements import lasso
+from ..harness.equations import LIBRARY, Equation
+from . import measurements as measure
 
 _rebuilt = partial(Equation, status="reconstructed")
 _assignment = partial(
@@ -12,14 +12,14 @@ _assignment = partial(
     numpy="coding.assignment:soft_assign_numpy",
     kernel="coding._nearest_kernel:select_nearest",
     tests="assignments_of_a_worked_example soft_assignment",
-    readings=read.assignment,
+    measurements=measure.assignment,
 )
 _templates = partial(
     _rebuilt,
     kernel="coding.calc._kernel:count_pairs",
     tests="""templates_and_matches_agree_with_a_brute_force_count templates_are_diagonal_when_the_radius_is_below_the_step
         rows_agree_when_the_radius_exceeds_the_image the_fast_calc_equals_algorithm_1 templates""",
-    readings=read.templates,
+    measurements=measure.templates,
 )
 _solve = partial(
     _rebuilt,
@@ -27,7 +27,7 @@ _solve = partial(
     kernel="coding.calc._kernel:strongest",
     tests="""codes_sum_to_w_and_grow_with_it beta_zero_with_w_one_is_llc the_fast_calc_equals_algorithm_1 calc
         eq_16_solves_eq_9""",
-    readings=read.closed_form,
+    measurements=measure.closed_form,
 )
 _context = partial(
     _solve,
@@ -39,13 +39,13 @@ _entropy = partial(
     numpy="coding.calc.algorithm1:entropy_weights",
     kernel="none; it is one pass of numpy over the counts",
     tests="reweighting_scales_each_column_by_its_entropy",
-    readings=read.entropy,
+    measurements=measure.entropy,
 )
 _refining = partial(
     _rebuilt,
     kernel=LIBRARY,
     tests="algorithm_2_never_raises_its_objective the_word_update_minimises_eq_18_for_a_plain_distance",
-    readings=read.refinement,
+    measurements=measure.refinement,
 )
 
 EQUATIONS = {
@@ -59,7 +59,7 @@ EQUATIONS = {
         numpy="coding.sparse.lasso:lasso_numpy",
         kernel="coding.sparse._lasso_kernel:solve_rows",
         tests="the_lasso_meets_its_optimality_conditions the_lasso_when_atoms_must_leave the_lasso_agrees_with_spams",
-        readings=lasso,
+        measurements=lasso,
     ),
     "eq4": _rebuilt(
         "LLC",
@@ -67,7 +67,7 @@ EQUATIONS = {
         numpy="coding.llc:affine_solve_numpy",
         kernel="coding.llc:_affine_solve",
         tests="llc_sums_to_one_on_the_nearest_words_and_ignores_a_shift beta_zero_with_w_one_is_llc coders eq_16_solves_eq_9",
-        readings=read.limits,
+        measurements=measure.limits,
     ),
     "eq5": _rebuilt(
         "Laplacian sparse coding",
@@ -75,7 +75,7 @@ EQUATIONS = {
         numpy="coding.sparse.lsc:joint_codes",
         kernel="coding.sparse._lasso_kernel:solve_rows coding.similarity:_intersections",
         tests="without_their_extra_terms_lsc_is_sc_and_lcsr_is_llc lsc lsc_agrees_with_cvxpy",
-        readings=read.laplacian,
+        measurements=measure.laplacian,
     ),
     "eq6": _rebuilt(
         "LCSR",
@@ -83,7 +83,7 @@ EQUATIONS = {
         numpy="coding.lcsr.expansion:field_energy coding.lcsr.expansion:move_numpy",
         kernel="coding.lcsr.expansion:_move",
         tests="lcsr_makes_neighbours_share_words lcsr lcsr_against_exhaustive_search",
-        readings=read.spatial,
+        measurements=measure.spatial,
     ),
     "eq7": _templates(
         "The context", r"N(i) = \{ j : \| p_j - p_i \| \le r \}", numpy="coding.calc.algorithm1:context_numpy"
@@ -106,7 +106,7 @@ EQUATIONS = {
         numpy="coding.calc.algorithm1:match_numpy coding.calc.algorithm1:scale_match",
         kernel="coding.calc._kernel:sum_matches",
         tests="the_variants_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
-        readings=read.limits,
+        measurements=measure.limits,
     ),
     "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc.algorithm1:templates_numpy"),
     "eq14": _entropy("A word's entropy", r"H_b = - \sum_a p_{ab} \log p_{ab}, \quad p_{ab} = S[a, b] / \sum_m S[m, b]"),
@@ -122,7 +122,7 @@ EQUATIONS = {
         "Code for every class, then pool",
         r"h_m = \max_{i \in S_m} \max_q c_i^q",
         numpy="coding.calc.algorithm1:calc_numpy pooling:max_pool_numpy",
-        readings=read.limits,
+        measurements=measure.limits,
     ),
     "alg2": _refining(
         "Alternate Eq. 16 with this update, where W is C squared entry by entry",

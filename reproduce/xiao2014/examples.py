@@ -15,8 +15,8 @@ from decompext._parallel import thread_map
 from decompext._progress import track
 from decompext.experiments.prepared import PreparedImages
 
-from ..engine.pools import seed_pool
-from ..engine.studies import SMOKE, Method, Protocol, Tier
+from ..harness.lab import seed_pool
+from ..harness.studies import SMOKE, Method, Protocol, Tier
 
 BENCHMARK = "caltech101"
 PROTOCOL = Protocol(sizes=(30,), test_per_class=3, trials=1, pool=45)

@@ -14,10 +14,10 @@ from decompext._progress import track
 from decompext._validation import Array
 from decompext.parts import dense
 
-from ..engine import charts
-from ..engine.catalogue import Result, over_seeds
-from ..engine.photographs import photograph
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result, over_seeds
+from ..harness.samples import photograph
+from ..harness.studies import Tier
 from . import examples
 
 BENCHMARK, PHOTOGRAPHS, N_PATCHES = examples.BENCHMARK, ("astronaut", "coffee"), 10

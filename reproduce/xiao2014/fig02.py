@@ -9,10 +9,10 @@ import decompext as dx
 from decompext.coding.calc.templates import WordGrid, learn_templates
 from decompext.coding.codebook import nearest_words
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.photographs import photograph
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.samples import photograph
+from ..harness.studies import Tier
 
 IMAGE, N_WORDS, RADIUS = "coffee", 12, 17
 ILLUSTRATION, SIZE = True, (12, 3.2)

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from decompext.pooling import power_normalise
 
-from ..engine.catalogue import Result, over_seeds
-from ..engine.studies import Tier
+from ..harness.items import Result, over_seeds
+from ..harness.studies import Tier
 from . import examples, marks
 
 BENCHMARK, CLASSES, SHOWN_WORDS, TEMPERATURE = examples.BENCHMARK, (marks.CLUTTER, "accordion"), 48, 1.0

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 
 import decompext as dx
 
-from ..engine import charts
-from ..engine.catalogue import Result, over_seeds
-from ..engine.photographs import photograph
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result, over_seeds
+from ..harness.samples import photograph
+from ..harness.studies import Tier
 from . import examples, marks
 
 BENCHMARK, PHOTOGRAPHS, PHOTOGRAPHED_CLUTTER = examples.BENCHMARK, ("astronaut", "chelsea", "coffee"), "gravel"

@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 
 from decompext.data.benchmarks import BENCHMARKS
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Study, presets
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Study, presets
 
 PARTS = ("caltech101", "caltech256")
 METHODS = presets("llc", "calc-control", "calc")

@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 
 from decompext._validation import Array
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.predictions import Predictions
-from ..engine.summaries import paired
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.predictions import Predictions, paired
 from .fig05 import RIVALS
 from .ladder import HEADLINE
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Method, Protocol, Study
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Method, Protocol, Study
 
 BETAS, RADII = (0.0, 0.25, 0.5, 1.0), (4, 9, 17, 33)
 LINES: dict[str, dict[str, Any]] = {"calc": {}, "calc-control": {"control": True}, "w = 1": {"weighting": "one"}}

@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 
 from decompext.data.benchmarks import BENCHMARKS
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Method, Study
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Method, Study
 from .fig05 import RIVALS
 
 WORDS = (256, 512, 1024, 2048, 4096)

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 
 from decompext.learning.metrics import Difference
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Method, Study
-from ..engine.summaries import mean_interval, paired
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.predictions import mean_interval, paired
+from ..harness.studies import Method, Study
 
 
 class Rung(NamedTuple):

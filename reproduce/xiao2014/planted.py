@@ -18,9 +18,9 @@ from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 from decompext.pipeline.architecture.channels import with_changes
 
-from ..engine import charts
-from ..engine.catalogue import Result
-from ..engine.studies import Tier
+from ..harness import charts
+from ..harness.items import Result
+from ..harness.studies import Tier
 
 KINDS, TILE, BLOCK = 12, 8, 3  # a tile is 8 pixels wide, as the paper's step is, and a block is 3 tiles wide
 CELLS, BLOCKS_IN_CELL = 4, (3, 4)  # the finest level of the pyramid is 4 x 4, and a cell has room for 12 blocks

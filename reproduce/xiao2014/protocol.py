@@ -1,6 +1,6 @@
 """CALC's protocol on each benchmark, and the accuracies that the paper reports."""
 
-from ..engine.studies import Protocol
+from ..harness.studies import Protocol
 
 # The sizes and the test images are the paper's. It takes 10 splits of one codebook, where we take a few for each seed:
 # CALC counts its templates from the training images, so every split must code every image again.

@@ -15,10 +15,10 @@ from decompext._progress import track
 from decompext.parts import dense
 from decompext.pooling import power_normalise
 
-from ..benchmarks.timing import seconds
-from ..engine.catalogue import Result
-from ..engine.photographs import demo_crops
-from ..engine.studies import Method, Tier
+from ..harness.items import Result
+from ..harness.samples import demo_crops
+from ..harness.studies import Method, Tier
+from ..races.timing import seconds
 
 CODERS, N_WORDS, NOISE = ("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "calc-control", "calc"), 256, 0.02
 

@@ -4,8 +4,8 @@ import pandas as pd
 
 from decompext.data.benchmarks import BENCHMARKS
 
-from ..engine import charts
-from ..engine.studies import Method, Study, presets
+from ..harness import charts
+from ..harness.studies import Method, Study, presets
 from .protocol import PUBLISHED
 
 WORDS = {"scene15": 1024, "caltech101": 2048, "caltech256": 4096}

@@ -1,7 +1,6 @@
 import pytest
 
-from reproduce.engine.equations import equation_index, places
-from reproduce.engine.verify import verify_equation
+from reproduce.harness.equations import equation_index, places, verify_equation
 
 INDEX = equation_index()
 
@@ -17,17 +16,17 @@ def test_each_equation_has_its_formula_code_and_evidence(name):
     assert equation.formula and bool(equation.printed) == (equation.status == "corrected")
     if not equation.definition:
         found = places(equation)
-        assert {"Numpy", "Kernel", "Properties"} <= found.keys() and equation.readings
+        assert {"Numpy", "Kernel", "Properties"} <= found.keys() and equation.measurements
         assert isinstance(found["Kernel"], str) or "Kernel equals numpy" in found
 
 
-READINGS = {equation.readings for equation in INDEX.values()} - {None}
+MEASUREMENTS = sorted({each.measurements for each in INDEX.values()} - {None}, key=lambda each: each.__name__)
 
 
-@pytest.mark.parametrize("readings", sorted(READINGS, key=lambda each: each.__name__), ids=lambda each: each.__name__)
-def test_the_numbers_that_verify_prints_hold(readings):
-    taken = list(readings())
-    assert taken and [reading for reading in taken if not reading.holds] == []
+@pytest.mark.parametrize("measurements", MEASUREMENTS, ids=lambda each: each.__name__)
+def test_the_numbers_that_verify_prints_hold(measurements):
+    taken = list(measurements())
+    assert taken and [measurement for measurement in taken if not measurement.holds] == []
 
 
 def test_verify_shows_the_printed_beside_the_corrected(capsys, monkeypatch):

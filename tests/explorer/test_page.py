@@ -13,7 +13,7 @@ import tifffile
 
 import decompext as dx
 from decompext.explorer import TOPICS
-from reproduce.benchmarks.explorer import chromium, find_chromium, serving
+from reproduce.races.explorer import chromium, find_chromium, serving
 
 pytest.importorskip("shiny", reason="the explorer needs the `explore` extra")
 expect = pytest.importorskip("playwright.sync_api", reason="these tests need the `browser-test` extra").expect

@@ -20,16 +20,14 @@ from decompext import _rounding
 from decompext._rounding import SETTINGS
 from decompext.store.cache import entry_key
 from reproduce import ROOT
-from reproduce.engine import audit, provenance
-from reproduce.engine.catalogue import Item
-from reproduce.engine.checking import Comparison, Difference, check_seed
-from reproduce.engine.cluster import prepare_workers
-from reproduce.engine.costs import estimate
-from reproduce.engine.lab import Lab
-from reproduce.engine.outputs import FIGURES
-from reproduce.engine.runner import run_seed
-from reproduce.engine.stages import Summary, relative_distance
-from reproduce.engine.studies import Study, presets
+from reproduce.harness import checking, provenance
+from reproduce.harness.checking import Comparison, Difference, check_seed
+from reproduce.harness.items import Item
+from reproduce.harness.lab import Lab, prepare_workers
+from reproduce.harness.outputs import FIGURES, estimate
+from reproduce.harness.provenance import Summary, relative_distance
+from reproduce.harness.running import run_seed
+from reproduce.harness.studies import Study, presets
 
 needs_avx2 = pytest.mark.skipif(not _rounding.is_supported(), reason="needs x86-64 Linux with AVX2")
 STUDY = Study("fang2014", "scene15", presets("arch4"), "test")
@@ -179,7 +177,7 @@ def test_check_notices_a_stale_table_or_picture(reproduce, tmp_path):
 @pytest.mark.parametrize(("obstacles", "code", "word"), [([], 1, "FAILS"), (["it is Arm"], 0, "within the tolerance")])
 def test_the_audit_tolerates_nothing_where_bytes_are_promised(reproduce, monkeypatch, obstacles, code, word):
     comparisons = [Comparison("first", None), Comparison("second", Difference("slightly off", tolerable=True))]
-    monkeypatch.setattr(audit, "audit", lambda *_: comparisons)
+    monkeypatch.setattr(checking, "audit", lambda *_: comparisons)
     monkeypatch.setattr(provenance, "obstacles", lambda: obstacles)
     assert reproduce("check")[:2] == (code, f"first: identical\nsecond: {word}: slightly off\n1 of 2 are identical.\n")
 

@@ -12,13 +12,13 @@ import decompext as dx
 from decompext.coding.calc import templates
 from decompext.reporting.tables import write_csv
 from reproduce import ROOT
-from reproduce.engine import adding, ports
-from reproduce.engine.catalogue import Item, item_ids
-from reproduce.engine.judging import claims_table
-from reproduce.engine.lab import Lab
-from reproduce.engine.outputs import FIGURES
-from reproduce.engine.pieces import read_pieces
-from reproduce.engine.studies import Study, presets
+from reproduce.harness import adding, ports
+from reproduce.harness.items import Item, item_ids
+from reproduce.harness.lab import Lab
+from reproduce.harness.outputs import FIGURES
+from reproduce.harness.predictions import read_pieces
+from reproduce.harness.studies import Study, presets
+from reproduce.harness.verdicts import claims_table
 from reproduce.pages import performance as page
 from reproduce.pages import report
 from reproduce.pages.blocks import filled
@@ -171,12 +171,12 @@ def test_a_paper_is_found_by_being_there(reproduce, tmp_path, monkeypatch):
 
 SMITHS_TABLE = """'Table 1: squares.'
 import pandas as pd
-from ..engine.catalogue import Result
+from ..harness.catalogue import Result
 compute = lambda tier: Result(pd.DataFrame({"square": [4, 9]}))
 cells = lambda table: [["square"], *([str(each)] for each in table.square)]
 """
 SMITHS_CLAIMS = """
-from ..engine.verdicts import Fact, claims_on
+from ..harness.verdicts import Fact, claims_on
 nine = Fact(lambda rows: rows.square.max(), "{}", lambda largest: largest == 9)
 CLAIMS = claims_on("smith2020/table1", "all", {"Nine is a square": nine})
 """

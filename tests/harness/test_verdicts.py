@@ -10,14 +10,22 @@ from scipy import stats
 
 import decompext as dx
 from decompext.learning.metrics import Difference
-from reproduce.engine import pools, provenance
-from reproduce.engine.catalogue import Item, item_ids
-from reproduce.engine.outputs import FIGURES
-from reproduce.engine.pieces import read_pieces, with_neighbour, write_piece
-from reproduce.engine.predictions import Key, Predictions, joined, load_predictions
-from reproduce.engine.studies import Protocol, Study
-from reproduce.engine.summaries import mean_interval, paired
-from reproduce.engine.verdicts import ConsistentGain, Fact, Finding, Gain, LargestGain, Level, Similar, with_holm
+from reproduce.harness import lab, provenance
+from reproduce.harness.items import Item, item_ids
+from reproduce.harness.outputs import FIGURES
+from reproduce.harness.predictions import (
+    Key,
+    Predictions,
+    joined,
+    load_predictions,
+    mean_interval,
+    paired,
+    read_pieces,
+    with_neighbour,
+    write_piece,
+)
+from reproduce.harness.studies import Protocol, Study
+from reproduce.harness.verdicts import ConsistentGain, Fact, Finding, Gain, LargestGain, Level, Similar, with_holm
 from reproduce.xiao2014 import ladder
 
 LABELS = np.repeat([0, 1, 2], (700, 1500, 400))
@@ -53,20 +61,20 @@ def benchmark(monkeypatch):
 
 
 def test_set_aside_images_always_train_and_development_images_and_copies_are_never_tested(benchmark):
-    pool = pools.seed_pool("caltech101", Protocol((4, 8), None, 12, pool=18), "reduced", seed=1, n_aside=2)
+    pool = lab.seed_pool("caltech101", Protocol((4, 8), None, 12, pool=18), "reduced", seed=1, n_aside=2)
     assert len(pool.aside) == 6 and benchmark.development[pool.aside].all() and len(pool.splits) == 24
     assert len(np.unique(np.concatenate([side for split in pool.splits.values() for side in split]))) == 14 + 18 + 18
     for (size, _), (train, test) in pool.splits.items():
         assert set(pool.aside) <= set(train) and not set(train) & set(test) and not benchmark.development[test].any()
         assert pool.targets[train].sum(axis=0).tolist() == [size] * 3
-    splits = pools.seed_pool("caltech101", Protocol((8,), None, 12), "paper", seed=1, n_aside=2).splits.values()
+    splits = lab.seed_pool("caltech101", Protocol((8,), None, 12), "paper", seed=1, n_aside=2).splits.values()
     trained_on_one = [test for train, test in splits if (20 in train) != (22 in train)]
     assert trained_on_one and not any({20, 22} & set(test) for test in trained_on_one)
 
 
 def test_a_split_depends_on_the_seed_and_not_on_the_other_sizes_or_trials(benchmark):
     def drawn(sizes, trials, seed):
-        pool = pools.seed_pool("caltech101", Protocol(sizes, None, trials), "paper", seed, 2)
+        pool = lab.seed_pool("caltech101", Protocol(sizes, None, trials), "paper", seed, 2)
         return pool.aside.tolist(), pool.splits[8, 1][0].tolist()
 
     assert drawn((4, 8), 3, 1) == drawn((8,), 1, 1)
@@ -74,7 +82,7 @@ def test_a_split_depends_on_the_seed_and_not_on_the_other_sizes_or_trials(benchm
 
 
 def test_the_fixed_draw_keeps_development_images_from_the_test_side(benchmark):
-    pool = pools.draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18), "reduced")
+    pool = lab.draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18), "reduced")
     tested = [int(pool.images[i][0, 0]) for _, test in pool.splits.values() for i in test]
     assert len(pool.images) == 14 + 18 + 18 and not benchmark.development[tested].any()
 

@@ -55,12 +55,10 @@ def surface():
         for name in names
         if callable(getattr(resolve(path), name, None))
     ]
-    manual = "".join(path.read_text() for path in [Path("Makefile"), *Path().glob("[dr]*/**/*.[mp][dy]")])
     return {
         "arguments": {path: arguments(resolve(path)) for path in paths + methods},
         "members": classes,
         "commands": {path: commands(resolve(path)) for path in ("decompext.cli:app", "reproduce.__main__:app")},
-        "module commands": sorted(set(re.findall(r"python -m (reproduce\.[\w.]*\w)", manual))),
         "presets": list(PRESETS),
     }
 

@@ -4,8 +4,6 @@ Each folder here has one release's models, which are never edited. The latest al
 """
 
 import json
-import runpy
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -72,30 +70,6 @@ def test_commands_keep_their_flags(released):
         for name, inputs in before.items():
             assert inputs.keys() <= now[name].keys(), name
             assert all(inputs.get(flag) for flag, required in now[name].items() if required), name
-
-
-# Each is started where there is no data, so that it stops once it has understood its arguments.
-STARTED_WITH = {
-    "reproduce.accuracy": ("scene15-5 llc vq --trials 1 2 --cache c --out mine.csv", "not 'scene15-5'"),
-    "reproduce.benchmarks": ("sift nothing", "no 'nothing'"),
-    "reproduce.coders": ("cache llc", "is not there"),
-    "reproduce.fusion": ("cache scene15", "is not there"),
-    "reproduce.mutation": ("--survivors --help", "--survivors"),
-    "reproduce.searches.fusion.ablation": ("cache", "is not there"),
-    "reproduce.searches.fusion.selection": ("cache", "is not there"),
-}
-
-
-@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-def test_module_commands_still_start(released, capsys, monkeypatch, tmp_path):
-    monkeypatch.setenv("DECOMPEXT_DATA", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
-    for name in released["module commands"]:
-        given, expected = STARTED_WITH.get(name, ("", "is not there"))
-        monkeypatch.setattr(sys, "argv", [name, *given.split()])
-        with pytest.raises((SystemExit, FileNotFoundError)) as stopped:
-            runpy.run_module(name, run_name="__main__")
-        assert expected in "".join([str(stopped.value), *capsys.readouterr()]), name
 
 
 def test_presets_keep_their_names(released):

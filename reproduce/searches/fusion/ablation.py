@@ -3,7 +3,6 @@
 Each row is the real classifier's accuracy on one of four folds of a development set. Writes ablation.csv.
 """
 
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import pinned, thread_map
+from decompext._parallel import thread_map
 from decompext._validation import Array
 from decompext.data.splits import Split, fold_splits
 from decompext.experiments.outcome import mean_accuracy
@@ -62,8 +61,3 @@ def main(cache: str) -> None:
             pd.DataFrame(rows, columns=["benchmark", "method", "trial", "n_train", "n_test", "score"]).to_csv(
                 RESULTS, index=False
             )
-
-
-if __name__ == "__main__":
-    with pinned():
-        main(*sys.argv[1:])

@@ -6,13 +6,12 @@ After the third round only the better half stays in. Channels that no longer ear
 Writes selection.csv.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from decompext._parallel import pinned, thread_map
+from decompext._parallel import thread_map
 
 from ..development import Development
 from .candidates import CANDIDATES
@@ -54,8 +53,3 @@ def main(cache: str) -> None:
         chosen.remove(ranked.index[0])
         best = ranked.iloc[0]
     print(*chosen, search.scores(chosen))
-
-
-if __name__ == "__main__":
-    with pinned():
-        main(*sys.argv[1:])

@@ -8,9 +8,9 @@ import pandas as pd
 import decompext as dx
 from decompext.data.splits import per_class_splits
 
-from ...engine.lab import Lab
-from ...engine.predictions import joined
-from ...engine.studies import Method, Protocol, Study
+from ...harness.lab import Lab
+from ...harness.predictions import joined
+from ...harness.studies import Method, Protocol, Study
 
 
 def method(name: str) -> Method:

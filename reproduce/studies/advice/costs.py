@@ -14,7 +14,7 @@ from PIL.PngImagePlugin import PngImageFile
 
 import decompext as dx
 
-from ...benchmarks.processes import measure as run_command
+from ...races.processes import measure as run_command
 from .common import classifier, one_split
 
 METHODS = ("fusion", "texture", "texture + scales", "texture + rotations", "pretrained")

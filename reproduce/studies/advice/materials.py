@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import decompext as dx
 
-from ...engine.studies import Protocol
+from ...harness.studies import Protocol
 from .common import classifier, method, over_two_seeds
 
 METHODS = ("fusion", "texture", "texture + scales")

@@ -7,7 +7,7 @@ import pandas as pd
 import decompext as dx
 from decompext.pipeline.architecture.channels import reads_network
 
-from ...engine.studies import Method, Protocol, presets
+from ...harness.studies import Method, Protocol, presets
 from .common import over_two_seeds
 
 NETWORK = tuple(filter(reads_network, dx.get_preset("pretrained")))

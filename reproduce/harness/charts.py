@@ -15,7 +15,7 @@ from decompext._validation import Array
 from decompext.store.atomic import atomic_file
 
 from .papers import papers
-from .summaries import mean_interval, paired, seed_means
+from .predictions import mean_interval, paired, seed_means
 
 # Okabe and Ito's colours; markers and dashes repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")

@@ -12,8 +12,8 @@ from PIL import Image
 import decompext as dx
 
 from . import inputs
+from .kernels import iterations
 from .processes import measure, write_crops
-from .races import iterations
 from .timing import Call, interleaved
 
 Row = tuple[str, str, str]

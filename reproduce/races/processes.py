@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ..engine.resources import gigabytes
 from . import inputs
 
 # A process's peak memory starts from that of the process which launched it, so a small one stands in between.
@@ -53,3 +52,19 @@ def write_crops(folder: Path, count: int, side: int = 64) -> Path:
         crop = photographs[number % 8][top : top + side, left : left + side]
         Image.fromarray((255 * crop).astype("uint8")).save(place / f"{number}.png", compress_level=0)
     return folder
+
+
+def gigabytes(max_rss: int) -> float:
+    """From the system's `ru_maxrss`, which counts bytes on macOS and kibibytes elsewhere."""
+    return max_rss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def peak_gigabytes() -> float:
+    """The most that this process has held in memory so far."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 1e9
+    import resource
+
+    return gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)

@@ -1,9 +1,10 @@
-"""The images that a study uses, and its splits.
+"""Where a study runs: the images that it uses, its splits, and the call of the package's runner.
 
 A few images of each class are set aside. They fall on the training side of every split, and all dictionaries
 are learned from them alone, so one set of signatures serves every trial and training size.
 """
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,18 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
+from decompext._rounding import SETTINGS, apply_settings, current_settings
 from decompext._validation import Array
+from decompext._workers import open_workers
 from decompext.data.benchmarks import BENCHMARKS
 from decompext.data.splits import Split, per_class_splits
 from decompext.experiments.protocol import PerClass, aside_per_class, draw_seed, untainted
+from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
 from decompext.store.cache import digest
 
-from .studies import Protocol, Tier
+from .predictions import Key, Predictions
+from .studies import Protocol, Study, Tier
 
 SEED = 0
 _SMOKE_SIDE = 56
@@ -123,3 +128,59 @@ def _smoke_table(multilabel: bool) -> pd.DataFrame:
     table["path"] = pd.Series([np.hstack([image, images[j]]) for image, j in zip(images, partners, strict=True)])
     table["split"] = np.where(np.arange(len(table)) % 3 == 2, "test", "train")
     return table
+
+
+@dataclass(frozen=True)
+class Lab:
+    """Where studies run, and at which tier. Studies share work through the cache, and resume from it."""
+
+    tier: Tier
+    folder: Path  # of the cache
+    n_jobs: int | None = -1
+    scheduler: Any = None
+
+    def pool(self, study: Study, seed: int) -> Pool:
+        n_aside = images_aside(study.benchmark, study.whole_protocol(self.tier).sizes[0])
+        return seed_pool(study.benchmark, study.protocol(self.tier), self.tier, seed, n_aside)
+
+    def run_seed(self, study: Study, seed: int) -> Predictions:
+        """One seed of the study, which is a piece of work that stands alone."""
+        return self._predict(study, self.pool(study, seed), seed)
+
+    def run(self, study: Study, protocol: Protocol) -> pd.DataFrame:
+        """The scores of the one fixed draw that our own studies use, with a row for each method and split."""
+        scores = self._predict(study, draw_pool(study.benchmark, protocol, self.tier), SEED).scores()
+        return scores.drop(columns="seed").assign(benchmark=study.benchmark)
+
+    def _predict(self, study: Study, pool: Pool, seed: int) -> Predictions:
+        methods = {name: method.classifier(self.tier) for name, method in study.methods.items()}
+        answers: dict[str, dict[Key, Array]] = {}
+        options = {"seed": seed, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}
+        for name, split, outcome in run_splits(methods, pool.images, pool.targets, pool.splits, pool.aside, **options):
+            logging.getLogger("decompext").info("Seed %d: %s, %d a class, split %d", seed, name, *split)
+            answer = outcome.scores.astype(np.float32) if pool.multilabel else outcome.predicted
+            answers.setdefault(name, {})[Key(seed, *split)] = answer
+        splits = {Key(seed, *name): split for name, split in pool.splits.items()}
+        return Predictions(pool.classes.astype(str), pool.targets, splits, answers)
+
+
+def prepare_workers(scheduler: str) -> None:
+    """The libraries read the settings only once, so a worker that lacks them is restarted by its nanny."""
+    with open_workers(1, scheduler) as workers:
+        from distributed import NannyPlugin
+
+        class Rounding(NannyPlugin):  # as a plugin, it also reaches the nannies that join later
+            def setup(self, nanny: Any) -> None:
+                apply_settings()
+
+        def lacking() -> list[str]:
+            return [address for address, found in workers.client.run(current_settings).items() if found != SETTINGS]
+
+        workers.client.register_plugin(Rounding(), name="decompext-rounding")
+        if stale := lacking():
+            workers.client.restart_workers(stale, raise_for_error=False)
+        if stale := lacking():
+            raise ValueError(
+                f"the worker at {stale[0]} would round differently from this machine. A worker needs x86-64 Linux with "
+                f"AVX2, a nanny, and no values of its own for {', '.join(SETTINGS)}"
+            )

@@ -21,55 +21,57 @@ from decompext.coding.similarity import as_histograms
 from decompext.coding.sparse.lsc import joint_codes, similarity_graph
 from decompext.parts import dense
 
-from ..engine.equations import Reading
-from ..engine.samples import calc_problem, coding_problem, labelled_patches
+from ..harness.equations import Measurement
+from ..harness.samples import calc_problem, coding_problem, labelled_patches
 
 
-def assignment() -> Iterator[Reading]:
+def assignment() -> Iterator[Measurement]:
     X, words = coding_problem()
     hard, sharp = (soft_assign_numpy(X, words, k, beta) for k, beta in ((1, 0), (20, 1e5)))
     soft = soft_assign_numpy(np.zeros((1, 1)), np.array([[1.0], [2.0]]), 2, np.log(2))[0]
-    yield Reading("codes' ratio for words at 1 and 2, at beta = ln 2", soft[0] / soft[1], 8 - 1e-9, 8 + 1e-9)
-    yield Reading("largest |soft - hard| at beta = 1e5", np.abs(sharp - hard).max(), 0, 1e-6)
+    yield Measurement("codes' ratio for words at 1 and 2, at beta = ln 2", soft[0] / soft[1], 8 - 1e-9, 8 + 1e-9)
+    yield Measurement("largest |soft - hard| at beta = 1e5", np.abs(sharp - hard).max(), 0, 1e-6)
 
 
-def laplacian() -> Iterator[Reading]:
+def laplacian() -> Iterator[Measurement]:
     X, words = coding_problem()
     graph = similarity_graph(as_histograms(X), 3, engine="numpy")
     L = np.diag(graph.sum(axis=1)) - dense(graph)
     alone, joint = (joint_codes(X, Atoms(words), graph, 0.3, beta, engine="numpy") for beta in (0, 0.2))
-    yield Reading("trace(C' L C) without the term", rough := np.trace(alone.T @ L @ alone))
-    yield Reading("trace(C' L C) with it", np.trace(joint.T @ L @ joint), 0, 0.9 * rough)
+    yield Measurement("trace(C' L C) without the term", rough := np.trace(alone.T @ L @ alone))
+    yield Measurement("trace(C' L C) with it", np.trace(joint.T @ L @ joint), 0, 0.9 * rough)
 
 
-def spatial() -> Iterator[Reading]:
+def spatial() -> Iterator[Measurement]:
     described = labelled_patches()[0][0]
     field = dx.LCSR(n_atoms=12, beta=0.3).fit(described).field(described, engine="numpy")
-    yield Reading("energy of the nearest words", nearest := field_energy(field, np.zeros(len(field.costs), int)))
-    yield Reading(
+    yield Measurement("energy of the nearest words", nearest := field_energy(field, np.zeros(len(field.costs), int)))
+    yield Measurement(
         "energy after alpha-expansion", field_energy(field, expand(field, engine="numpy")), 0, 0.999 * nearest
     )
 
 
-def templates() -> Iterator[Reading]:
+def templates() -> Iterator[Measurement]:
     described = labelled_patches()[0][0]
     words = np.random.default_rng(0).integers(5, size=described.grid)
 
     def template(radius: float) -> Array:
         return learn_templates([[WordGrid(described, words, radius)]], 5, engine="numpy")[0].toarray().reshape(5, 5)
 
-    yield Reading("points within r = 17, at a step of 8", len(neighbour_offsets(described, 17)), 13, 13)
-    yield Reading("largest |R - I| for r below the step", np.abs(template(7) - np.eye(5)).max(), 0, 0)
-    yield Reading("largest difference between rows for r past the image", np.ptp(template(500), axis=0).max(), 0, 1e-6)
+    yield Measurement("points within r = 17, at a step of 8", len(neighbour_offsets(described, 17)), 13, 13)
+    yield Measurement("largest |R - I| for r below the step", np.abs(template(7) - np.eye(5)).max(), 0, 0)
+    yield Measurement(
+        "largest difference between rows for r past the image", np.ptp(template(500), axis=0).max(), 0, 1e-6
+    )
 
 
-def entropy() -> Iterator[Reading]:
+def entropy() -> Iterator[Measurement]:
     pure, common = entropy_weights(np.array([[2.0, 1], [0, 1], [0, 1], [0, 1]]), 1)
-    yield Reading("weight of a word seen beside one word", pure, 1, 1)
-    yield Reading("weight of one seen beside four alike", common, 0.25 - 1e-12, 0.25 + 1e-12)
+    yield Measurement("weight of a word seen beside one word", pure, 1, 1)
+    yield Measurement("weight of one seen beside four alike", common, 0.25 - 1e-12, 0.25 + 1e-12)
 
 
-def closed_form() -> Iterator[Reading]:
+def closed_form() -> Iterator[Measurement]:
     (X, words), w = coding_problem(), 0.7
     near = nearest_words_numpy(X[:1], words, 4)
     covariances, distances = covariances_numpy(X[:1], words, near, 0)
@@ -83,25 +85,25 @@ def closed_form() -> Iterator[Reading]:
 
     code = code_numpy(covariances[0], locality[0] + context, w)
     general = minimize(cost, np.full(4, w / 4), constraints={"type": "eq", "fun": lambda c: c.sum() - w}, tol=1e-14)
-    yield Reading("Eq. 9 at a general solver's minimum", general.fun)
-    yield Reading("Eq. 9 at the closed form", cost(code), general.fun - 1e-9, general.fun + 1e-9)
-    yield Reading("largest difference between the two codes", np.abs(code - general.x).max(), 0, 1e-5)
+    yield Measurement("Eq. 9 at a general solver's minimum", general.fun)
+    yield Measurement("Eq. 9 at the closed form", cost(code), general.fun - 1e-9, general.fun + 1e-9)
+    yield Measurement("largest difference between the two codes", np.abs(code - general.x).max(), 0, 1e-5)
 
 
-def limits() -> Iterator[Reading]:
+def limits() -> Iterator[Measurement]:
     calc, described = calc_problem()
     plain = replace(calc, alpha=1.0, beta=0.0, weighting="one").transform(described, engine="numpy")
     llc = dx.llc(described.values, calc.codebook.rows, k=calc.k, lam=calc.lam, engine="numpy")
     w = calc.weights(
         described, nearest_words_numpy(dense(described.values), calc.codebook.rows, 1)[:, 0], engine="numpy"
     )
-    yield Reading("largest |CALC - LLC| at beta = 0 and w = 1", abs(plain - llc).max(), 0, 1e-6)
-    yield Reading("mean w for the image's own class", w[:, -1].mean(), low=w[:, :-1].mean(axis=0).max())
+    yield Measurement("largest |CALC - LLC| at beta = 0 and w = 1", abs(plain - llc).max(), 0, 1e-6)
+    yield Measurement("mean w for the image's own class", w[:, -1].mean(), low=w[:, :-1].mean(axis=0).max())
 
 
-def refinement() -> Iterator[Reading]:
+def refinement() -> Iterator[Measurement]:
     X, words = coding_problem()
     w, penalty = np.ones(len(words)), lambda d, near: 0.3 * 0.5 * d**2 + 0.1
     history = refine_codebook(words, w, X[:6], penalty, k=3, lam=0.3, alpha=0.5, sigma=1.0, engine="numpy").history
-    yield Reading("Eq. 18 at the start", history[0])
-    yield Reading("Eq. 18 at the end", history[-1], 0, 0.9 * history[0])
+    yield Measurement("Eq. 18 at the start", history[0])
+    yield Measurement("Eq. 18 at the end", history[-1], 0, 0.9 * history[0])

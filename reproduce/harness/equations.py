@@ -1,6 +1,11 @@
 """The index of the papers' equations: each one's formula, its place in the code, and its evidence."""
 
 import ast
+import importlib.util
+import math
+import re
+import subprocess
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +18,7 @@ from .papers import papers
 _EVIDENCE = {"equations": "Properties", "kernels": "Kernel equals numpy", "oracles": "Outside solvers"}
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     """One number, and the range in which it should lie."""
 
     what: str
@@ -36,7 +41,7 @@ class Equation:
     numpy: str = ""
     kernel: str = ""  # or LIBRARY
     tests: str = ""
-    readings: Callable[[], Iterable[Reading]] | None = None
+    measurements: Callable[[], Iterable[Measurement]] | None = None
     printed: str = ""  # the paper's formula, where ours corrects it
     definition: str = ""  # why nothing computes it, if nothing does
 
@@ -84,3 +89,37 @@ def equation_index() -> dict[str, Equation]:
         for paper in papers()
         for key, equation in paper.get("equations", "EQUATIONS", {}).items()
     }
+
+
+def _line(measurement: Measurement) -> str:
+    limits = [
+        f"{word} {end:.6g}"
+        for word, end in (("at least", measurement.low), ("at most", measurement.high))
+        if math.isfinite(end)
+    ]
+    verdict = f"  ({', '.join(limits)}: {'ok' if measurement.holds else 'FAILS'})" * bool(limits)
+    return f"  {measurement.what:<56}{measurement.value:>12.6g}{verdict}"
+
+
+def verify_equation(name: str) -> int:
+    """Returns the exit code."""
+    name = re.sub(r"(eq|alg)0+", r"\1", name)
+    if name not in (index := equation_index()):
+        raise ValueError(f"there is no {name!r}; choose from {', '.join(index)}")
+    equation = index[name]
+    print(f"{name}: {equation.title} ({equation.status})\n\n  {equation.formula}\n")
+    if equation.printed:
+        print(f"The paper prints:\n\n  {equation.printed}\n")
+    if equation.measurements is None:
+        print(f"Only a definition. {equation.definition}")
+        return 0
+    for kind, found in places(equation).items():
+        print(f"{kind}:", *([found] if isinstance(found, str) else map("::".join, found)), sep="\n  ")
+    measurements = list(equation.measurements())
+    print("\nOn a small problem:", *map(_line, measurements), "", sep="\n", flush=True)
+    failed = not all(measurement.holds for measurement in measurements)
+    if importlib.util.find_spec("pytest") is None:
+        print("To run its tests too: pip install -e '.[test]'")
+        return int(failed)
+    command = [sys.executable, "-m", "pytest", "-q", *map("::".join, tests_of(equation))]
+    return subprocess.run(command, cwd=ROOT).returncode or int(failed)

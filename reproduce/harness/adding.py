@@ -15,13 +15,11 @@ from decompext.plotting.style import drawing
 from decompext.reporting.tables import latex_table, plain_table, write_csv, write_text
 
 from . import charts, outputs
-from .catalogue import Item
+from .items import Item
 from .lab import Lab
-from .pieces import read_pieces
-from .predictions import Predictions, joined
-from .runner import missing_data
+from .predictions import Predictions, interval_text, joined, mean_interval, paired, read_pieces
+from .running import missing_data
 from .studies import Method, Study, Tier
-from .summaries import interval_text, mean_interval, paired
 
 _SMOKE_ATOMS = 10
 

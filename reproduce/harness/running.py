@@ -11,10 +11,10 @@ from decompext.data.benchmarks import benchmark_status
 from decompext.pipeline.estimator import plan_extractor
 
 from . import outputs, provenance
-from .catalogue import Item
+from .items import Item
 from .lab import Lab
-from .pieces import write_piece
-from .stages import summarise_stages
+from .predictions import write_piece
+from .provenance import summarise_stages
 from .studies import TIERS, Study, Tier
 
 

@@ -11,7 +11,8 @@ Where an image has many labels, `targets` (images, classes) and `scores` (method
 places of `labels` and `mistakes`.
 """
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +25,12 @@ from decompext._validation import Array
 from decompext.data.splits import Split
 from decompext.experiments import statistics
 from decompext.experiments.outcome import Outcome
+from decompext.experiments.statistics import seed_interval
 from decompext.learning.metrics import Difference
+from decompext.reporting.tables import write_text
 from decompext.store.atomic import atomic_file
+
+from .studies import TIERS, Study, Tier
 
 _TRAIN, _TEST = 1, 2
 NO_INTERVAL = Difference(np.nan, np.nan, np.nan, np.nan)
@@ -149,3 +154,64 @@ def joined(pieces: Iterable[Predictions]) -> Predictions:
         for method, own in piece.answers.items():
             answers.setdefault(method, {}).update(own)
     return Predictions(first.classes, first.targets, splits, answers)
+
+
+class Pieces(NamedTuple):
+    """The finished seeds of the highest tier that has any."""
+
+    tier: Tier
+    records: dict[int, dict[str, Any]]  # by seed
+    predictions: Predictions
+
+
+def _path(study: Study, out: Path, tier: Tier, seed: int) -> Path:
+    return out / study.id / f"{tier}-seed{seed}.npz"
+
+
+def write_piece(study: Study, out: Path, predictions: Predictions, record: dict[str, Any]) -> None:
+    path = _path(study, out, record["tier"], record["seed"])
+    write_text(path.with_suffix(".json"), json.dumps(record, indent=1) + "\n")
+    predictions.save(path)
+
+
+def read_pieces(study: Study, out: Path, only: Sequence[int] = ()) -> Pieces | None:
+    """Only the protocol's own seeds are read, so no verdict can be changed by running more."""
+    for tier in reversed(TIERS):
+        seeds = [seed for seed in study.seeds_at(tier) if not only or seed in only]
+        paths = {seed: path for seed in seeds if (path := _path(study, out, tier, seed)).exists()}
+        if paths:
+            records = {seed: json.loads(path.with_suffix(".json").read_bytes()) for seed, path in paths.items()}
+            return Pieces(tier, records, joined(map(load_predictions, paths.values())))
+    return None
+
+
+def with_neighbour(study: Study, out: Path) -> Pieces | None:
+    """The study's pieces, with the methods of the study that it stands beside, if that was run at the same tier."""
+    own = read_pieces(study, out)
+    other = study.beside and read_pieces(study.beside, out)
+    if not (own and other and own.tier == other.tier):
+        return own
+    return own._replace(predictions=joined([other.predictions, own.predictions]))
+
+
+def seed_means(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby("seed").score.mean()
+
+
+def mean_interval(rows: pd.DataFrame) -> Difference:
+    return seed_interval(seed_means(rows).to_numpy()) if len(rows) else NO_INTERVAL
+
+
+def paired(rows: pd.DataFrame, better: str, worse: str) -> pd.DataFrame:
+    """The rows of `better` on the splits that `worse` has too, with their difference as the score."""
+    same = [name for name in ("train_per_class", "seed", "trial", "label", "value") if name in rows]
+    same = [name for name in same if rows[name].notna().any()]
+    both = rows[rows.method == better].merge(rows.loc[rows.method == worse, [*same, "score"]], on=same)
+    return both.assign(score=both.score_x - both.score_y)
+
+
+def interval_text(found: Difference, sign: str = "+") -> str:
+    if pd.isna(found.mean):
+        return ""
+    ends = "" if pd.isna(found.low) else f" [{found.low:{sign}.2f}, {found.high:{sign}.2f}]"
+    return f"{found.mean:{sign}.2f}{ends}"

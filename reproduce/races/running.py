@@ -12,8 +12,7 @@ from .. import ROOT
 from ..pages import performance as page
 from ..pages.blocks import fill
 from . import calc, explorer, limits, scaling, timing
-from .jobs import JOBS, run_job
-from .races import RACES
+from .kernels import RACES
 
 MEASURES = {
     "growth": scaling.growth,
@@ -27,7 +26,6 @@ MEASURES = {
     "large-training": limits.large_training,
 }
 _COLUMNS = ("answers", "ours", "theirs", "rounds", "ratio", "low", "high", "floor", "twin")
-_JOB_COLUMNS = (*_COLUMNS[:-2], "our_gb", "their_gb")
 
 
 def race(name: str) -> dict[str, Any]:
@@ -44,15 +42,6 @@ def race(name: str) -> dict[str, Any]:
     )
 
 
-def job(name: str) -> dict[str, Any]:
-    entry = JOBS[name]
-    try:
-        measured = run_job(entry)
-    except FileNotFoundError as error:  # of 15-Scenes, or of the release
-        measured = {"answers": f"not run: {error}"}
-    return {"name": name, "job": entry.title, "target": entry.target} | dict.fromkeys(_JOB_COLUMNS) | measured
-
-
 def record(path: Path, rows: pd.DataFrame, order: list[str]) -> None:
     """Rows replace those of their name, so a run may be made in pieces."""
     print(rows.to_string(index=False, header=False), flush=True)
@@ -65,13 +54,11 @@ def record(path: Path, rows: pd.DataFrame, order: list[str]) -> None:
 
 
 def main(*names: str) -> None:
-    if unknown := set(names) - {*RACES, *JOBS, *MEASURES}:
-        raise ValueError(f"there is no {unknown.pop()!r}; choose from {', '.join([*RACES, *JOBS, *MEASURES])}")
-    for name in names or [*RACES, *JOBS, *MEASURES]:
+    if unknown := set(names) - {*RACES, *MEASURES}:
+        raise ValueError(f"there is no {unknown.pop()!r}; choose from {', '.join([*RACES, *MEASURES])}")
+    for name in names or [*RACES, *MEASURES]:
         if name in RACES:
             record(page.RACES_CSV, pd.DataFrame([race(name)]), list(RACES))
-        elif name in JOBS:
-            record(page.JOBS_CSV, pd.DataFrame([job(name)]), list(JOBS))
         else:
             with tempfile.TemporaryDirectory(prefix="decompext-") as scratch, pinned():
                 rows = [(name, *row) for row in MEASURES[name](Path(scratch))]
