@@ -57,7 +57,7 @@ def three_panels(figure: Figure, table: pd.DataFrame) -> None:
 
 def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 1) -> list[list[str]]:
     """Ours at the largest training sizes, beside the published figures that survive."""
-    cells = [["method", "training images a class", "ours (%)", "tier", "published (%)"]]
+    cells = [["method", "training images per class", "ours (%)", "tier", "published (%)"]]
     for part, study in listed.items():
         for name in study.methods:
             rows = table[(table.part == part) & (table.method == name)]

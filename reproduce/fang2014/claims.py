@@ -105,8 +105,8 @@ CLAIMS = [
         {
             "Caltech-256, learned features: arch5 beats arch1": Gain("arch5-learned", "arch1-learned", 5.9, 15),
             "Caltech-256, learned features: arch5 beats arch3": Gain("arch5-learned", "arch3-learned", 4.1, 15),
-            "Caltech-256: the best accuracy at 15 a class": Level("arch5-learned", 38.74, 15),
-            "Caltech-256: the best accuracy at 30 a class": Level("arch5-learned", 46.84, 30),
+            "Caltech-256: the best accuracy at 15 per class": Level("arch5-learned", 38.74, 15),
+            "Caltech-256: the best accuracy at 30 per class": Level("arch5-learned", 46.84, 30),
         },
     ),
     *claims_on(

@@ -1,4 +1,4 @@
-"""Fig. 15: the architectures on Caltech-256, with 15 and with 30 training images a class."""
+"""Fig. 15: the architectures on Caltech-256, with 15 and with 30 training images per class."""
 
 from matplotlib.figure import Figure
 
@@ -14,4 +14,4 @@ def draw(figure: Figure, result: Result) -> None:
     panels = result.table.groupby(["part", "train_per_class"])
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, ((part, size), rows) in zip(grid, panels, strict=True):
-        charts.bars(axes, rows, f"{part} features, {size} images a class")
+        charts.bars(axes, rows, f"{part} features, {size} images per class")

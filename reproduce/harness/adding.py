@@ -45,7 +45,7 @@ def read_methods(file: Path) -> tuple[dict[str, Method], str | None]:
 
 def _comparison(rows: pd.DataFrame, own: list[str], baseline: str) -> list[list[str]]:
     rows = charts.at_largest_size(rows)
-    cells = [["method", f"score at {rows.train_per_class.max()} a class (%)", f"gain over {baseline}, 95% interval"]]
+    cells = [["method", f"score at {rows.train_per_class.max()} per class (%)", f"gain over {baseline}, 95% interval"]]
     for name in [baseline, *own]:
         gain = "" if name == baseline else interval_text(mean_interval(paired(rows, name, baseline)))
         cells.append([name, charts.score_cell(rows[rows.method == name]), gain])

@@ -31,7 +31,7 @@ class Panel(NamedTuple):
     rows: pd.DataFrame
     pairs: Sequence[tuple[str, str]]  # each method whose gain is drawn, with its rival
     x: str = "train_per_class"
-    xlabel: str = "training images a class"
+    xlabel: str = "training images per class"
 
 
 def styles() -> Any:

@@ -44,7 +44,7 @@ def _at(keys: list[Key], size: int) -> list[Key]:
 
 
 def _where(size: int) -> str:
-    return f"{size} a class" if size else ""  # a benchmark that comes with its split has no size
+    return f"{size} per class" if size else ""  # a benchmark that comes with its split has no size
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class ConsistentGain(Gain):
         worst_first = ("reversed", "negligible", UNDECIDED, "confirmed")
         by_size = self.by_size(predictions, keys)
         size = min(by_size, key=lambda size: (worst_first.index(by_size[size].direction), by_size[size].ours.low))
-        return by_size[size]._replace(where=f"{size} a class, the weakest size")
+        return by_size[size]._replace(where=f"{size} per class, the weakest size")
 
 
 class LargestGain(Gain):
@@ -94,14 +94,14 @@ class LargestGain(Gain):
     def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
         by_size = self.by_size(predictions, keys)
         size = max(by_size, key=lambda size: by_size[size].ours.mean)
-        return by_size[size]._replace(where=f"{size} a class, where it is largest")
+        return by_size[size]._replace(where=f"{size} per class, where it is largest")
 
 
 class MeanGain(Gain):
     """The gain as a mean over all the training sizes."""
 
     def judge(self, predictions: Predictions, keys: list[Key]) -> Finding:
-        return self.on(predictions, keys)._replace(where=f"{_sizes(keys)[0]} to {_sizes(keys)[-1]} a class")
+        return self.on(predictions, keys)._replace(where=f"{_sizes(keys)[0]} to {_sizes(keys)[-1]} per class")
 
 
 class Similar(Gain):

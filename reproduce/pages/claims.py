@@ -28,7 +28,7 @@ def _ours(claim: Any) -> str:
 
 def _evidence(claim: Any) -> str:
     if pd.isna(claim.seeds):
-        return f"{claim.tier}; no chance in it"
+        return f"{claim.tier}; deterministic"
     return (
         f"{claim.tier}, {claim.seeds}"
         + f" of {claim.planned_seeds}" * int(claim.seeds < claim.planned_seeds)
@@ -85,9 +85,8 @@ def headlines(claims: pd.DataFrame, on_new_images: bool = False) -> str:
 
 def studies_table() -> str:
     """Each study once, under the first item that shows it."""
-    cells = [
-        ["Item and part", "Data", "Tier", "Training images a class", "Test images a class", "Seeds", "Splits a seed"]
-    ]
+    per_class = ["Training images per class", "Test images per class"]
+    cells = [["Item and part", "Data", "Tier", *per_class, "Seeds", "Splits per seed"]]
     first: dict[str, tuple[str, Study]] = {}
     for item in map(Item, item_ids()):
         for part, study in item.studies.items():

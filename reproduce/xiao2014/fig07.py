@@ -2,7 +2,7 @@
 
 The paper learns the words by Algorithm 2, so they change with beta. The first panel keeps one set of k-means words,
 so that only the coder changes, and has the control at each beta. With w = 1 and beta = 0, CALC is penalised LLC.
-The reduced tier trains on 6 images a class and tests on 10 or a few less.
+The reduced tier trains on 6 images per class and tests on 10 or a few less.
 """
 
 from typing import Any
@@ -52,6 +52,6 @@ def draw(figure: Figure, result: Result) -> None:
     for letter, (part, (_, words, xlabel)) in zip("abc", _PANELS.items(), strict=True):
         rows = charts.swept(result.table[result.table.part == part])
         pairs = [("calc", rival) for rival in rows.method.unique() if rival != "calc"]
-        title = f"({letter}) {words}, {rows.train_per_class.max()} training images a class"
+        title = f"({letter}) {words}, {rows.train_per_class.max()} training images per class"
         panels[title] = charts.Panel(rows, pairs, "value", xlabel)
     charts.paired_panels(figure, panels)

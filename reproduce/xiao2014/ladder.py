@@ -67,7 +67,7 @@ def draw(figure: Figure, result: Result) -> None:
         means, reaches = zip(*((each.mean, each.high - each.mean) for each in column), strict=True)
         axes.errorbar(means, names, xerr=reaches, fmt="o", color=charts.COLOURS[colour], capsize=3)
         axes.grid(alpha=0.3)
-    left.set(xlabel=charts.ACCURACY, title=f"{result.table.train_per_class.max()} training images a class")
+    left.set(xlabel=charts.ACCURACY, title=f"{result.table.train_per_class.max()} training images per class")
     left.invert_yaxis()
     right.axvline(0, color="black", linewidth=0.8)
     right.set(xlabel=charts.GAIN, title="over the rung that it changes,\non only the splits that both have")
