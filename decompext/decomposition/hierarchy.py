@@ -28,7 +28,7 @@ class Decomposition:
 
     Attributes
     ----------
-    structures, textures : ndarray of shape (n_scales, *image.shape)
+    structures, textures : ndarray of shape ``(n_scales, *image.shape)``
         The sets F and V of Fang's Eq. 6, coarsest first. The textures are signed.
     lambdas : ndarray of shape (n_scales,)
         Each scale's lambda.

@@ -60,7 +60,7 @@ class TVL1Result:
     ----------
     structure, texture : ndarray of the image's shape
         The paper's u and v. The texture is signed.
-    dual : ndarray of shape (2, *image.shape)
+    dual : ndarray of shape ``(2, *image.shape)``
         The dual variable xi of Eq. 10, from which the lower bound on the energy follows.
     energy : float
         The energy of Eq. 9, summed over the colours.
