@@ -148,4 +148,4 @@ print(f"and {np.mean(repeated):+.2f} on new runs.")
 # 4. Does the gain go when the mechanism is switched off, as with the control of lesson 6?
 #
 # Even then, your interval speaks only of this data set. Other images of the same kinds would give a slightly different
-# gain. The manual's page on comparing methods explains a second, wider interval that allows for this.
+# gain. The manual's section on comparing methods explains a second, wider interval that allows for this.

@@ -1,4 +1,4 @@
-"""How a claim is judged. docs/protocol.md states these rules in words."""
+"""How a claim is judged. docs/replication.md states these rules in words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -196,7 +196,7 @@ def _judge(claim: Claim, out: Path, read: dict[str, Pieces | None]) -> tuple[Fin
 
 
 def claims_table(out: Path) -> pd.DataFrame:
-    """docs/protocol.md describes the columns."""
+    """docs/replication.md describes the columns."""
     read: dict[str, Pieces | None] = {}
     listed = [(paper, claim) for paper in papers() for claim in paper.get("claims", "CLAIMS", [])]
     findings, tiers = map(list, zip(*(_judge(claim, out, read) for _, claim in listed), strict=True))

@@ -14,7 +14,9 @@ from .blocks import markdown
 
 def _name(method: str) -> str:
     preset, _, augment = method.partition(" + ")
-    return method if " " in preset else f"`{preset}`" + f" with `{augment}`" * bool(augment)
+    if " " in preset:
+        return method
+    return f"`{preset}` with `{augment}`" if augment else f"`{preset}`"
 
 
 def _by_method(rows: pd.DataFrame, column: str, heads: dict[Any, str], cell: Callable[[pd.DataFrame], str]) -> str:
@@ -26,11 +28,13 @@ def _by_method(rows: pd.DataFrame, column: str, heads: dict[Any, str], cell: Cal
 
 
 def _materials(rows: pd.DataFrame) -> str:
-    return _by_method(rows, "task", {task: task for task in rows.task.unique()}, score_cell)
+    return _by_method(
+        rows, "task", {task: task.replace(" a class", " per class") for task in rows.task.unique()}, score_cell
+    )
 
 
 def _turning(rows: pd.DataFrame) -> str:
-    heads = {"0": "upright", "90": "turned 90°", "20": "20°", "45": "45°", "half": "half the magnification"}
+    heads = {"0": "upright", "90": "rotated 90°", "20": "20°", "45": "45°", "half": "half the magnification"}
     return _by_method(rows, "change", heads, lambda own: f"{own.score.mean():.1f}")
 
 
@@ -50,19 +54,16 @@ def _unknown(rows: pd.DataFrame) -> str:
 
 
 def _costs(rows: pd.DataFrame) -> str:
-    figures, is_mosaic = rows.set_index("what").figure, rows.what.str.startswith("mosaic").to_numpy()
+    figures = rows.set_index("what").figure
+    is_mosaic = figures.index.str.startswith("mosaic")
     times = [[_name(method), f"{seconds:.2f}"] for method, seconds in figures[~is_mosaic].items()]
-    peak, seconds, right, alike = figures[is_mosaic]
-    return markdown([["", "CPU-seconds an image"], *times]) + (
+    peak, seconds, right, _ = figures[is_mosaic]
+    return markdown([["", "CPU-seconds per image"], *times]) + (
         f"\n\nA 100-megapixel mosaic of 2,500 test images of KTH-TIPS took `predict --tile 200` {seconds:.0f} s on two "
-        f"cores with `texture`, and {peak:.2f} GB. The map gave {right:.1f}% of the tiles their true class, and "
-        f"{alike:.1f}% the class that they get alone."
+        f"cores with `texture`, and {peak:.2f} GB. The map gave {right:.1f}% of the tiles their true class."
     )
 
 
 def blocks() -> dict[str, str]:
     tables = {"materials": _materials, "turning": _turning, "scenes": _scenes, "unknown": _unknown, "costs": _costs}
-    return {
-        name: table(pd.read_csv(results_of(name))) if results_of(name).exists() else "This has not been measured yet."
-        for name, table in tables.items()
-    }
+    return {name: table(pd.read_csv(results_of(name))) for name, table in tables.items()}

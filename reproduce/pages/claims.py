@@ -29,23 +29,20 @@ def _ours(claim: Any) -> str:
 def _evidence(claim: Any) -> str:
     if pd.isna(claim.seeds):
         return f"{claim.tier}; deterministic"
-    return (
-        f"{claim.tier}, {claim.seeds}"
-        + f" of {claim.planned_seeds}" * int(claim.seeds < claim.planned_seeds)
-        + " seeds"
-    )
+    planned = f" of {claim.planned_seeds}" if claim.seeds < claim.planned_seeds else ""
+    return f"{claim.tier}, {claim.seeds}{planned} seeds"
 
 
 def _verdict(claim: Any) -> str:
     size = {"matches": "size matches", UNDECIDED: "size undecided"}.get(claim.size, claim.size)
-    return f"**{claim.verdict}**" + f"; {size}" * bool(claim.direction and claim.size)
+    return f"**{claim.verdict}**; {size}" if claim.direction and claim.size else f"**{claim.verdict}**"
 
 
 def measured(claims: pd.DataFrame) -> str:
     """The claims about accuracy that have a verdict."""
     cells = [["Claim", "Published", "Ours", "Verdict", "Tier"]]
     for claim in claims.dropna(subset="low").itertuples():
-        where = f" ({claim.where})" * bool(claim.where)
+        where = f" ({claim.where})" if claim.where else ""
         cells.append([claim.claim + where, _published(claim), _ours(claim), _verdict(claim), _evidence(claim)])
     return markdown(cells, 5) if cells[1:] else "None of these claims has a verdict yet."
 
@@ -63,30 +60,23 @@ def not_run(claims: pd.DataFrame) -> str:
     lines = []
     for data, own in claims[claims.verdict == NOT_RUN].groupby("data", sort=False):
         why = "We could not get the images" if data in UNOBTAINABLE else "Fewer than 4 seeds have been run"
-        title, items = BENCHMARKS[data].title if data else "Illustrations", ", ".join(own.item.unique())
-        lines.append(f"- **{title}**, {len(own)} claim{'s' * (len(own) > 1)} ({items}). {why}.")
+        title = BENCHMARKS[data].title if data else "Illustrations"
+        count = f"{len(own)} claims" if len(own) > 1 else "1 claim"
+        lines.append(f"- **{title}**, {count} ({', '.join(own.item.unique())}). {why}.")
     return "\n".join(lines)
 
 
-def tally(claims: pd.DataFrame) -> str:
-    verdicts = claims.dropna(subset="low").verdict
-    decided, total = (verdicts != UNDECIDED).sum(), len(verdicts)
-    return f"Of the {total} claims that have an interval, {decided} are decided ({decided / max(total, 1):.0%})."
-
-
-def headlines(claims: pd.DataFrame, on_new_images: bool = False) -> str:
-    cells = [["Paper", "Claim", "Published gain", "Ours, with a 95% interval", "Verdict", "Tier", "On new images"]]
+def headlines(claims: pd.DataFrame) -> str:
+    cells = [["Paper", "Claim", "Published gain", "Ours, with a 95% interval", "Verdict", "Tier"]]
     for claim in claims[claims.headline].itertuples():
         row = [Paper(claim.paper).name, claim.claim, _published(claim) or "not stated", _ours(claim), _verdict(claim)]
-        wider = f"[{claim.low_on_new_images:+.2f}, {claim.high_on_new_images:+.2f}]"
-        cells.append(row + (["", ""] if claim.verdict == NOT_RUN else [_evidence(claim), wider]))
-    return markdown([row[: 6 + on_new_images] for row in cells], 6 + on_new_images)
+        cells.append([*row, "" if claim.verdict == NOT_RUN else _evidence(claim)])
+    return markdown(cells, 6)
 
 
 def studies_table() -> str:
     """Each study once, under the first item that shows it."""
-    per_class = ["Training images per class", "Test images per class"]
-    cells = [["Item and part", "Data", "Tier", *per_class, "Seeds", "Splits per seed"]]
+    cells = [["Item and part", "Tier", "Training images per class", "Test images per class", "Seeds x splits"]]
     first: dict[str, tuple[str, Study]] = {}
     for item in map(Item, item_ids()):
         for part, study in item.studies.items():
@@ -95,13 +85,12 @@ def studies_table() -> str:
         if study.benchmark not in UNOBTAINABLE:
             sizes, tested, trials, pool = study.protocol(study.tier)
             test = f"up to {tested}" if tested else f"the rest of {pool}" if pool else "the rest"
-            title = BENCHMARKS[study.benchmark].title
-            cells.append([name, title, study.tier, ", ".join(map(str, sizes)), test, str(study.seeds), str(trials)])
-    return markdown(cells, 5)
+            cells.append([name, study.tier, ", ".join(map(str, sizes)), test, f"{study.seeds} x {trials}"])
+    return markdown(cells, 4)
 
 
 def blocks(claims: pd.DataFrame) -> dict[str, str]:
     """Those of docs/replication.md."""
     by_paper = {str(paper): measured(own) for paper, own in claims.groupby("paper")}
-    rest = {"tally": tally(claims), "illustrated": illustrated(claims), "not run": not_run(claims)}
-    return {"headlines": headlines(claims, on_new_images=True)} | by_paper | rest
+    rest = {"illustrated": illustrated(claims), "not run": not_run(claims)}
+    return {"headlines": headlines(claims)} | by_paper | rest

@@ -21,17 +21,17 @@ def _figure(name: str) -> pd.DataFrame:
 
 def readings_table() -> str:
     cells = [["reading", "light column", "its weight", "w on the object", "change in a code", "accuracy (%)"]]
-    cells[0] += ["its control", "gain over its control"]
+    cells[0] += ["gain over its control"]
     for row in pd.read_csv(_SEARCHES / "calc_readings.csv").itertuples():
         measured = zip((row.lightness, row.weight_of_lightest, row.separation), marks.shown(row), strict=True)
-        gain, reach = row.accuracy - row.control, norm.ppf(0.975) * row.standard_error
+        gain = row.accuracy - row.control
+        reach = norm.ppf(0.975) * row.standard_error
         cells.append(
             [
                 f"`{row.reading}`",
                 *(f"**{value:.3g}**" if shown else f"{value:.3g}" for value, shown in measured),
                 f"{row.change:.2f}",
                 f"{row.accuracy:.1f}",
-                f"{row.control:.1f}",
                 f"{gain:+.1f} [{gain - reach:+.1f}, {gain + reach:+.1f}]",
             ]
         )
@@ -39,11 +39,11 @@ def readings_table() -> str:
 
 
 def ladder_table() -> str:
-    item, cells = Item("xiao2014/ladder"), [["rung", "accuracy (%)", "gain"]]
+    item = Item("xiao2014/ladder")
+    cells = [["method", "accuracy (%)", "gain"]]
     for change, (accuracy, gain) in ladder.gains(_figure("ladder")).items():
         cells.append([change, interval_text(accuracy, ""), interval_text(gain)])
-    shown = [markdown(cells)] * bool(cells[1:]) + outputs.picture(item)
-    return "\n\n".join(shown + outputs.notes(item, outputs.read_records(item, outputs.FIGURES)))
+    return "\n\n".join([markdown(cells), *outputs.notes(item, outputs.read_records(item, outputs.FIGURES))])
 
 
 def planted_table() -> str:
@@ -51,14 +51,5 @@ def planted_table() -> str:
     return markdown([["preset", "accuracy (%)"], *([f"`{name}`", score_cell(rows)] for name, rows in scores)])
 
 
-def search_cost() -> str:
-    choosing, *comparing = (pd.read_csv(_SEARCHES / f"calc{name}.csv") for name in ("", "_marks", "_readings"))
-    minutes = choosing.cpu_seconds.sum() / 60, sum(each.cpu_seconds.sum() for each in comparing) / 60
-    return (
-        f"The search scored {choosing.settings.nunique()} candidates in {minutes[0]:.0f} CPU-minutes, and the "
-        f"comparison of readings took {minutes[1]:.0f} more, on one core of an AMD EPYC."
-    )
-
-
 def blocks() -> dict[str, str]:
-    return {"ladder": ladder_table(), "readings": readings_table(), "planted": planted_table(), "cost": search_cost()}
+    return {"ladder": ladder_table(), "readings": readings_table(), "planted": planted_table()}

@@ -1,4 +1,4 @@
-"""The tables of coverage in docs/comparing.md and docs/report.md."""
+"""The tables of coverage in docs/report.md."""
 
 import pandas as pd
 

@@ -13,33 +13,20 @@ def duration(seconds: float) -> str:
 
 
 def _times(ratio: float) -> str:
-    return (
-        "" if pd.isna(ratio) else f"{ratio:.0f}x" if ratio > 20 else f"{ratio:.2g}x" if ratio < 1 else f"{ratio:.1f}x"
-    )
+    if ratio < 1:
+        return f"{ratio:.2g}x"
+    return f"{ratio:.0f}x" if ratio > 20 else f"{ratio:.1f}x"
 
 
 def race_table() -> str:
-    cells = [
-        ["Job", "Peer", "Answers", "Ours", "Theirs", "Faster by", "Spread", "Target", "Over its floor", "Over numpy"]
-    ]
+    cells = [["Job", "Peer", "Answers", "Our time", "Speed over the peer's"]]
     for row in pd.read_csv(RACES_CSV).itertuples():
-        if pd.isna(row.ratio):
-            cells.append([row.job, row.peer, row.answers, *[""] * 4, _times(row.target), "", ""])
-            continue
-        target = _times(row.target) + " (missed)" * (row.ratio < row.target)
-        timed = [
-            duration(row.ours),
-            duration(row.theirs),
-            f"**{_times(row.ratio)}**",
-            f"{_times(row.low)} to {_times(row.high)}",
-        ]
-        cells.append(
-            [row.job, row.peer, row.answers, *timed, target, _times(row.ours / row.floor), _times(row.twin / row.ours)]
-        )
+        speed = f"**{_times(row.ratio)}** ({_times(row.low)} to {_times(row.high)})"
+        timed = ["", ""] if pd.isna(row.ratio) else [duration(row.ours), speed]
+        cells.append([row.job, row.peer, row.answers, *timed])
     return markdown(cells, 3)
 
 
 def measure_table() -> str:
-    return markdown(
-        [["What", "Measured", "Limit"], *pd.read_csv(MEASURES_CSV).fillna("").to_numpy()[:, 1:].tolist()], 3
-    )
+    rows = pd.read_csv(MEASURES_CSV)[["what", "measured"]]
+    return markdown([["What", "Measured"], *rows.to_numpy().tolist()], 2)

@@ -10,23 +10,11 @@ from decompext.reporting.tables import write_csv, write_text
 from .. import ROOT
 from ..harness import outputs
 from ..harness.items import Item, item_ids
-from ..harness.samples import CREDITS
 from ..harness.verdicts import claims_table
-from . import advice, claims, context
-from .blocks import fill, markdown
-from .equations import equation_sections
+from . import advice, claims, context, sections
+from .blocks import fill
 from .forest import draw_forest
 from .intervals import coverage_table, measures_table
-
-
-def gallery() -> str:
-    sections = []
-    for item in map(Item, item_ids()):
-        records = outputs.read_records(item, outputs.FIGURES)
-        waiting = [f"Not run: `{outputs.command_for(item, part)}`" for part in item.parts if part not in records]
-        sections.append("\n\n".join([f"## {item.id}", item.title, *outputs.picture(item), *waiting]))
-    credits = markdown([["Photograph", "Credit, as scikit-image gives it"], *map(list, CREDITS.items())], 2)
-    return "\n\n".join([*sections, "## Credits", credits])
 
 
 def generated(judged: pd.DataFrame) -> Iterator[tuple[Path, str, str]]:
@@ -34,12 +22,12 @@ def generated(judged: pd.DataFrame) -> Iterator[tuple[Path, str, str]]:
     docs = ROOT / "docs"
     yield ROOT / "README.md", "headlines", claims.headlines(judged)
     yield from ((docs / "replication.md", name, text) for name, text in claims.blocks(judged).items())
-    yield docs / "protocol.md", "studies", claims.studies_table()
+    yield docs / "replication.md", "studies", claims.studies_table()
     yield from ((docs / "choosing.md", name, text) for name, text in advice.blocks().items())
-    yield docs / "comparing.md", "coverage", coverage_table()
+    yield docs / "report.md", "coverage", coverage_table()
     yield docs / "report.md", "measures", measures_table()
-    yield docs / "gallery.md", "gallery", gallery()
-    yield docs / "equations.md", "equations", equation_sections()
+    yield docs / "gallery.md", "gallery", sections.gallery()
+    yield docs / "equations.md", "equations", sections.equations()
     yield from ((docs / "context.md", name, text) for name, text in context.blocks().items())
 
 
