@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-explorer reproduce locked lock newest lowest lint verify bench docs
+.PHONY: demo test test-explorer reproduce locked lock newest lowest lint verify bench docs sdist
 
 demo: $(VENV)/.has-core
 	$(BIN)/decompext demo
@@ -63,7 +63,15 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m reproduce benchmarks $(ONLY)
 
 docs: $(VENV)/.has-docs
-	PATH="$(abspath $(BIN)):$$PATH" sphinx-build --fail-on-warning --quiet docs build/manual
+	PATH="$(abspath $(BIN)):$$PATH" sphinx-build --fresh-env --fail-on-warning --quiet docs build/manual
+
+# The copy that is unpacked here has no .git, and Python finds its modules before the checkout's.
+sdist: $(VENV)/.has-sdist
+	rm -rf build/sdist && mkdir -p build/sdist/unpacked
+	$(BIN)/python -m build --quiet --sdist --outdir build/sdist
+	tar -xzf build/sdist/*.tar.gz --strip-components 1 -C build/sdist/unpacked
+	cd build/sdist/unpacked && $(abspath $(BIN))/python -m pytest -q tests/test_manual.py tests/test_layout.py
+	cd build/sdist/unpacked && $(abspath $(BIN))/python -m reproduce report
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
