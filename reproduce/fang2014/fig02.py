@@ -47,7 +47,7 @@ def draw(figure: Figure, result: Result) -> None:
             signature.set_ylabel("2. signatures\n(cells by atoms)")
         charts.arrow(layer, signature, (0.5, 0), (0.5, 1))
         charts.arrow(signature, weights, (0.5, 0), ((column + 0.46) / (n - 0.08), 1))
-    scores = figure.add_subplot(grid[2, -1], title="4. one SVM a class", xlabel="score")
+    scores = figure.add_subplot(grid[2, -1], title="4. one SVM per class", xlabel="score")
     scores.barh(list(pictures["scores"]), list(pictures["scores"].values()), color=charts.COLOURS[1])
     scores.yaxis.tick_right()
     charts.arrow(weights, scores)
