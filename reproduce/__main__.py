@@ -2,11 +2,11 @@
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,9 +14,12 @@ from decompext._messages import notify_once
 from decompext._rounding import SETTINGS, apply_settings, current_settings
 from decompext.cli import run_program
 from decompext.cli.common import options
-from decompext.cli.common.console import say
+from decompext.cli.common.console import say, saying_messages
 from decompext.cli.common.guards import Command
 from decompext.reporting.tables import plain_table
+
+if TYPE_CHECKING:
+    from .harness.checking import Comparison
 
 app = typer.Typer(
     help="Regenerate the papers' figures and tables (the items), check their equations, and repeat our own studies.",
@@ -41,7 +44,7 @@ CacheArgument = Annotated[str, typer.Argument(help="A folder for finished work."
 @app.callback()
 def _round_alike(context: typer.Context) -> None:
     # Races and tests run the library as its users do. And once numpy has been imported, it is too late.
-    if context.invoked_subcommand not in ("benchmarks", "mutation", "verify") and "numpy" not in sys.modules:
+    if context.invoked_subcommand not in ("races", "benchmarks", "mutation", "verify") and "numpy" not in sys.modules:
         apply_settings()
 
 
@@ -65,6 +68,35 @@ def list_items(tier: Tier = TierName.reduced, out: Out = None) -> None:
     print(plain_table(rows))
 
 
+def _results_folder(out: Path | None, tier: str, check: bool, add: Path | None) -> Path:
+    """Only our own methods' results on real images may go into figures/."""
+    from .harness.outputs import FIGURES
+
+    toy = tier == "smoke" and not check
+    if out is None:
+        out = Path("figures-mine") if add else Path("figures-smoke") if toy else FIGURES
+    in_figures = out.resolve().is_relative_to(FIGURES.resolve())
+    if add and (check or in_figures):
+        raise ValueError("--add writes into a folder of your own, never into figures/, and cannot go with --check")
+    if toy and in_figures:
+        raise ValueError("smoke results are never written into figures/")
+    return out
+
+
+def _print_comparisons(comparisons: Iterable["Comparison"]) -> bool:
+    """Returns whether they all pass."""
+    from .harness.provenance import code_changes, obstacles
+
+    passed = True
+    for found in comparisons:
+        if found.record and (notice := code_changes(found.record)):
+            notify_once(notice)
+        exact = found.difference is None or _promises_same_bytes(obstacles(found.record))
+        print(found.line(exact), flush=True)
+        passed &= found.passes(exact)
+    return passed
+
+
 @app.command(cls=Command)
 def run(
     ids: Annotated[list[str] | None, typer.Argument(help="Such as fang2014/fig10.")] = None,
@@ -84,74 +116,60 @@ def run(
 
     from .harness.adding import add_methods
     from .harness.checking import check_item
-    from .harness.items import Item, item_ids
-    from .harness.lab import Lab, prepare_workers
-    from .harness.outputs import FIGURES, estimate
-    from .harness.provenance import code_changes, obstacles
+    from .harness.items import chosen_parts
+    from .harness.lab import Lab, prepare_workers, without_advice_on_size
+    from .harness.outputs import estimate
+    from .harness.provenance import obstacles
     from .harness.running import run_item
 
     if everything == bool(ids):
         raise ValueError("name the items to run, or give --all")
-    items, smoke, failed = [Item(name) for name in ids or item_ids()], tier == "smoke", False
-    if unknown := set(part or ()).difference(*(item.parts for item in items)):
-        raise ValueError(f"no such part: {', '.join(sorted(unknown))}")
-    out = out or (Path("figures-mine") if add else Path("figures-smoke") if smoke and not check else FIGURES)
-    if add and (check or out.resolve().is_relative_to(FIGURES.resolve())):
-        raise ValueError("--add writes into a folder of your own, never into figures/, and cannot go with --check")
-    if smoke and not check and out.resolve().is_relative_to(FIGURES.resolve()):
-        raise ValueError("smoke results are never written into figures/")
+    chosen = chosen_parts(ids, part)
+    seeds = seed or []
+    out = _results_folder(out, tier, check, add)
     if not check:
         _promises_same_bytes(obstacles())
     if scheduler and current_settings() == SETTINGS:
         prepare_workers(scheduler)
-    with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
-        folder = Path(cache or (Path(scratch, "cache") if smoke or check else default_folder()))
+    passed = True
+    with tempfile.TemporaryDirectory(prefix="decompext-") as scratch, without_advice_on_size():
+        folder = Path(cache or (Path(scratch, "cache") if tier == "smoke" or check else default_folder()))
         lab = Lab(tier.value, folder, jobs, scheduler)
-        for item in items:
-            parts = [name for name in item.parts if not part or name in part]
-            if not parts:
-                continue
+        for item, parts in chosen:
             say(f"{item.id}: {item.title}")
             if add:
-                print(add_methods(item, parts, add, lab, out, seed or ()))
+                print(add_methods(item, parts, add, lab, out, seeds))
                 continue
-            say(f"  Expected: {estimate(item, parts, None if check else tier.value, len(seed or ()))}")
+            say(f"  Expected: {estimate(item, parts, None if check else tier.value, len(seeds))}")
             if check:
-                for found in check_item(item, parts, lab, out, Path(scratch), seed or ()):
-                    if found.record and (notice := code_changes(found.record)):
-                        notify_once(notice)
-                    exact = found.difference is None or _promises_same_bytes(obstacles(found.record))
-                    print(found.line(exact), flush=True)
-                    failed |= not found.passes(exact)
-                continue
-            for line in run_item(item, parts, lab, out, seed or ()):
-                say(f"  {line}")
-                failed |= not everything and "was not run" in line
+                passed &= _print_comparisons(check_item(item, parts, lab, out, Path(scratch), seeds))
+            else:
+                passed &= run_item(item, parts, lab, out, seeds) or everything  # --all runs what it has data for
     if not check:
         say(f"The results are in {out}")
-    raise typer.Exit(int(failed))
+    raise typer.Exit(int(not passed))
 
 
-@app.command(cls=Command)
+@app.command()
 def check(
     record: Annotated[bool, typer.Option("--record", help="Rewrite the small cases, after a wanted change.")] = False,
     jobs: options.Jobs = -1,
-    quiet: Annotated[bool, typer.Option(hidden=True)] = True,  # each line of the audit is progress enough
 ) -> None:
     """Audit the committed results, in a few minutes and with no data."""
     from .harness.checking import audit, record_small_cases
     from .harness.lab import Lab
     from .harness.provenance import obstacles
 
-    exact = _promises_same_bytes(obstacles())
-    if record and not exact:
-        raise ValueError("the small cases are recorded only where the same bytes are promised")
-    with tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
+    comparisons = []
+    # Each line of the audit is progress enough, so only important messages are shown.
+    with saying_messages(quiet=True), tempfile.TemporaryDirectory(prefix="decompext-") as scratch:
+        exact = _promises_same_bytes(obstacles())
         lab = Lab("smoke", Path(scratch, "cache"), jobs)
         if record:
+            if not exact:
+                raise ValueError("the small cases are recorded only where the same bytes are promised")
             record_small_cases(lab)
             return
-        comparisons = []
         for found in audit(lab, Path(scratch)):
             print(found.line(exact), flush=True)
             comparisons.append(found)
@@ -195,7 +213,7 @@ def ports(
 
 @app.command(cls=Command)
 def accuracy(
-    study: Annotated[str, typer.Argument(help="scene15-50, scene15-100 or caltech101-30.")],
+    protocol: Annotated[str, typer.Argument(help="scene15-50, scene15-100 or caltech101-30.")],
     presets: Annotated[list[str], typer.Argument(help="Presets' names, or resnet50-probe.")],
     trial: Annotated[list[int] | None, typer.Option(min=1, help="Repeat it for several; 1 to 3 by default.")] = None,
     cache: Annotated[str | None, typer.Option(metavar="DIR", help="If it holds work, no costs are recorded.")] = None,
@@ -204,7 +222,7 @@ def accuracy(
     """Measure presets' accuracy, time and memory on a benchmark."""
     from .studies.accuracy import main
 
-    main(study, presets, trial or [1, 2, 3], cache, out)
+    main(protocol, presets, trial or [1, 2, 3], cache, out)
 
 
 @app.command(cls=Command)
@@ -246,12 +264,15 @@ def coverage(
     (of_measures if measures else of_gains)()
 
 
+@app.command("benchmarks", cls=Command, help="Another name for `races`.")
 @app.command(cls=Command)
-def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
+def races(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
     """Time the races, and rewrite docs/performance.md."""
+    from .pages.performance import write_tables
     from .races.running import main
 
     main(*names or ())
+    write_tables()
 
 
 @app.command(cls=Command)
@@ -285,6 +306,8 @@ def _search_command(name: str) -> Callable[..., None]:
 
         with pinned():
             import_module(f"reproduce.searches.{name.replace('-', '.')}").main(*arguments)
+            if name == "calc":
+                import_module("reproduce.searches.calc_readings").main()
 
     def with_a_cache(cache: CacheArgument) -> None:
         run_search(cache)
@@ -296,9 +319,5 @@ for _name, _summary in SEARCHES.items():
     search.command(_name, cls=Command, help=_summary)(_search_command(_name))
 
 
-def main(arguments: list[str] | None = None) -> None:
-    run_program(app, "python -m reproduce", arguments)
-
-
 if __name__ == "__main__":
-    main()
+    run_program(app, "python -m reproduce")

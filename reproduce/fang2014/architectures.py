@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 from decompext._validation import Array
 
 from ..harness import charts
+from ..harness.items import Result
 from ..harness.studies import Method, Protocol, Study, presets
 from .protocol import PUBLISHED
 
@@ -27,7 +28,7 @@ HAND_CRAFTED = presets("arch1", "arch2", "arch3", "arch4", "arch5")
 LEARNED = presets("arch1-learned", "arch3-learned", "arch5-learned")
 # Not in the paper: is the gain from decomposing, or from having twelve dictionaries? And must it be TV-L1?
 MANY_DICTIONARIES, BLUR = "arch2, 12 dictionaries", "arch4, Gaussian blur"
-CONTROLS = {MANY_DICTIONARIES: Method("arch2", copies=6), BLUR: Method("arch4", decomposer=blur_hierarchy)}
+CONTROLS = {MANY_DICTIONARIES: Method("arch2", repeats=6), BLUR: Method("arch4", decomposer=blur_hierarchy)}
 # An image costs four times as much with learned features, so their reduced tier has fewer images than is usual.
 _FEWER_IMAGES = {"scene15": Protocol((20, 40), None, 10, 60), "caltech101": Protocol((5, 10), None, 10, 16)}
 
@@ -45,8 +46,9 @@ def panel(table: pd.DataFrame, methods: Sequence[str], *pairs: tuple[str, str]) 
     return charts.Panel(table[table.method.isin(methods)], pairs)
 
 
-def three_panels(figure: Figure, table: pd.DataFrame) -> None:
+def three_panels(figure: Figure, result: Result) -> None:
     """The gains are those of decomposing, over the same descriptors on the plain image."""
+    table = result.table
     panels = {
         "(a) SIFT": panel(table, ("arch1", "arch2", "arch4"), ("arch4", "arch2")),
         "(b) SIFT and LBP": panel(table, ("arch1", "arch3", "arch5"), ("arch5", "arch3")),

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from ..harness import charts
 from ..harness.items import Result
-from ..harness.samples import decomposed, layer_table
+from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
 IMAGE, PATCH, SCALE = "camera", (0.74, 0.2, 0.2), 3  # the patch's top, left and side, as shares of the image
@@ -12,8 +12,7 @@ ILLUSTRATION, SIZE = True, (11, 5.6)
 
 
 def compute(tier: Tier) -> Result:
-    pictures = {IMAGE: decomposed(IMAGE, tier)}
-    return Result(layer_table(pictures), pictures)
+    return decompositions([IMAGE], tier)
 
 
 def draw(figure: Figure, result: Result) -> None:

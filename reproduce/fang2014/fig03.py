@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import decompext as dx
 
@@ -32,6 +31,4 @@ def compute(tier: Tier) -> Result:
     return Result(pd.DataFrame(rows, columns=["lam", "radius", "contrast", "share_kept"]), pictures)
 
 
-def draw(figure: Figure, result: Result) -> None:
-    for axes, (title, pixels) in zip(figure.subplots(1, len(result.pictures)), result.pictures.items(), strict=True):
-        charts.show(axes, pixels, title)
+draw = charts.side_by_side

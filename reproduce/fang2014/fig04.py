@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from ..harness import charts
 from ..harness.items import Result
-from ..harness.samples import decomposed, layer_table
+from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
 IMAGE, LEVELS = "camera", 4
@@ -12,8 +12,7 @@ ILLUSTRATION, SIZE = True, (11, 4.4)
 
 
 def compute(tier: Tier) -> Result:
-    pictures = {IMAGE: decomposed(IMAGE, tier, LEVELS)}
-    return Result(layer_table(pictures), pictures)
+    return decompositions([IMAGE], tier, LEVELS)
 
 
 def draw(figure: Figure, result: Result) -> None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import decompext as dx
 
@@ -15,11 +14,8 @@ SCALE, N_ATOMS, PATCH_SIZE = 3, 256, 10
 ILLUSTRATION, SIZE = True, (10.5, 3.7)
 
 
-def compute(tier: Tier) -> Result:
-    return over_seeds(one_seed, tier)
-
-
-def one_seed(tier: Tier, seed: int) -> Result:
+@over_seeds
+def compute(tier: Tier, seed: int) -> Result:
     solved = [decomposed(name, tier) for name in CREDITS]
     sources = {
         "images": [image for image, _ in solved],
@@ -36,6 +32,4 @@ def one_seed(tier: Tier, seed: int) -> Result:
     return Result(pd.DataFrame(rows, columns=["source", "total_variation_of_an_atom"]), pictures)
 
 
-def draw(figure: Figure, result: Result) -> None:
-    for axes, (title, pixels) in zip(figure.subplots(1, 3), result.pictures.items(), strict=True):
-        charts.show(axes, pixels, title)
+draw = charts.side_by_side

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from ..harness import charts
 from ..harness.items import Result
-from ..harness.samples import CREDITS, decomposed, layer_table
+from ..harness.samples import CREDITS, decompositions
 from ..harness.studies import Tier
 
 N_SCALES = 8
@@ -12,7 +12,7 @@ SIZE = (6.5, 4)
 
 
 def compute(tier: Tier) -> Result:
-    return Result(layer_table({name: decomposed(name, tier, N_SCALES) for name in CREDITS}))
+    return Result(decompositions(CREDITS, tier, N_SCALES).table)
 
 
 def draw(figure: Figure, result: Result) -> None:

@@ -1,13 +1,7 @@
 """Fig. 13: the architectures on 15-Scenes, against the number of training images."""
 
-from matplotlib.figure import Figure
-
-from ..harness.items import Result
 from .architectures import studies, three_panels
 
 STUDIES = studies("scene15", seeds=8)
 SIZE = (12, 6.2)
-
-
-def draw(figure: Figure, result: Result) -> None:
-    three_panels(figure, result.table)
+draw = three_panels

@@ -12,7 +12,7 @@ from sklearn.base import clone
 import decompext as dx
 from decompext.pipeline.estimator import plan_extractor
 from decompext.plotting.style import drawing
-from decompext.reporting.tables import latex_table, plain_table, write_csv, write_text
+from decompext.reporting.tables import plain_table, write_csv
 
 from . import charts, outputs
 from .items import Item
@@ -35,12 +35,16 @@ class OwnMethod(Method):
         return clone(self.given).set_params(n_atoms=_SMOKE_ATOMS) if tier == "smoke" else self.given
 
 
-def read_methods(file: Path) -> tuple[dict[str, Method], str | None]:
+def read_methods(file: Path, study: Study) -> tuple[dict[str, Method], str | None]:
     """The file's METHODS, and the name of its BASELINE if it has one."""
     defined = runpy.run_path(str(file))
     if not isinstance(methods := defined.get("METHODS"), dict) or not methods:
         raise ValueError(f'{file} must define METHODS, such as {{"mine": [dx.Channel("original", dx.SIFT(), Mine())]}}')
-    return {str(name): OwnMethod(method) for name, method in methods.items()}, defined.get("BASELINE")
+    if taken := sorted(methods.keys() & study.methods.keys()):
+        raise ValueError(f"this item has a method called {taken[0]!r} already: give yours another name")
+    if (baseline := defined.get("BASELINE")) is not None and baseline not in study.methods:
+        raise ValueError(f"BASELINE must be one of {', '.join(study.methods)}; not {baseline!r}")
+    return {str(name): OwnMethod(method) for name, method in methods.items()}, baseline
 
 
 def _comparison(rows: pd.DataFrame, own: list[str], baseline: str) -> list[list[str]]:
@@ -64,18 +68,34 @@ def _committed(study: Study, seeds: Sequence[int], lab: Lab) -> tuple[Lab, Predi
     return replace(lab, tier=pieces.tier), pieces.predictions
 
 
-def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, seeds: Sequence[int] = ()) -> str:
-    """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table."""
+def _draw(item: Item, part: str, panel: charts.Panel, remark: str, out: Path) -> None:
+    with drawing(outputs.path_of(item, out, "png"), 11, 4.8) as figure:
+        left, right = figure.subplots(1, 2)
+        figure.suptitle(item.title, fontsize=10)
+        figure.supxlabel(f"{charts.BARS}\n{remark}", fontsize=8, color="#444444")
+        looks = charts.looks_of(panel.rows)
+        if panel.rows.train_per_class.nunique() > 1:
+            charts.curves(left, panel, part, looks)
+        else:
+            charts.bars(left, panel.rows, part)
+        charts.paired_gains(right, panel, looks)
+        charts.also_as_pdf(figure, outputs.path_of(item, out, "pdf"))
+
+
+def _part_with_results(item: Item, parts: list[str], tier: Tier) -> str:
     if not item.studies:
         raise ValueError(f"{item.id} does not compare methods on a benchmark, so none can be added to it")
-    records, smoke = outputs.read_records(item, outputs.FIGURES), lab.tier == "smoke"
-    if (part := next((name for name in parts if smoke or name in records), None)) is None:
-        raise ValueError(f"{item.id} has no committed results to set a method beside")
-    study, (methods, baseline) = item.studies[part], read_methods(file)
-    if taken := sorted(methods.keys() & study.methods.keys()):
-        raise ValueError(f"{item.id} has a method called {taken[0]!r} already: give yours another name")
-    if baseline is not None and baseline not in study.methods:
-        raise ValueError(f"BASELINE must be one of {', '.join(study.methods)}; not {baseline!r}")
+    for part in parts:
+        if tier == "smoke" or part in outputs.read_records(item, outputs.FIGURES):
+            return part
+    raise ValueError(f"{item.id} has no committed results to set a method beside")
+
+
+def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, seeds: Sequence[int] = ()) -> str:
+    """Run the file's methods on the first of these parts that has results. Writes into `out`, and returns a table."""
+    part = _part_with_results(item, parts, lab.tier)
+    study = item.studies[part]
+    methods, baseline = read_methods(file, study)
     lab, together = _committed(study, seeds, lab)
     if problem := missing_data(item, part, lab.tier):
         raise ValueError(f"{item.id} cannot be run: {problem}")
@@ -85,20 +105,11 @@ def add_methods(item: Item, parts: list[str], file: Path, lab: Lab, out: Path, s
     for seed in seeds:
         joined([together, lab.run_seed(replace(study, methods={}), seed)])  # other splits are refused before any work
         together = joined([together, lab.run_seed(replace(study, methods=methods), seed)])
+
     rows = together.scores()
     cells = _comparison(rows, list(methods), baseline)
-    remark = f"Tier: {lab.tier}. " + (outputs.SMOKE if smoke else f"Seeds: {', '.join(map(str, seeds))}")
+    remark = f"Tier: {lab.tier}. " + (outputs.SMOKE if lab.tier == "smoke" else f"Seeds: {', '.join(map(str, seeds))}")
     write_csv(outputs.path_of(item, out, "csv"), rows.assign(part=part, tier=lab.tier))
-    write_text(outputs.path_of(item, out, "tex"), f"% {item.title}\n% {remark}\n" + latex_table(cells))
-    with drawing(outputs.path_of(item, out, "png"), 11, 4.8) as figure:
-        left, right = figure.subplots(1, 2)
-        figure.suptitle(item.title, fontsize=10)
-        figure.supxlabel(f"{charts.BARS}\n{remark}", fontsize=8, color="#444444")
-        panel, looks = charts.Panel(rows, [(name, baseline) for name in methods]), charts.looks_of(rows)
-        if rows.train_per_class.nunique() > 1:
-            charts.curves(left, panel, part, looks)
-        else:
-            charts.bars(left, rows, part)
-        charts.paired_gains(right, panel, looks)
-        charts.also_as_pdf(figure, outputs.path_of(item, out, "pdf"))
+    outputs.write_latex(item, out, cells, [remark])
+    _draw(item, part, charts.Panel(rows, [(name, baseline) for name in methods]), remark, out)
     return f"{plain_table(cells, numbers=True)}\n{remark}"

@@ -1,6 +1,6 @@
 """The drawing that items share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +14,14 @@ from matplotlib.patches import ConnectionPatch, Rectangle
 from decompext._validation import Array
 from decompext.store.atomic import atomic_file
 
+from .items import Result
 from .papers import papers
 from .predictions import mean_interval, paired, seed_means
 
 # Okabe and Ito's colours; markers and dashes repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-_MARKERS, _DASHES = "osD^vP*X", ("-", "--", "-.", ":")
+_MARKERS = "osD^vP*X"
+_DASHES = ("-", "--", "-.", ":")
 ACCURACY, GAIN = "accuracy (%)", "gain (points)"
 BARS = "Bars are 95% intervals over the seeds. A gain is paired: both methods are tested on the same splits."
 
@@ -34,10 +36,9 @@ class Panel(NamedTuple):
     xlabel: str = "training images per class"
 
 
-def styles() -> Any:
-    return (
-        {"color": c, "marker": m, "linestyle": d} for c, m, d in zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES))
-    )
+def styles() -> Iterator[dict[str, Any]]:
+    for colour, marker, dash in zip(cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES)):
+        yield {"color": colour, "marker": marker, "linestyle": dash}
 
 
 def real_name(method: str) -> str:
@@ -45,7 +46,8 @@ def real_name(method: str) -> str:
     preset, comma, variant = method.partition(",")
     for paper in papers():
         if name := paper.get("protocol", "NAMES", {}).get(preset):
-            return f"{name}{comma}{variant}" + f" ({preset})" * (name.lower() != preset)
+            full = f"{name}{comma}{variant}"
+            return full if name.lower() == preset else f"{full} ({preset})"
     return method
 
 
@@ -76,7 +78,8 @@ def paired_gains(axes: Axes, panel: Panel, looks: Looks) -> None:
     rows, pairs, x, xlabel = panel
     one_method = len({better for better, _ in pairs}) < len(pairs)  # then its rivals tell the lines apart
     for better, worse in pairs:
-        gains, look = paired(rows, better, worse), looks[worse if one_method else better]
+        gains = paired(rows, better, worse)
+        look = looks[worse if one_method else better]
         for value, own in gains.groupby(x):
             axes.plot(np.full(own.seed.nunique(), value), seed_means(own), ".", color=look["color"], alpha=0.3)
         line = means_and_reaches(gains, x)
@@ -134,7 +137,14 @@ def layer_rows(grid: Any, image: Array, layers: Any, name: str) -> None:
         show(grid[1, k], texture, f"texture {k}", signed=True)
 
 
-def gallery(figure: Any, pictures: Mapping[str, tuple[Array, Any]]) -> None:
+def side_by_side(figure: Any, result: Result) -> None:
+    for axes, (title, pixels) in zip(figure.subplots(1, len(result.pictures)), result.pictures.items(), strict=True):
+        show(axes, pixels, title)
+
+
+def gallery(figure: Any, result: Result) -> None:
+    """Each photograph beside its layers."""
+    pictures = result.pictures
     n_scales = len(next(iter(pictures.values()))[1].lambdas)
     grid = figure.subplots(2 * len(pictures), n_scales + 1)
     for row, (name, (image, layers)) in enumerate(pictures.items()):
@@ -151,11 +161,11 @@ def arrow(
 
 def mosaic(atoms: Array) -> Array:
     """Square atoms side by side, each stretched about mid-grey."""
-    side, across = round(atoms.shape[1] ** 0.5), int(np.ceil(len(atoms) ** 0.5))
+    side = round(atoms.shape[1] ** 0.5)
+    across = int(np.ceil(len(atoms) ** 0.5))
+    stretched = 0.5 + 0.5 * atoms / np.abs(atoms).max(axis=1, keepdims=True)
     tiles = np.ones((across**2, side + 1, side + 1))
-    tiles[: len(atoms), :side, :side] = (0.5 + 0.5 * atoms / np.abs(atoms).max(axis=1, keepdims=True)).reshape(
-        -1, side, side
-    )
+    tiles[: len(atoms), :side, :side] = stretched.reshape(-1, side, side)
     return tiles.reshape(across, across, side + 1, side + 1).swapaxes(1, 2).reshape(across * (side + 1), -1)
 
 
@@ -165,14 +175,16 @@ def table(axes: Axes, cells: Sequence[Sequence[str]]) -> None:
     drawn = axes.table(cells, cellLoc="right", colWidths=list(widths / widths.sum()), bbox=(0, 0, 1, 1))  # type: ignore[arg-type]
     drawn.auto_set_font_size(False)
     for (row, column), cell in drawn.get_celld().items():
-        cell.PAD, cell.visible_edges = 0.02, "B" if row in (0, len(cells) - 1) else ""
+        cell.PAD = 0.02
+        cell.visible_edges = "B" if row in (0, len(cells) - 1) else ""
         cell.set_text_props(fontsize=8, fontweight="bold" if row == 0 else "normal", ha="right" if column else "left")
 
 
 def score_cell(rows: pd.DataFrame) -> str:
     if rows.empty:
         return "not run"
-    return f"{rows.score.mean():.2f}" + f" ± {rows.score.std():.2f}" * (len(rows) > 1)
+    mean = f"{rows.score.mean():.2f}"
+    return f"{mean} ± {rows.score.std():.2f}" if len(rows) > 1 else mean
 
 
 def at_largest_size(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,7 @@
-"""Computing a result again, and saying whether it is identical to the committed one or how far from it."""
+"""Computing a result again, and saying whether it is identical to the committed one or how far from it.
+
+`run --check` does that for one item. `check` is the audit: it does it for all that takes a few minutes and no data.
+"""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -23,6 +26,7 @@ from .running import missing_data, run_item, run_seed
 from .studies import Study
 from .verdicts import claims_table
 
+SMALL_CASES = ROOT / "reproduce" / "small-cases"  # each study's seed 1 at the smoke tier
 # What may differ where the same bytes are not promised: accuracies by a point, and other numbers by 5%.
 _SCORE_TOLERANCE = 1.0
 _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 0.05, 0.002
@@ -51,7 +55,8 @@ def table_difference(old: pd.DataFrame, new: pd.DataFrame) -> Difference | None:
     """The column that is furthest off. Times are not compared."""
     if list(old) != list(new) or len(old) != len(new):
         return Difference(f"the table has other rows or columns: {new.shape} for {old.shape}")
-    gaps, tolerable = {}, True
+    gaps = {}
+    tolerable = True
     for name in old.columns[~old.columns.str.endswith("seconds")]:
         if old[name].equals(new[name]):
             continue
@@ -155,9 +160,6 @@ def check_item(
             run_item(item, [part], replace(lab, tier=record["tier"]), scratch)
             found = _images_difference(record, outputs.read_records(item, scratch)[WHOLE])
             yield Comparison(item.id, found or files_difference(item, committed, scratch), record)
-
-
-SMALL_CASES = ROOT / "reproduce" / "small-cases"  # each study's seed 1 at the smoke tier
 
 
 def _studies() -> list[Study]:

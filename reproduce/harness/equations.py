@@ -1,4 +1,4 @@
-"""The index of the papers' equations: each one's formula, its place in the code, and its evidence."""
+"""The index of the papers' equations, with each one's formula, code and evidence, and the `verify` command."""
 
 import ast
 import importlib.util
@@ -23,8 +23,8 @@ class Measurement(NamedTuple):
 
     what: str
     value: float
-    low: float = -float("inf")
-    high: float = float("inf")
+    low: float = -math.inf
+    high: float = math.inf
 
     @property
     def holds(self) -> bool:
@@ -92,13 +92,10 @@ def equation_index() -> dict[str, Equation]:
 
 
 def _line(measurement: Measurement) -> str:
-    limits = [
-        f"{word} {end:.6g}"
-        for word, end in (("at least", measurement.low), ("at most", measurement.high))
-        if math.isfinite(end)
-    ]
-    verdict = f"  ({', '.join(limits)}: {'ok' if measurement.holds else 'FAILS'})" * bool(limits)
-    return f"  {measurement.what:<56}{measurement.value:>12.6g}{verdict}"
+    line = f"  {measurement.what:<56}{measurement.value:>12.6g}"
+    ends = {"at least": measurement.low, "at most": measurement.high}
+    limits = ", ".join(f"{words} {end:.6g}" for words, end in ends.items() if math.isfinite(end))
+    return f"{line}  ({limits}: {'ok' if measurement.holds else 'FAILS'})" if limits else line
 
 
 def verify_equation(name: str) -> int:

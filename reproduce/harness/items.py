@@ -42,12 +42,16 @@ class Result:
     pictures: Mapping[str, Any] = field(default_factory=dict)
 
 
-def over_seeds(compute: Callable[[Tier, int], Result], tier: Tier) -> Result:
-    """An illustration whose numbers depend on chance: the rows of each seed, and the pictures of the first."""
-    seeds = range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)
-    results = list(track((compute(tier, seed) for seed in seeds), "Seeds", len(seeds)))
-    tables = [result.table.assign(seed=seed) for seed, result in zip(seeds, results, strict=True)]
-    return Result(pd.concat(tables, ignore_index=True), results[0].pictures)
+def over_seeds(one_seed: Callable[[Tier, int], Result]) -> Callable[[Tier], Result]:
+    """Makes the `compute` of an item whose numbers are random. It keeps every seed's rows, and the first's pictures."""
+
+    def compute(tier: Tier) -> Result:
+        seeds = range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)
+        results = {seed: one_seed(tier, seed) for seed in track(seeds, "Seeds", len(seeds))}
+        tables = [result.table.assign(seed=seed) for seed, result in results.items()]
+        return Result(pd.concat(tables, ignore_index=True), results[1].pictures)
+
+    return compute
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ class Item:
 
     @cached_property
     def script(self) -> ModuleType:
-        return Paper(self.id.partition("/")[0]).module(self.id.partition("/")[2])
+        paper, name = self.id.split("/")
+        return Paper(paper).module(name)
 
     @property
     def title(self) -> str:
@@ -77,3 +82,11 @@ class Item:
 
     def benchmark(self, part: str) -> str | None:
         return self.studies[part].benchmark if self.studies else getattr(self.script, "BENCHMARK", None)
+
+
+def chosen_parts(ids: list[str] | None, parts: list[str] | None) -> list[tuple[Item, list[str]]]:
+    """Each of these items that has any of these parts, with those parts. None stands for all of them."""
+    items = [Item(name) for name in ids or item_ids()]
+    if unknown := set(parts or ()).difference(*(item.parts for item in items)):
+        raise ValueError(f"no such part: {', '.join(sorted(unknown))}")
+    return [(item, own) for item in items if (own := [name for name in item.parts if not parts or name in parts])]

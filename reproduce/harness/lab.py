@@ -5,6 +5,8 @@ are learned from them alone, so one set of signatures serves every trial and tra
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
+from decompext._messages import Advice, message_of
+from decompext._progress import track
 from decompext._rounding import SETTINGS, apply_settings, current_settings
 from decompext._validation import Array
 from decompext._workers import open_workers
@@ -42,7 +46,8 @@ class Pool:
 
 def _table(benchmark: str, tier: Tier) -> pd.DataFrame:
     """Raises FileNotFoundError or ValueError, with how to get it, if the benchmark is missing or incomplete."""
-    return _smoke_table(benchmark == "voc2007") if tier == "smoke" else dx.load_benchmark(benchmark)
+    table = _smoke_table(benchmark == "voc2007") if tier == "smoke" else dx.load_benchmark(benchmark)
+    return table.assign(development=table.get("development", False))  # not every benchmark has a development set
 
 
 def seed_pool(benchmark: str, protocol: Protocol, tier: Tier, seed: int, n_aside: int) -> Pool:
@@ -52,11 +57,12 @@ def seed_pool(benchmark: str, protocol: Protocol, tier: Tier, seed: int, n_aside
     """
     table = _table(benchmark, tier)
     if "label" not in table:
-        return _fixed_pool(table, protocol, seed)
-    table["development"] = table.get("development", False)
+        return _multilabel_pool(table, protocol, seed)
     used = _taking_part(table, protocol.pool, n_aside, seed)
-    labels, never_test = table.label.to_numpy()[used], table.development.to_numpy()[used]
-    contents, splits = np.array([content_digest(image) for image in table.path]), {}
+    labels = table.label.to_numpy()[used]
+    never_test = table.development.to_numpy()[used]
+    contents = np.array([content_digest(image) for image in table.path])
+    splits = {}
     for size in protocol.sizes:
         per_class = PerClass(size, protocol.test_per_class, protocol.trials, never_test)
         drawn = draw_seed(per_class, labels, None, seed, n_aside)
@@ -87,27 +93,28 @@ def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
     table = _table(benchmark, tier)
     n_aside = 10 if benchmark == "scene15" and tier != "smoke" else 2
     table = table.sample(frac=1, random_state=SEED)
-    table["development"] = table.get("development", False)
     table = table.sort_values("development", ascending=False, kind="stable")
     table["place"] = table.groupby("label").cumcount()
     table = table[table.place < (protocol.pool or len(table))].sort_index().reset_index(drop=True)
-    aside, rest = np.flatnonzero(table.place < n_aside), table[table.place >= n_aside]
+    aside = np.flatnonzero(table.place < n_aside)
+    rest = table[table.place >= n_aside]
     splits = {}
     for size in protocol.sizes:
         drawn = per_class_splits(
             rest.label,
             size - n_aside,
-            test_per_class=protocol.test_per_class,
-            trials=protocol.trials,
             random_state=SEED,
             never_test=rest.development,
+            test_per_class=protocol.test_per_class,
+            trials=protocol.trials,
         )
         for trial, (train, test) in enumerate(drawn, 1):
             splits[size, trial] = np.union1d(aside, rest.index[train]), rest.index[test].to_numpy()
     return Pool(list(table.path), *as_targets(table.label), False, aside, splits)
 
 
-def _fixed_pool(table: pd.DataFrame, protocol: Protocol, seed: int) -> Pool:
+def _multilabel_pool(table: pd.DataFrame, protocol: Protocol, seed: int) -> Pool:
+    """For VOC, which comes with its split and gives an image many labels."""
     classes, targets = as_targets(table[list(table.attrs["classes"])])
     order = np.random.default_rng(seed).permutation(len(table))
     train, test = (order[table["split"].to_numpy()[order] == side] for side in ("train", "test"))
@@ -119,7 +126,8 @@ def _fixed_pool(table: pd.DataFrame, protocol: Protocol, seed: int) -> Pool:
 def _smoke_table(multilabel: bool) -> pd.DataFrame:
     """Small crops of the demo's photographs; for many labels, pairs of them side by side."""
     demo = dx.load_dataset("demo").groupby("label").head(6).iloc[:18]
-    images, labels = [dx.load_image(path, max_size=_SMOKE_SIDE) for path in demo.path], demo.label.to_numpy()
+    images = [dx.load_image(path, max_size=_SMOKE_SIDE) for path in demo.path]
+    labels = demo.label.to_numpy()
     if not multilabel:
         return pd.DataFrame({"path": pd.Series(images), "label": labels})
     partners = np.random.default_rng(SEED).permutation(len(images))
@@ -128,6 +136,20 @@ def _smoke_table(multilabel: bool) -> pd.DataFrame:
     table["path"] = pd.Series([np.hstack([image, images[j]]) for image, j in zip(images, partners, strict=True)])
     table["split"] = np.where(np.arange(len(table)) % 3 == 2, "test", "train")
     return table
+
+
+@contextmanager
+def without_advice_on_size() -> Iterator[None]:
+    """The papers fix the images' size, so the library's notice about large images offers nothing that we could do."""
+
+    def is_useful(record: logging.LogRecord) -> bool:
+        return not any(isinstance(part, Advice) and part.name == "max_size" for part in message_of(record.msg).parts)
+
+    logging.getLogger("decompext").addFilter(is_useful)
+    try:
+        yield
+    finally:
+        logging.getLogger("decompext").removeFilter(is_useful)
 
 
 @dataclass(frozen=True)
@@ -156,8 +178,8 @@ class Lab:
         methods = {name: method.classifier(self.tier) for name, method in study.methods.items()}
         answers: dict[str, dict[Key, Array]] = {}
         options = {"seed": seed, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}
-        for name, split, outcome in run_splits(methods, pool.images, pool.targets, pool.splits, pool.aside, **options):
-            logging.getLogger("decompext").info("Seed %d: %s, %d a class, split %d", seed, name, *split)
+        outcomes = run_splits(methods, pool.images, pool.targets, pool.splits, pool.aside, **options)
+        for name, split, outcome in track(outcomes, f"Seed {seed}", len(methods) * len(pool.splits)):
             answer = outcome.scores.astype(np.float32) if pool.multilabel else outcome.predicted
             answers.setdefault(name, {})[Key(seed, *split)] = answer
         splits = {Key(seed, *name): split for name, split in pool.splits.items()}
@@ -165,7 +187,10 @@ class Lab:
 
 
 def prepare_workers(scheduler: str) -> None:
-    """The libraries read the settings only once, so a worker that lacks them is restarted by its nanny."""
+    """Give a Dask cluster's workers the same settings for rounding as this process has.
+
+    The libraries read the settings only once, so a worker that lacks them is restarted by its nanny.
+    """
     with open_workers(1, scheduler) as workers:
         from distributed import NannyPlugin
 

@@ -1,5 +1,7 @@
-"""An item's files: <id>.csv (the numbers), .json (how they were made), .png, and .pdf for a chart or
-.md and .tex for a table.
+"""An item's files, and what they say of its status and cost.
+
+<id>.csv has the numbers, .json says how they were made, and .png shows them. A chart also has a .pdf, and a table
+has .md and .tex.
 """
 
 import json
@@ -16,7 +18,6 @@ from decompext.plotting.style import drawing
 from decompext.reporting.tables import latex_table, write_csv, write_text
 
 from .. import ROOT
-from ..pages.blocks import markdown
 from . import charts
 from .items import Item, Result
 from .predictions import read_pieces
@@ -24,7 +25,14 @@ from .studies import TIERS, Study, Tier
 
 FIGURES = ROOT / "figures"
 SMOKE = "SMOKE TEST on toy images: these numbers mean nothing"
+_LAYER_BYTES = 6 * 4 * 256**2  # six float32 layers of a typical image
 _COLUMNS = ["part", "tier", "method", "train_per_class", "seed", "trial", "label", "score"]
+
+
+def markdown(rows: Sequence[Sequence[str]], n_text: int = 1) -> str:
+    """A table whose first row is its head. Columns after the first `n_text` hold numbers."""
+    rule = ["---"] * n_text + ["--:"] * (len(rows[0]) - n_text)
+    return "\n".join("| " + " | ".join(row) + " |" for row in (rows[0], rule, *rows[1:]))
 
 
 def path_of(item: Item, out: Path, suffix: str) -> Path:
@@ -34,9 +42,7 @@ def path_of(item: Item, out: Path, suffix: str) -> Path:
 def read_records(item: Item, out: Path) -> dict[str, Any]:
     """For each part that has been run: its tier, and how it was made or where its seeds' own records are."""
     path = path_of(item, out, "json")
-    records = json.loads(path.read_text(encoding="utf-8"))["parts"] if path.exists() else {}
-    # A study's scores count only if their predictions were kept.
-    return {part: record for part, record in records.items() if not item.studies or "predictions" in record}
+    return json.loads(path.read_bytes())["parts"] if path.exists() else {}
 
 
 def read_table(item: Item, out: Path) -> pd.DataFrame:
@@ -47,7 +53,8 @@ def read_table(item: Item, out: Path) -> pd.DataFrame:
 
 def command_for(item: Item, part: str) -> str:
     tier = item.studies[part].tier if item.studies else "paper"
-    return f"python -m reproduce run {item.id} --tier {tier}" + f" --part {part}" * (len(item.parts) > 1)
+    command = f"python -m reproduce run {item.id} --tier {tier}"
+    return f"{command} --part {part}" if len(item.parts) > 1 else command
 
 
 def _state(item: Item, part: str, records: dict[str, Any]) -> str:
@@ -56,7 +63,8 @@ def _state(item: Item, part: str, records: dict[str, Any]) -> str:
     if not item.studies or record["tier"] == "smoke":
         return str(record["tier"])
     finished, planned = len(record["seeds"]), item.studies[part].seeds
-    return f"{record['tier']}, {finished}" + f" of {planned}" * (finished < planned) + " seeds"
+    count = f"{finished} of {planned}" if finished < planned else finished
+    return f"{record['tier']}, {count} seeds"
 
 
 def status(item: Item, records: dict[str, Any]) -> str:
@@ -68,8 +76,9 @@ def status(item: Item, records: dict[str, Any]) -> str:
 
 def notes(item: Item, records: dict[str, Any]) -> list[str]:
     """What every output says of itself."""
-    tiers = {record["tier"] for record in records.values()}
-    lines = [f"Tier: {status(item, records)}"] * bool(records) + [SMOKE] * ("smoke" in tiers)
+    lines = [f"Tier: {status(item, records)}"] if records else []
+    if any(record["tier"] == "smoke" for record in records.values()):
+        lines.append(SMOKE)
     return lines + [f"Not run: {command_for(item, part)}" for part in item.parts if part not in records]
 
 
@@ -97,18 +106,29 @@ def write_numbers(item: Item, out: Path, table: pd.DataFrame, records: dict[str,
     write_text(path_of(item, out, "json"), json.dumps(described, indent=1) + "\n")
 
 
+def _write_cells(item: Item, out: Path, cells: list[list[str]], remarks: list[str]) -> None:
+    write_text(path_of(item, out, "md"), "\n\n".join([item.title, markdown(cells), *remarks]) + "\n")
+    write_latex(item, out, cells, remarks)
+
+
+def write_latex(item: Item, out: Path, cells: list[list[str]], remarks: list[str]) -> None:
+    comments = "".join(f"% {line}\n" for line in (item.title, *remarks))
+    write_text(path_of(item, out, "tex"), comments + latex_table(cells))
+
+
 def draw(item: Item, out: Path, pictures: Any = None) -> None:
     """From the files. An illustration needs its pictures too, and what was not run is not drawn."""
-    script, records, table = item.script, read_records(item, out), read_table(item, out)
+    script = item.script
     if getattr(script, "ILLUSTRATION", False) and not pictures:
         return
-    remarks, cells = notes(item, records), script.cells(table) if hasattr(script, "cells") else None
+    records = read_records(item, out)
+    table = read_table(item, out)
+    cells = script.cells(table) if hasattr(script, "cells") else None
+    remarks = notes(item, records)
     if item.studies and records:
         remarks.insert(0, "± is one standard deviation over all the splits." if cells else charts.BARS)
     if cells:
-        write_text(path_of(item, out, "md"), "\n\n".join([item.title, markdown(cells), *remarks]) + "\n")
-        comments = "".join(f"% {line}\n" for line in (item.title, *remarks))
-        write_text(path_of(item, out, "tex"), comments + latex_table(cells))
+        _write_cells(item, out, cells, remarks)
     if not records:
         return
     width, height = (10.5, 0.24 * len(cells) + 0.3) if cells else script.SIZE
@@ -123,17 +143,16 @@ def draw(item: Item, out: Path, pictures: Any = None) -> None:
                 charts.also_as_pdf(figure, path_of(item, out, "pdf"))
 
 
-_LAYER_BYTES = 6 * 4 * 256**2
-
-
 def _cache_bytes(study: Study, tier: Tier) -> int:
     """For one seed: the signatures, the Gram matrices and the layers."""
-    benchmark, pool = BENCHMARKS[study.benchmark], study.protocol(tier).pool
-    n = min(benchmark.n_images, (pool or benchmark.n_images) * (2 if benchmark.multilabel else benchmark.n_classes))
+    benchmark = BENCHMARKS[study.benchmark]
+    n = benchmark.n_images
+    if pool := study.protocol(tier).pool:
+        n = min(n, pool * (2 if benchmark.multilabel else benchmark.n_classes))
     shared = {}
     for method in study.methods.values():
         for number, channel in enumerate(channels := method.channels(tier)):
-            shared[channel, method.decomposer, number * method.copies // len(channels)] = channel
+            shared[channel, method.decomposer, number * method.repeats // len(channels)] = channel
     layers = n * _LAYER_BYTES if any(channel.scale for channel in shared.values()) else 0
     return layers + sum(4 * n * (2 * (channel.encoder.length or 0) + n) for channel in shared.values())
 
@@ -148,7 +167,8 @@ def _time(item: Item, part: str, tier: Tier | None, n_seeds: int) -> str:
     """Processor time where it was recorded, since other work on the machine changes it least."""
     if (record := read_records(item, FIGURES).get(part)) is None:
         return "never timed"
-    runs, repeats = [record], 1
+    runs = [record]
+    repeats = 1
     if study := item.studies.get(part):
         runs = [json.loads(path.read_bytes()) for path in (FIGURES / study.id).glob(f"{record['tier']}-*.json")]
         repeats = n_seeds or study.seeds

@@ -1,6 +1,7 @@
 """What each method answered for each test image. Every score, interval and verdict is computed from this.
 
-One seed of a study is one .npz file, which `numpy.load` opens. Images are in the order of `load_benchmark`.
+One seed of a study is one .npz file, which `numpy.load` opens, beside a .json that says how it was made.
+Images are in the order of `load_benchmark`.
 
 - `classes` (classes,), `methods` (methods,), and `splits` (splits, 3): each split's seed, training size and number.
 - `labels` (images,): each image's class, as a position in `classes`.
@@ -12,7 +13,7 @@ places of `labels` and `mistakes`.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +26,6 @@ from decompext._validation import Array
 from decompext.data.splits import Split
 from decompext.experiments import statistics
 from decompext.experiments.outcome import Outcome
-from decompext.experiments.statistics import seed_interval
 from decompext.learning.metrics import Difference
 from decompext.reporting.tables import write_text
 from decompext.store.atomic import atomic_file
@@ -62,10 +62,12 @@ class Predictions:
 
     def class_scores(self, method: str, key: Key) -> Array:
         """Each class's accuracy in percent or, for many labels, its average precision."""
-        test, answer = self.splits[key][1], self.answers[method][key]
+        test = self.splits[key][1]
+        answer = self.answers[method][key]
         if answer.ndim == 2:
             return Outcome.of_scores(test, answer).class_scores(self.targets, multilabel=True)
-        truth, n_classes = self.labels[test], len(self.classes)
+        truth = self.labels[test]
+        n_classes = len(self.classes)
         return 100 * np.bincount(truth, answer == truth, n_classes) / np.bincount(truth, minlength=n_classes)
 
     def scores(self, by_class: bool = False) -> pd.DataFrame:
@@ -139,9 +141,9 @@ def load_predictions(path: Path) -> Predictions:
     return Predictions(stored["classes"], targets, splits, by_method)
 
 
-def joined(pieces: Iterable[Predictions]) -> Predictions:
+def joined(pieces: Sequence[Predictions]) -> Predictions:
     """Several seeds or studies as one. A split that two of them name alike must be the same split."""
-    first, *_ = pieces = list(pieces)
+    first = pieces[0]
     splits: dict[Key, Split] = {}
     answers: dict[str, dict[Key, Array]] = {}
     for piece in pieces:
@@ -157,7 +159,7 @@ def joined(pieces: Iterable[Predictions]) -> Predictions:
 
 
 class Pieces(NamedTuple):
-    """The finished seeds of the highest tier that has any."""
+    """A study's finished seeds on disk, at the highest tier that has any. Each seed is one piece."""
 
     tier: Tier
     records: dict[int, dict[str, Any]]  # by seed
@@ -181,7 +183,7 @@ def read_pieces(study: Study, out: Path, only: Sequence[int] = ()) -> Pieces | N
         paths = {seed: path for seed in seeds if (path := _path(study, out, tier, seed)).exists()}
         if paths:
             records = {seed: json.loads(path.with_suffix(".json").read_bytes()) for seed, path in paths.items()}
-            return Pieces(tier, records, joined(map(load_predictions, paths.values())))
+            return Pieces(tier, records, joined([load_predictions(path) for path in paths.values()]))
     return None
 
 
@@ -199,7 +201,8 @@ def seed_means(rows: pd.DataFrame) -> pd.Series:
 
 
 def mean_interval(rows: pd.DataFrame) -> Difference:
-    return seed_interval(seed_means(rows).to_numpy()) if len(rows) else NO_INTERVAL
+    """The mean score with its 95% interval. The unit is the seed, as in the verdicts."""
+    return statistics.seed_interval(seed_means(rows).to_numpy()) if len(rows) else NO_INTERVAL
 
 
 def paired(rows: pd.DataFrame, better: str, worse: str) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""What a result records of how it was made, and what would keep another run from giving the same bytes."""
+"""What a result records of how it was made, and what would keep another run from giving the same bytes.
+
+A study's record also has a digest of each stage between an image and its scores, so that a check can say where two
+runs begin to differ.
+"""
 
 import functools
 import hashlib
@@ -53,10 +57,10 @@ def code_changes(record: dict[str, Any]) -> str | None:
     made_at = record["commit"].removesuffix("-dirty")
     changed = _git("diff", "--name-only", made_at, "--", "*.py", LOCK.name)
     if changed is None:
-        return f"The committed result was made at commit {made_at}, which this copy's history does not hold."
-    return (
-        f"The code has changed since this result was made. To get its code: git checkout {made_at}" if changed else None
-    )
+        return f"The committed result was made at commit {made_at}, which this checkout's history does not hold."
+    if changed:
+        return f"The code has changed since this result was made. To get its code: git checkout {made_at}"
+    return None
 
 
 def _other_versions(wanted: dict[str, str], source: str) -> list[str]:
@@ -136,7 +140,9 @@ def of_seed(study: Study, tier: Tier, seed: int) -> dict[str, Any]:
 
 
 STAGES = ("layers", "descriptors", "dictionaries", "signatures", "scores")
-_N_SUMS, _N_IMAGES, _N_PATCHES = 8, 3, 128
+_N_SUMS = 8
+_N_IMAGES = 3  # that are followed through the stages
+_N_PATCHES = 128  # of each such image
 
 
 class Summary:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from decompext._messages import notify
 from decompext._parallel import pinned
 from decompext.data.benchmarks import benchmark_status
 from decompext.pipeline.estimator import plan_extractor
@@ -52,7 +53,8 @@ def run_seed(study: Study, seed: int, lab: Lab, out: Path) -> None:
 
 
 def _run_seeds(study: Study, seeds: Sequence[int], lab: Lab, out: Path) -> None:
-    if beyond := sorted(set(seeds) - set(planned := study.seeds_at(lab.tier))):
+    planned = study.seeds_at(lab.tier)
+    if beyond := sorted(set(seeds) - set(planned)):
         raise ValueError(f"the protocol has seeds 1 to {len(planned)} at this tier, and no seed {beyond[0]}")
     for seed in seeds or planned:
         run_seed(study, seed, lab, out)
@@ -67,22 +69,25 @@ def _compute(item: Item, part: str, tier: Tier, out: Path) -> Any:
     return result.pictures
 
 
-def run_item(item: Item, parts: list[str], lab: Lab, out: Path, seeds: Sequence[int] = ()) -> list[str]:
-    """Each seed is written as soon as it is done. Returns a line for each part that was passed over."""
-    passed_over, pictures = [], None
+def run_item(item: Item, parts: list[str], lab: Lab, out: Path, seeds: Sequence[int] = ()) -> bool:
+    """Each seed is written as soon as it is done. Returns False if some part lacks its data."""
+    has_data = True
+    pictures = None
     outputs.gather(item, out)
     for part in parts:
-        records, tier = outputs.read_records(item, out), lab.tier
+        records = outputs.read_records(item, out)
+        tier = lab.tier
         if tier == "reduced" and item.benchmark(part) is None:
             tier = "paper"  # there is nothing to reduce
         if part in records and TIERS.index(records[part]["tier"]) > TIERS.index(tier):
-            passed_over.append(f"{item.id} ({part}) keeps its results of the {records[part]['tier']} tier")
+            notify(f"  {item.id} ({part}) keeps its results of the {records[part]['tier']} tier")
         elif problem := missing_data(item, part, tier):
-            passed_over.append(f"{item.id} ({part}) was not run: {problem}")
+            notify(f"  {item.id} ({part}) was not run: {problem}", important=True)
+            has_data = False
         elif item.studies:
             _run_seeds(item.studies[part], seeds, lab, out)
         else:
             pictures = _compute(item, part, tier, out)
     outputs.gather(item, out)
     outputs.draw(item, out, pictures)
-    return passed_over
+    return has_data

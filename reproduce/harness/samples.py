@@ -1,5 +1,6 @@
-"""Small lopsided problems, in float64."""
+"""The inputs that need no download: small problems in float64, and the photographs that ship with scikit-image."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -13,6 +14,7 @@ from decompext.images.reading import read_image
 from decompext.parts import dense
 from decompext.pooling import power_normalise
 
+from .items import Result
 from .studies import Tier
 
 
@@ -28,7 +30,9 @@ def coding_problem() -> tuple[Array, Array]:
 
 def kernel_problem() -> tuple[list[Array], Array]:
     """Three Gram matrices of unequal rank and scale, of which the last is noise."""
-    rng, y, grams = np.random.default_rng(0), np.repeat(np.arange(3), (9, 5, 7)), []
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(3), (9, 5, 7))
+    grams = []
     for rank, signal, scale in ((4, 1.0, 1), (30, 0.7, 10), (12, 0.0, 100)):
         X = rng.standard_normal((len(y), rank)) + signal * rng.standard_normal((3, rank))[y]
         grams.append(scale * X @ X.T)
@@ -63,7 +67,7 @@ CREDITS = {
 
 @cache
 def photograph(name: str, tier: Tier) -> Array:
-    """Grey and square: 300 pixels a side, as in the papers."""
+    """Grey and square: 300 pixels per side, as in the papers."""
     pixels = getattr(skimage.data, name)()
     side = min(pixels.shape[:2])
     top, left = ((length - side) // 2 for length in pixels.shape[:2])
@@ -75,14 +79,15 @@ def decomposed(name: str, tier: Tier, n_scales: int = 6) -> tuple[Array, Decompo
     return photograph(name, tier), dx.decompose(photograph(name, tier), n_scales=n_scales)
 
 
-def layer_table(pictures: dict[str, tuple[Array, Decomposition]]) -> pd.DataFrame:
-    """How much of each image its textures hold."""
+def decompositions(names: Iterable[str], tier: Tier, n_scales: int = 6) -> Result:
+    """The photographs with their layers, and a table of how much of each its textures hold."""
+    pictures = {name: decomposed(name, tier, n_scales) for name in names}
     rows = [
         (name, k, lam, np.linalg.norm(texture), texture.std())
         for name, (_, layers) in pictures.items()
         for k, (lam, texture) in enumerate(zip(layers.lambdas, layers.textures, strict=True), 1)
     ]
-    return pd.DataFrame(rows, columns=["image", "k", "lam", "texture_norm", "texture_std"])
+    return Result(pd.DataFrame(rows, columns=["image", "k", "lam", "texture_norm", "texture_std"]), pictures)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What an experiment is made of: methods, a benchmark, and a paper's protocol at each tier."""
+"""A study compares methods on the same splits of one benchmark, by a paper's protocol at one of three tiers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Protocol(NamedTuple):
     sizes: tuple[int, ...]  # training images a class
     test_per_class: int | None  # None: all the rest
     trials: int  # splits that one seed draws, at each size
-    pool: int | None = None  # images a class that take part at all; for VOC, images a side
+    pool: int | None = None  # images a class that take part at all; for VOC, images per side
 
 
 REDUCED = {
@@ -40,13 +40,13 @@ class Method:
 
     preset: str | tuple[dx.Channel, ...]
     changes: Mapping[str, Any] = field(default_factory=dict)
-    copies: int = 1  # each copy of a channel learns its own dictionary
+    repeats: int = 1  # each repeat of a channel learns its own dictionary
     decomposer: Decomposer | None = None
     augment: str | None = None
 
     def channels(self, tier: Tier) -> list[dx.Channel]:
         given = dx.get_preset(self.preset) if isinstance(self.preset, str) else self.preset
-        channels = with_changes(given, dict(self.changes)) * self.copies
+        channels = with_changes(given, dict(self.changes)) * self.repeats
         if tier != "smoke":
             return channels
         learner = channels[0].encoder.learner

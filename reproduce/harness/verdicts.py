@@ -127,10 +127,8 @@ class Level:
         if _seeds(keys) < FEWEST_SEEDS:
             return Finding(seeds=_seeds(keys))
         mean, low, high = np.array(predictions.by_seeds(keys, {self.method: 1})[:3]) - (self.over or 0)
-        size, direction = (
-            statistics.size(low, high, self.published),
-            statistics.direction(low, high) if self.over else "",
-        )
+        size = statistics.size(low, high, self.published)
+        direction = statistics.direction(low, high) if self.over else ""
         ours = Difference(mean, low, high, np.nan)
         return Finding(direction or size, ours, NO_INTERVAL, direction, size, _seeds(keys), _where(self.size))
 
@@ -149,7 +147,8 @@ class Fact:
         if 0 < len(by_seed) < FEWEST_SEEDS:
             return Finding(seeds=len(by_seed))
         values = by_seed or [self.measure(rows)]
-        held, mean = sum(bool(self.holds(value)) for value in values), float(np.mean(values))
+        held = sum(bool(self.holds(value)) for value in values)
+        mean = float(np.mean(values))
         verdict = HOLDS if held == len(values) else UNDECIDED if held else FAILS
         return Finding(verdict, NO_INTERVAL._replace(mean=mean), seeds=len(by_seed), where=self.words.format(mean))
 
@@ -195,37 +194,40 @@ def _judge(claim: Claim, out: Path, read: dict[str, Pieces | None]) -> tuple[Fin
     return (claim.test(pieces.predictions), pieces.tier) if (pieces := read[study.id]) else (Finding(), "")
 
 
+def _row(claim: Claim, found: Finding, tier: str, is_headline: bool) -> dict[str, Any]:
+    item = Item(claim.item)
+    return {
+        "paper": claim.item.partition("/")[0],
+        "claim": claim.text,
+        "headline": is_headline,
+        "published": getattr(claim.test, "published", None),
+        "estimate": found.ours.mean,
+        "low": found.ours.low,
+        "high": found.ours.high,
+        "seeds": found.seeds or None,
+        "planned_seeds": item.studies[claim.part].seeds if item.studies else found.seeds or None,
+        "tier": "" if found.verdict == NOT_RUN else tier,
+        "direction": found.direction,
+        "size": found.size,
+        "verdict": found.verdict,
+        "low_on_new_images": found.on_new_images.low,
+        "high_on_new_images": found.on_new_images.high,
+        "where": found.where,
+        "data": item.benchmark(claim.part) or "",
+        "item": claim.item,
+    }
+
+
 def claims_table(out: Path) -> pd.DataFrame:
-    """docs/replication.md describes the columns."""
+    """Every claim with its finding, as in figures/claims.csv. docs/replication.md describes the columns."""
     read: dict[str, Pieces | None] = {}
-    listed = [(paper, claim) for paper in papers() for claim in paper.get("claims", "CLAIMS", [])]
-    findings, tiers = map(list, zip(*(_judge(claim, out, read) for _, claim in listed), strict=True))
-    headlines = [row for row, (paper, claim) in enumerate(listed) if claim is paper.get("claims", "HEADLINE", None)]
-    for row, corrected in zip(headlines, with_holm([findings[row] for row in headlines]), strict=True):
-        findings[row] = corrected
-    rows = []
-    for row, ((paper, claim), found, tier) in enumerate(zip(listed, findings, tiers, strict=True)):
-        item = Item(claim.item)
-        rows.append(
-            {
-                "paper": paper.id,
-                "claim": claim.text,
-                "headline": row in headlines,
-                "published": getattr(claim.test, "published", None),
-                "estimate": found.ours.mean,
-                "low": found.ours.low,
-                "high": found.ours.high,
-                "seeds": found.seeds or None,
-                "planned_seeds": item.studies[claim.part].seeds if item.studies else found.seeds or None,
-                "tier": "" if found.verdict == NOT_RUN else tier,
-                "direction": found.direction,
-                "size": found.size,
-                "verdict": found.verdict,
-                "low_on_new_images": found.on_new_images.low,
-                "high_on_new_images": found.on_new_images.high,
-                "where": found.where,
-                "data": item.benchmark(claim.part) or "",
-                "item": claim.item,
-            }
-        )
+    claims = [claim for paper in papers() for claim in paper.get("claims", "CLAIMS", [])]
+    headlines = [paper.get("claims", "HEADLINE", None) for paper in papers()]
+    judged = [_judge(claim, out, read) for claim in claims]
+    places = [claims.index(claim) for claim in headlines if claim]
+    corrected = dict(zip(places, with_holm([judged[place][0] for place in places]), strict=True))
+    rows = [
+        _row(claims[place], corrected.get(place, found), tier, is_headline=place in places)
+        for place, (found, tier) in enumerate(judged)
+    ]
     return pd.DataFrame(rows).astype({"published": float, "seeds": "Int64", "planned_seeds": "Int64"})

@@ -8,8 +8,8 @@ import pandas as pd
 from decompext.data.benchmarks import BENCHMARKS
 
 from ..harness.charts import score_cell
+from ..harness.outputs import markdown
 from ..studies.advice import results_of
-from .blocks import markdown
 
 
 def _name(method: str) -> str:

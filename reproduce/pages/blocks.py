@@ -1,14 +1,7 @@
 """Generated parts of the docs. Each stands between <!-- name --> and <!-- /name -->."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
-
-
-def markdown(rows: Sequence[Sequence[str]], n_text: int = 1) -> str:
-    """A table whose first row is its head. Columns after the first `n_text` hold numbers."""
-    rule = ["---"] * n_text + ["--:"] * (len(rows[0]) - n_text)
-    return "\n".join("| " + " | ".join(row) + " |" for row in (rows[0], rule, *rows[1:]))
 
 
 def filled(page: str, name: str, text: str) -> str:

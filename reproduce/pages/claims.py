@@ -8,11 +8,11 @@ from decompext.data.benchmarks import BENCHMARKS
 from decompext.learning.metrics import Difference
 
 from ..harness.items import Item, item_ids
+from ..harness.outputs import markdown
 from ..harness.papers import Paper
 from ..harness.predictions import interval_text
 from ..harness.studies import Study
 from ..harness.verdicts import NOT_RUN, UNDECIDED
-from .blocks import markdown
 
 UNOBTAINABLE = ("caltech256", "voc2007")
 

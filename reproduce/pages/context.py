@@ -8,9 +8,9 @@ from scipy.stats import norm
 from ..harness import outputs
 from ..harness.charts import score_cell
 from ..harness.items import Item
+from ..harness.outputs import markdown
 from ..harness.predictions import interval_text
 from ..xiao2014 import ladder, marks
-from .blocks import markdown
 
 _SEARCHES = Path(__file__).parents[1] / "searches"
 

@@ -4,9 +4,9 @@ import pandas as pd
 
 from decompext.experiments.class_metrics import METRICS
 
+from ..harness.outputs import markdown
 from ..studies import measures
 from ..studies.coverage import GAINS, RESULTS
-from .blocks import markdown
 
 
 def coverage_table() -> str:

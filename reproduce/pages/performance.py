@@ -3,7 +3,8 @@
 import pandas as pd
 
 from .. import ROOT
-from .blocks import markdown
+from ..harness.outputs import markdown
+from .blocks import fill
 
 RACES_CSV, MEASURES_CSV = (ROOT / "reproduce" / "races" / f"{name}.csv" for name in ("races", "measures"))
 
@@ -30,3 +31,8 @@ def race_table() -> str:
 def measure_table() -> str:
     rows = pd.read_csv(MEASURES_CSV)[["what", "measured"]]
     return markdown([["What", "Measured"], *rows.to_numpy().tolist()], 2)
+
+
+def write_tables() -> None:
+    fill(ROOT / "docs" / "performance.md", "races", race_table())
+    fill(ROOT / "docs" / "performance.md", "measures", measure_table())

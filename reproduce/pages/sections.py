@@ -5,9 +5,9 @@ import re
 from ..harness import outputs
 from ..harness.equations import equation_index, places
 from ..harness.items import Item, item_ids
+from ..harness.outputs import markdown
 from ..harness.papers import Paper
 from ..harness.samples import CREDITS
-from .blocks import markdown
 
 
 def _owner(name: str) -> str:

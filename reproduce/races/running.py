@@ -8,9 +8,6 @@ import pandas as pd
 
 from decompext._parallel import pinned
 
-from .. import ROOT
-from ..pages import performance as page
-from ..pages.blocks import fill
 from . import calc, explorer, limits, scaling, timing
 from .kernels import RACES
 
@@ -58,10 +55,12 @@ def main(*names: str) -> None:
         raise ValueError(f"there is no {unknown.pop()!r}; choose from {', '.join([*RACES, *MEASURES])}")
     for name in names or [*RACES, *MEASURES]:
         if name in RACES:
-            record(page.RACES_CSV, pd.DataFrame([race(name)]), list(RACES))
+            record(Path(__file__).with_name("races.csv"), pd.DataFrame([race(name)]), list(RACES))
         else:
             with tempfile.TemporaryDirectory(prefix="decompext-") as scratch, pinned():
                 rows = [(name, *row) for row in MEASURES[name](Path(scratch))]
-            record(page.MEASURES_CSV, pd.DataFrame(rows, columns=["name", "what", "measured", "limit"]), list(MEASURES))
-    fill(ROOT / "docs" / "performance.md", "races", page.race_table())
-    fill(ROOT / "docs" / "performance.md", "measures", page.measure_table())
+            record(
+                Path(__file__).with_name("measures.csv"),
+                pd.DataFrame(rows, columns=["name", "what", "measured", "limit"]),
+                list(MEASURES),
+            )

@@ -177,10 +177,6 @@ class Search:
 
 
 def main() -> None:
-    from . import calc_readings  # it imports this module's choices
-
     search = Search()
     print(search.calc_for(search.winner()))
     print(f"{sum(row['cpu_seconds'] for row in search.log.values()) / 60:.0f} CPU-minutes in {len(search.log)} trials")
-    del search  # the comparison needs the memory
-    calc_readings.main()

@@ -40,11 +40,8 @@ def distance(a: Array, b: Array) -> float:
     return float(np.mean(2 * lengths[0] / np.maximum(lengths[1] + lengths[2], 1e-30)))
 
 
-def compute(tier: Tier) -> Result:
-    return over_seeds(one_seed, tier)
-
-
-def one_seed(tier: Tier, seed: int) -> Result:
+@over_seeds
+def compute(tier: Tier, seed: int) -> Result:
     caltech, rng, rows = examples.fitted(tier, seed), np.random.default_rng(seed), []
     coders = {"calc-control": caltech.calc(control=True), "calc": caltech.calc()}
     by_class = pd.Series(caltech.test).groupby(caltech.labels[caltech.test])

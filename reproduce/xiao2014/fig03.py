@@ -20,11 +20,8 @@ BENCHMARK, CLASSES, SHOWN_WORDS, TEMPERATURE = examples.BENCHMARK, (marks.CLUTTE
 SIZE = (8, 6.6)
 
 
-def compute(tier: Tier) -> Result:
-    return over_seeds(one_seed, tier)
-
-
-def one_seed(tier: Tier, seed: int) -> Result:
+@over_seeds
+def compute(tier: Tier, seed: int) -> Result:
     caltech, rows = examples.fitted(tier, seed), []
     names = caltech.template_order[:2] if tier == "smoke" else CLASSES
     before, after = (

@@ -23,11 +23,8 @@ WEIGHTINGS = ("word", "class", "image")  # by "descriptor", every patch has w = 
 ILLUSTRATION, HAS_CHART, SIZE = True, True, (11, 7)
 
 
-def compute(tier: Tier) -> Result:
-    return over_seeds(one_seed, tier)
-
-
-def one_seed(tier: Tier, seed: int) -> Result:
+@over_seeds
+def compute(tier: Tier, seed: int) -> Result:
     caltech, tables, pictures = examples.fitted(tier, seed), [], {}
     calc, labels = caltech.calc(), caltech.labels[caltech.test]
     is_clutter = labels == (labels[0] if tier == "smoke" else marks.CLUTTER)

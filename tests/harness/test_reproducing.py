@@ -25,7 +25,9 @@ from reproduce.pages.blocks import filled
 
 
 @pytest.mark.usefixtures("remembered_layers", "toy_network")
-def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
+def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path, monkeypatch):
+    # The stages' digests would train every method a second time. `make reproduce` compares those of every study.
+    monkeypatch.setattr("reproduce.harness.running.summarise_stages", lambda *_: {})
     assert reproduce("run", "--all", "--tier", "smoke", "--out", tmp_path)[0] == 0
     assert sum(name.split("/")[1].startswith(("fig", "table")) for name in item_ids()) >= 30
     for name in item_ids():
@@ -43,6 +45,8 @@ def test_the_smoke_tier_makes_every_item_with_no_data(reproduce, tmp_path):
     made = {path: path.read_bytes() for path in tmp_path.glob("fang2014/fig13.*")}
     for path in made:
         path.unlink()
+    # Every chart has just been drawn from its files, so the report redraws only the one that is gone.
+    monkeypatch.setattr(report, "item_ids", lambda: ["fang2014/fig13"])
     assert reproduce("report", "--out", tmp_path)[0] == 0
     assert len(made) == 4 and all(path.read_bytes() == content for path, content in made.items())
     claims = pd.read_csv(tmp_path / "claims.csv")
@@ -171,7 +175,7 @@ def test_a_paper_is_found_by_being_there(reproduce, tmp_path, monkeypatch):
 
 SMITHS_TABLE = """'Table 1: squares.'
 import pandas as pd
-from ..harness.catalogue import Result
+from ..harness.items import Result
 compute = lambda tier: Result(pd.DataFrame({"square": [4, 9]}))
 cells = lambda table: [["square"], *([str(each)] for each in table.square)]
 """

@@ -26,7 +26,7 @@ def classifier(name: str, cache: Path) -> dx.ImageClassifier:
 def over_two_seeds(benchmark: str, methods: Mapping[str, Method], protocol: Protocol, cache: Path) -> pd.DataFrame:
     """Scores as `evaluate --seeds 2` gives them."""
     study = Study("fang2014", benchmark, methods, curve=True, reduced=protocol)
-    return joined(Lab("reduced", cache).run_seed(study, seed) for seed in (1, 2)).scores()
+    return joined([Lab("reduced", cache).run_seed(study, seed) for seed in (1, 2)]).scores()
 
 
 def one_split(benchmark: str, train_per_class: int, test_per_class: int, seed: int = 1) -> list[pd.DataFrame]:
