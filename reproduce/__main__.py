@@ -230,17 +230,17 @@ def coders(
     cache: CacheArgument, methods: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None
 ) -> None:
     """Compare CALC with the coders that it reviews, on Caltech-101."""
-    from .studies.coders import main
+    from .studies import fixed_draw
 
-    main(cache, *methods or ())
+    fixed_draw.coders(cache, *methods or ())
 
 
 @app.command(cls=Command)
 def fusion(cache: CacheArgument, benchmark: Annotated[str, typer.Argument(help="scene15 or caltech101.")]) -> None:
     """Measure our default preset on a benchmark's test images."""
-    from .studies.fusion import main
+    from .studies import fixed_draw
 
-    main(cache, benchmark)
+    fixed_draw.fusion(cache, benchmark)
 
 
 @app.command(cls=Command)

@@ -11,7 +11,7 @@ PROTOCOLS = {
     "kth-tips": Protocol(sizes=(10, 20, 40), test_per_class=None, trials=10),  # ours: the paper has no materials
 }
 
-# In percent, by benchmark, method and training images a class. Our copy of the paper lacks its tables' bodies,
+# In percent, by benchmark, method and training images per class. Our copy of the paper lacks its tables' bodies,
 # so these are only the figures that its prose gives, and ScSPM's as other papers quote them.
 PUBLISHED = {
     ("scene15", "Fang's best", 100): 88.07,

@@ -21,7 +21,7 @@ from decompext._rounding import SETTINGS, apply_settings, current_settings
 from decompext._validation import Array
 from decompext._workers import open_workers
 from decompext.data.benchmarks import BENCHMARKS
-from decompext.data.splits import Split, per_class_splits
+from decompext.data.splits import Split
 from decompext.experiments.protocol import PerClass, aside_per_class, draw_seed, untainted
 from decompext.experiments.runner import run_splits
 from decompext.learning.labels import as_targets
@@ -88,31 +88,6 @@ def _taking_part(table: pd.DataFrame, per_class: int | None, n_aside: int, seed:
     return np.sort(table.index[table.groupby("label").cumcount() < (per_class or len(table))])
 
 
-def draw_pool(benchmark: str, protocol: Protocol, tier: Tier) -> Pool:
-    """One fixed draw, for our own studies of the presets, which give no verdict."""
-    table = _table(benchmark, tier)
-    n_aside = 10 if benchmark == "scene15" and tier != "smoke" else 2
-    table = table.sample(frac=1, random_state=SEED)
-    table = table.sort_values("development", ascending=False, kind="stable")
-    table["place"] = table.groupby("label").cumcount()
-    table = table[table.place < (protocol.pool or len(table))].sort_index().reset_index(drop=True)
-    aside = np.flatnonzero(table.place < n_aside)
-    rest = table[table.place >= n_aside]
-    splits = {}
-    for size in protocol.sizes:
-        drawn = per_class_splits(
-            rest.label,
-            size - n_aside,
-            random_state=SEED,
-            never_test=rest.development,
-            test_per_class=protocol.test_per_class,
-            trials=protocol.trials,
-        )
-        for trial, (train, test) in enumerate(drawn, 1):
-            splits[size, trial] = np.union1d(aside, rest.index[train]), rest.index[test].to_numpy()
-    return Pool(list(table.path), *as_targets(table.label), False, aside, splits)
-
-
 def _multilabel_pool(table: pd.DataFrame, protocol: Protocol, seed: int) -> Pool:
     """For VOC, which comes with its split and gives an image many labels."""
     classes, targets = as_targets(table[list(table.attrs["classes"])])
@@ -167,14 +142,9 @@ class Lab:
 
     def run_seed(self, study: Study, seed: int) -> Predictions:
         """One seed of the study, which is a piece of work that stands alone."""
-        return self._predict(study, self.pool(study, seed), seed)
+        return self.predict(study, self.pool(study, seed), seed)
 
-    def run(self, study: Study, protocol: Protocol) -> pd.DataFrame:
-        """The scores of the one fixed draw that our own studies use, with a row for each method and split."""
-        scores = self._predict(study, draw_pool(study.benchmark, protocol, self.tier), SEED).scores()
-        return scores.drop(columns="seed").assign(benchmark=study.benchmark)
-
-    def _predict(self, study: Study, pool: Pool, seed: int) -> Predictions:
+    def predict(self, study: Study, pool: Pool, seed: int) -> Predictions:
         methods = {name: method.classifier(self.tier) for name, method in study.methods.items()}
         answers: dict[str, dict[Key, Array]] = {}
         options = {"seed": seed, "cache": self.folder, "n_jobs": self.n_jobs, "scheduler": self.scheduler}

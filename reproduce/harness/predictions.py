@@ -40,7 +40,7 @@ class Key(NamedTuple):
     """Which split."""
 
     seed: int
-    size: int  # training images a class
+    size: int  # training images per class
     trial: int
 
 

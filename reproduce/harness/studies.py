@@ -19,10 +19,10 @@ C = 10.0  # the SVMs' penalty in every experiment (Fang, Sec. V-B)
 class Protocol(NamedTuple):
     """How a benchmark is split, and how often."""
 
-    sizes: tuple[int, ...]  # training images a class
+    sizes: tuple[int, ...]  # training images per class
     test_per_class: int | None  # None: all the rest
     trials: int  # splits that one seed draws, at each size
-    pool: int | None = None  # images a class that take part at all; for VOC, images per side
+    pool: int | None = None  # images per class that take part at all; for VOC, images per side
 
 
 REDUCED = {

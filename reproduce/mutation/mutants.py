@@ -11,7 +11,7 @@ from cosmic_ray.work_db import WorkDB, use_db
 
 from .. import ROOT
 
-MATHS = ("decomposition/*.py", "descriptors/*.py", "coding/*.py", "learning/*.py", "pooling.py")
+MATHS = ("decomposition/**/*.py", "descriptors/**/*.py", "coding/**/*.py", "learning/**/*.py", "pooling.py")
 KEY = ["file", "operator", "occurrence"]
 
 

@@ -1,4 +1,4 @@
-"""Runs tests on a copy of the project, in a fork of a process that has the libraries loaded and decompext not."""
+"""Runs tests on a copy of the project, in a fork of a process that has the libraries loaded already."""
 
 import json
 import os
@@ -69,6 +69,9 @@ def run_tests(copy: Path, arguments: list[str], plugin: object, cpu_seconds: int
         try:
             os.chdir(copy)
             sys.path.insert(0, str(copy))
+            # The command line has imported the package from the checkout, which would hide the mutant.
+            for name in [name for name in sys.modules if name.partition(".")[0] == "decompext"]:
+                del sys.modules[name]
             sys.dont_write_bytecode = True
             resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
             resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))

@@ -1,1 +1,1 @@
-"""Speed and memory. Run these on a machine that is doing nothing else."""
+"""Our speed against other libraries, and our time and memory on large jobs. Run nothing else meanwhile."""

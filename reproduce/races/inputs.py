@@ -1,6 +1,7 @@
 """Real input that needs no download: the photographs that ship with scikit-image."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import skimage.data
@@ -59,3 +60,14 @@ def training_patches() -> Array:
 @cache
 def codebook() -> Array:
     return dx.LLC().fit(training_descriptors()[:30_000]).arrays["codebook"]
+
+
+def write_crops(folder: Path, count: int, side: int = 64) -> Path:
+    """`count` different crops, in a class for each photograph."""
+    photographs = other_photographs()
+    for number in range(count):
+        (place := folder / f"class{number % 8}").mkdir(parents=True, exist_ok=True)
+        top, left = number // 8 * 37 % 131, number // 8 * 53 % 229
+        crop = photographs[number % 8][top : top + side, left : left + side]
+        Image.fromarray((255 * crop).astype("uint8")).save(place / f"{number}.png", compress_level=0)
+    return folder

@@ -55,14 +55,9 @@ def tvl1_iteration() -> Race:
         return ratio <= 1, f"our energy is {ratio:.3f} of theirs after {n_iter}"
 
     ours = partial(iterations, image, lam, n_iter)
-    return Race(
-        ours,
-        partial(peers.opencv_tvl1, image, lam, n_iter),
-        judge,
-        floor=copy_floor(7 * image.size // 2, n_iter),  # an iteration reads four planes and writes three
-        twin=partial(ours, engine="numpy"),
-        per=n_iter,
-    )
+    peer = partial(peers.opencv_tvl1, image, lam, n_iter)
+    floor = copy_floor(7 * image.size // 2, n_iter)  # an iteration reads four planes and writes three
+    return Race(ours, peer, judge, floor, partial(ours, engine="numpy"), per=n_iter)
 
 
 def peer_iterations(image: Array, lam: float, tau: float, goal: float, limit: int) -> int:
@@ -176,8 +171,11 @@ def llc() -> Race:
 
 def calc() -> Race:
     """Context acts in full. The classes are crops of the other photographs."""
-    descriptors, words, rng = dx.dense_sift(inputs.photograph()), inputs.codebook(), np.random.default_rng(0)
-    photographs, encoder = inputs.other_photographs(), dx.CALC(radius=8.5)  # 13 points, as at the paper's step
+    descriptors = dx.dense_sift(inputs.photograph())
+    words = inputs.codebook()
+    rng = np.random.default_rng(0)
+    photographs = inputs.other_photographs()
+    encoder = dx.CALC(radius=8.5)  # 13 points, as at the paper's step
 
     def crop(label: int) -> dx.Descriptors:
         top, left = rng.integers(48, size=2)
@@ -191,10 +189,9 @@ def calc() -> Race:
         same = np.mean((mine == rival).all(axis=1))
         return same > 0.99, f"{same:.1%} use the same words"
 
-    X, ours = dense(descriptors.values), partial(encoder.transform, descriptors)
-    return Race(
-        ours, partial(peers.faiss_llc, X, words, 10), judge, product_floor(X, words), partial(ours, engine="numpy")
-    )
+    X = dense(descriptors.values)
+    ours, peer = partial(encoder.transform, descriptors), partial(peers.faiss_llc, X, words, 10)
+    return Race(ours, peer, judge, product_floor(X, words), partial(ours, engine="numpy"))
 
 
 def fisher() -> Race:
@@ -208,22 +205,17 @@ def fisher() -> Race:
 
     floor = product_floor(np.hstack([X, X]), np.hstack(mixture[1:]))
     twin = partial(dx.fisher_vector, X[::8], *mixture, engine="numpy")
-    return Race(
-        partial(dx.fisher_vector, X, *mixture),
-        partial(peers.skimage_fisher(*mixture), X),
-        judge,
-        floor,
-        twin,
-        1 / 8,
-        rounds=31,
-    )
+    ours = partial(dx.fisher_vector, X, *mixture)
+    peer = partial(peers.skimage_fisher(*mixture), X)
+    return Race(ours, peer, judge, floor, twin, 1 / 8, rounds=31)
 
 
 def arch4() -> Race:
     """OpenCV is given only the iterations that its step needs to come within 1e-3; ours must also prove it."""
     image = inputs.photograph()
     extractor = dx.SignatureExtractor("arch4", n_jobs=1).fit(inputs.other_photographs()).extractor_
-    layers, counts = dx.decompose(image, tol=1e-4), []
+    layers = dx.decompose(image, tol=1e-4)
+    counts = []
     for source, lam, history in zip([image, *layers.textures], layers.lambdas, layers.history, strict=False):
         plain = dx.tvl1(source, lam, adaptive=False, tau=0.02 * float(np.ptp(source)), relaxation=1, check_every=10)
         counts.append(next(p.iteration for p in plain.history if p.energy <= 1.0011 * history[-1].energy))

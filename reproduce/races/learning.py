@@ -40,8 +40,10 @@ def dictionary() -> Race:
         if objective(atoms) <= goal:
             raise StopIteration(step)
 
-    peer = partial(peers.spams_dictionary, X, 1024, GAMMA)
-    goal, n_iter = objective(atoms := peer()), 50
+    peer = partial(peers.spams_dictionary, X, 1024, gamma=GAMMA)
+    atoms = peer()
+    goal = objective(atoms)
+    n_iter = 50
     try:
         learn_dictionary(X, 1024, gamma=GAMMA, n_iter=n_iter, callback=watch)
     except StopIteration as reached:
@@ -61,7 +63,7 @@ def k_svd() -> Race:
     def ours(n_iter: int) -> Array:
         return ksvd(X, 300, n_nonzero=4, n_iter=n_iter, growing=True).atoms
 
-    peer = partial(peers.spams_l0_dictionary, X, 300, 4, len(X) // 512)
+    peer = partial(peers.spams_dictionary, X, 300, n_nonzero=4)
     goal = error(peer())
     n_iter = next((n for n in range(5, 60, 5) if error(ours(n)) <= goal), 60)
     return Race(partial(ours, n_iter), peer, _judge(error, "held-out relative error"), rounds=7)

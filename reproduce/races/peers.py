@@ -117,18 +117,12 @@ def spams_lasso(X: Array, dictionary: Array, gamma: float) -> sparse.csr_array:
     return sparse.csr_array(spams.lasso(X.T, dictionary.T, lambda1=gamma / 2, mode=2, numThreads=1).T)
 
 
-def spams_dictionary(X: Array, n_atoms: int, gamma: float) -> Array:
-    """One pass."""
+def spams_dictionary(X: Array, n_atoms: int, *, gamma: float = 0, n_nonzero: int = 0) -> Array:
+    """One pass, with the lasso's penalty `gamma` or with `n_nonzero` atoms per code."""
     import spams
 
-    settings = {"K": n_atoms, "lambda1": gamma / 2, "mode": 2, "batchsize": 512, "iter": len(X) // 512}
-    return np.ascontiguousarray(spams.trainDL(X.T, numThreads=1, verbose=False, **settings).T)
-
-
-def spams_l0_dictionary(X: Array, n_atoms: int, n_nonzero: int, n_batches: int) -> Array:
-    import spams
-
-    settings = {"K": n_atoms, "lambda1": n_nonzero, "mode": 3, "batchsize": 512, "iter": n_batches}
+    sparsity = {"mode": 3, "lambda1": n_nonzero} if n_nonzero else {"mode": 2, "lambda1": gamma / 2}
+    settings = {"K": n_atoms, "batchsize": 512, "iter": len(X) // 512} | sparsity
     return np.ascontiguousarray(spams.trainDL(X.T, numThreads=1, verbose=False, **settings).T)
 
 

@@ -1,14 +1,10 @@
-"""Running the command in a process of its own, to see its time and its peak memory."""
+"""Running a job in a process of its own, to see its time and its peak memory."""
 
 import os
 import subprocess
 import sys
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
-
-from PIL import Image
-
-from . import inputs
 
 # A process's peak memory starts from that of the process which launched it, so a small one stands in between.
 _LAUNCHER = """
@@ -26,12 +22,7 @@ class Run(NamedTuple):
     peak_gb: float
 
 
-def start(*arguments: Any, module: str = "decompext", env: dict[str, str] | None = None) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
-
-
-def measure_command(*arguments: Any, env: dict[str, str] | None = None) -> Run:
+def run_python(*arguments: Any, env: dict[str, str] | None = None) -> Run:
     """Run Python with these arguments."""
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
     printed = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | (env or {}), check=True).stdout
@@ -39,19 +30,12 @@ def measure_command(*arguments: Any, env: dict[str, str] | None = None) -> Run:
     return Run(float(seconds), float(cpu_seconds), gigabytes(int(max_rss)))
 
 
-def measure(*arguments: Any, module: str = "decompext", env: dict[str, str] | None = None) -> Run:
-    return measure_command("-m", module, *arguments, env=env)
+def run_command(*arguments: Any, env: dict[str, str] | None = None) -> Run:
+    return run_python("-m", "decompext", *arguments, env=env)
 
 
-def write_crops(folder: Path, count: int, side: int = 64) -> Path:
-    """`count` different crops, in a class for each photograph."""
-    photographs = inputs.other_photographs()
-    for number in range(count):
-        (place := folder / f"class{number % 8}").mkdir(parents=True, exist_ok=True)
-        top, left = number // 8 * 37 % 131, number // 8 * 53 % 229
-        crop = photographs[number % 8][top : top + side, left : left + side]
-        Image.fromarray((255 * crop).astype("uint8")).save(place / f"{number}.png", compress_level=0)
-    return folder
+def run_function(function: Callable[[], None]) -> Run:
+    return run_python("-c", f"import {function.__module__} as module; module.{function.__name__}()")
 
 
 def gigabytes(max_rss: int) -> float:

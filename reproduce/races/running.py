@@ -1,4 +1,4 @@
-"""Races and measurements: python -m reproduce benchmarks [NAME...]. Run nothing else meanwhile."""
+"""Runs the races and the measurements, and writes their CSVs: python -m reproduce races [NAME...]"""
 
 import tempfile
 from pathlib import Path
@@ -8,7 +8,7 @@ import pandas as pd
 
 from decompext._parallel import pinned
 
-from . import calc, explorer, limits, scaling, timing
+from . import explorer, limits, scaling, timing
 from .kernels import RACES
 
 MEASURES = {
@@ -17,7 +17,7 @@ MEASURES = {
     "start-up": scaling.start_up,
     "large-photograph": scaling.large_photograph,
     "explorer": explorer.change_of_lam,
-    "calc-costs": calc.calc_costs,
+    "calc-costs": limits.calc_costs,
     "many-predictions": limits.many_predictions,
     "killed-runs": limits.killed_runs,
     "large-training": limits.large_training,
@@ -32,11 +32,8 @@ def race(name: str) -> dict[str, Any]:
             measured = timing.run(entry.prepare())
     except ImportError as error:
         measured = {"answers": f"not run, the peer is missing: {error}"}
-    return (
-        {"name": name, "job": entry.job, "peer": entry.peer, "target": entry.target}
-        | dict.fromkeys(_COLUMNS)
-        | measured
-    )
+    described = {"name": name, "job": entry.job, "peer": entry.peer, "target": entry.target}
+    return described | dict.fromkeys(_COLUMNS) | measured
 
 
 def record(path: Path, rows: pd.DataFrame, order: list[str]) -> None:
@@ -45,9 +42,8 @@ def record(path: Path, rows: pd.DataFrame, order: list[str]) -> None:
     if path.exists():
         kept = pd.read_csv(path)
         rows = pd.concat([kept[~kept.name.isin(rows.name)], rows])
-    rows.sort_values("name", key=lambda names: names.map(order.index), kind="stable").to_csv(
-        path, index=False, float_format="%.4g"
-    )
+    rows = rows.sort_values("name", key=lambda names: names.map(order.index), kind="stable")
+    rows.to_csv(path, index=False, float_format="%.4g")
 
 
 def main(*names: str) -> None:

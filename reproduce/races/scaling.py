@@ -13,7 +13,7 @@ import decompext as dx
 
 from . import inputs
 from .kernels import iterations
-from .processes import measure, write_crops
+from .processes import run_command, run_python
 from .timing import Call, interleaved
 
 Row = tuple[str, str, str]
@@ -42,7 +42,7 @@ def growth(scratch: Path) -> Iterator[Row]:
     yield _tenfold("the pixels: LBP", dx.dense_lbp, image, wide)
     yield _tenfold("the descriptors: lasso", partial(dx.lasso, dictionary=words, gamma=0.8), X, long, 3)
     yield _tenfold("the descriptors: LLC", partial(dx.llc, codebook=words), X, long)
-    data = dx.load_dataset(write_crops(scratch / "crops", 800))
+    data = dx.load_dataset(inputs.write_crops(scratch / "crops", 800))
     model = dx.ImageClassifier("llc", n_atoms=256, n_jobs=1)
     sizes = [data[::8], data[::4], data[::2], data]
     times = [np.min(each) for each in interleaved([partial(model.fit, d.path, d.label) for d in sizes], 2)]
@@ -60,25 +60,19 @@ def workers(scratch: Path) -> Iterator[Row]:
 
 
 def start_up(scratch: Path) -> Iterator[Row]:
-    data, model = write_crops(scratch / "few", 16), scratch / "model.dxm"
-    measure("train", data, "--out", model, "--preset", "arch4", "--set", "n_atoms=16", "--no-cache", "--quiet")
-    predict = partial(measure, "predict", model, data / "class0" / "0.png")
-    imports = min(measure(module="decompext.pipeline.classifier").seconds for _ in range(2))
-    yield "`decompext --help`", f"{min(measure('--help').seconds for _ in range(5)):.2f} s", "0.5 s"
-    yield (
-        "`predict` on one small image",
-        f"{min(predict().seconds for _ in range(2)):.1f} s, of which imports {imports:.1f} s",
-        "",
-    )
-    yield (
-        "The same with nothing compiled yet",
-        f"{predict(env={'NUMBA_CACHE_DIR': str(scratch / 'cold')}).seconds:.0f} s",
-        "",
-    )
+    data, model = inputs.write_crops(scratch / "few", 16), scratch / "model.dxm"
+    run_command("train", data, "--out", model, "--preset", "arch4", "--set", "n_atoms=16", "--no-cache", "--quiet")
+    predict = partial(run_command, "predict", model, data / "class0" / "0.png")
+    imports = min(run_python("-m", "decompext.pipeline.classifier").seconds for _ in range(2))
+    yield "`decompext --help`", f"{min(run_command('--help').seconds for _ in range(5)):.2f} s", "0.5 s"
+    warm = min(predict().seconds for _ in range(2))
+    yield "`predict` on one small image", f"{warm:.1f} s, of which imports {imports:.1f} s", ""
+    cold = predict(env={"NUMBA_CACHE_DIR": str(scratch / "cold")}).seconds
+    yield "The same with nothing compiled yet", f"{cold:.0f} s", ""
 
 
 def large_photograph(scratch: Path) -> Iterator[Row]:
     Image.fromarray(inputs.enlarged(3000, 4000)).save(path := scratch / "large.jpg", quality=92)
-    run = measure("decompose", path, "--lam", 0.8, "--out", scratch / "layers")
+    run = run_command("decompose", path, "--lam", 0.8, "--out", scratch / "layers")
     figures = f"{run.seconds:.0f} s on {run.cpu_seconds / run.seconds:.1f} cores, {run.peak_gb:.2f} GB"
     yield "`decompose --lam 0.8`, 12 megapixels in colour", figures, "2 GB"

@@ -1,4 +1,4 @@
-"""Choose the reading of CALC, and its lost parameters, inside Caltech-101's development set (20 images a class).
+"""Choose the reading of CALC, and its lost parameters, inside Caltech-101's development set (20 images per class).
 
 All candidates share one codebook of 1,024 words, k = 10 and r = 17. Early rounds are cheap: each uses 32 of the
 classes, with half of their images for training.
@@ -17,7 +17,6 @@ interrupted search resumes. calc_readings.py then compares the readings on fresh
 
 import itertools
 import json
-import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -27,15 +26,13 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import thread_map
 from decompext.data.splits import Split, fold_splits
 
 from ..xiao2014.planted import KINDS, on_tiles, planted_images
-from .calc_trials import JOBS, SAMPLES, WORDS, Trials, describe_development_set, learn_words
+from .calc_trials import SAMPLES, WORDS, Row, Trials, describe_development_set, learn_words, logged
 
 Settings = dict[str, Any]
 LOG = Path(__file__).with_suffix(".csv")
-COLUMNS = ["split", "settings", "accuracy", "change", "cpu_seconds"]
 GROUP = 32  # classes
 GROUPS, FOLDS = ["group0", "group1", "group2"], ["fold0", "fold1", "fold2", "fold3"]
 CHOICES: dict[str, tuple[Any, ...]] = {
@@ -108,9 +105,6 @@ class Search:
         tiled = list(map(on_tiles(dx.get_preset("calc")[0]).descriptor.describe, images))
         self.planted = Trials(tiled, planted_labels, learn_words(tiled, KINDS, 3000, seed=0))
         self.mean_strength = cache(self._mean_strength)
-        if not LOG.exists():
-            pd.DataFrame(columns=COLUMNS).to_csv(LOG, index=False)
-        self.log = {(row["split"], row["settings"]): row for row in pd.read_csv(LOG).to_dict("records")}
 
     def _mean_strength(self, split: str, **reading: Any) -> float:
         return float(self.trials.fit(dx.CALC(**reading), self.splits[split][0]).array("strengths").mean())
@@ -120,21 +114,18 @@ class Search:
         measured_on = split if split in GROUPS else "fold0"
         return as_calc(settings, lambda templates: self.mean_strength(measured_on, **templates))
 
-    def measure(self, job: tuple[str, str]) -> dict[str, Any]:
-        (name, settings), start = job, time.thread_time()
+    def measure(self, name: str, settings: str) -> list[Row]:
         split: Split = (np.arange(20), np.arange(20, 80)) if name == "planted" else self.splits[name]
         trials = self.planted if name == "planted" else self.trials
         fitted = trials.fit(self.calc_for(json.loads(settings), name), split[0])
-        scores = round(100 * trials.correct(fitted, split).mean(), 3), trials.change(fitted, split[1])
-        return dict(zip(COLUMNS, (*job, *scores, round(time.thread_time() - start, 2)), strict=True))
+        accuracy = round(100 * trials.correct(fitted, split).mean(), 3)
+        return [{"accuracy": accuracy, "change": trials.change(fitted, split[1])}]
 
     def means(self, candidates: Sequence[Settings], splits: Sequence[str], column: str = "accuracy") -> Any:
         """Each candidate's mean over the splits. What the log lacks is measured first."""
         jobs = [(split, json.dumps(settings)) for settings in candidates for split in splits]
-        for row in thread_map(self.measure, [job for job in dict.fromkeys(jobs) if job not in self.log], JOBS):
-            self.log[row["split"], row["settings"]] = row
-            pd.DataFrame([row]).to_csv(LOG, mode="a", header=False, index=False)
-        return np.reshape([self.log[job][column] for job in jobs], (len(candidates), len(splits))).mean(axis=1)
+        log = {(row["split"], row["settings"]): row for row in logged(LOG, ["split", "settings"], self.measure, jobs)}
+        return np.reshape([log[job][column] for job in jobs], (len(candidates), len(splits))).mean(axis=1)
 
     def ranked(self, candidates: Iterable[Settings], splits: Sequence[str]) -> list[Settings]:
         distinct = list({json.dumps(settings): settings for settings in candidates}.values())
@@ -144,9 +135,8 @@ class Search:
         """The most accurate candidates among those in which context acts."""
 
         def acts(settings: Settings) -> bool:
-            return bool(
-                self.means([settings], splits, "change")[0] >= 0.1 and self.means([settings], ["planted"]) >= 95
-            )
+            changes_codes = self.means([settings], splits, "change")[0] >= 0.1
+            return changes_codes and self.means([settings], ["planted"])[0] >= 95
 
         return list(itertools.islice(filter(acts, self.ranked(candidates, splits)), count))
 
@@ -179,4 +169,5 @@ class Search:
 def main() -> None:
     search = Search()
     print(search.calc_for(search.winner()))
-    print(f"{sum(row['cpu_seconds'] for row in search.log.values()) / 60:.0f} CPU-minutes in {len(search.log)} trials")
+    log = pd.read_csv(LOG)
+    print(f"{log.cpu_seconds.sum() / 60:.0f} CPU-minutes in {len(log)} trials")

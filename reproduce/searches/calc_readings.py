@@ -5,13 +5,11 @@ The folds, and the codebook, are new draws from the development set, and played 
 calc_marks.csv has the marks (xiao2014/marks.py) of every way to build the templates, under each maximum of Eq. 12.
 calc_readings.csv has `calc` changed in one way at a time, and `llc-ridge`, each beside its own control.
 It uses every second class, 51 in all. A row is one halving of their images:
-each half trains once, on 10 images a class, and is tested on once.
+each half trains once, on 10 images per class, and is tested on once.
 """
 
 import itertools
 import json
-import time
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +18,6 @@ import numpy as np
 import pandas as pd
 
 import decompext as dx
-from decompext._parallel import thread_map
 from decompext._validation import Array
 from decompext.coding.calc.algorithm2 import refine_unlabelled
 from decompext.coding.calc.variants import Weighting
@@ -29,7 +26,7 @@ from decompext.parts import dense, parameters
 
 from ..xiao2014 import marks
 from . import calc as search
-from .calc_trials import JOBS, SAMPLES, WORDS, Trials, describe_development_set, learn_words
+from .calc_trials import SAMPLES, WORDS, Trials, describe_development_set, learn_words, logged
 
 MARKS, READINGS = (Path(__file__).with_name(f"calc_{name}.csv") for name in ("marks", "readings"))
 HALVINGS, REFINING_SAMPLES = 1, 30_000
@@ -52,21 +49,6 @@ CHANGES: list[dict[str, Any]] = [
 ]
 
 
-def logged(path: Path, keys: list[str], measure: Callable[[Any], list[dict[str, Any]]], jobs: Iterable[Any]) -> None:
-    """Run the jobs that the file lacks, and add their rows to it as they arrive. A job is its values of `keys`."""
-    rows = pd.read_csv(path).to_dict("records") if path.exists() else []
-    done = {tuple(row[key] for key in keys) for row in rows}
-
-    def timed(job: Any) -> list[dict[str, Any]]:
-        start, measured = time.thread_time(), measure(job)
-        spent = {"cpu_seconds": round((time.thread_time() - start) / len(measured), 2)}
-        return [dict(zip(keys, job, strict=True)) | row | spent for row in measured]
-
-    for new in thread_map(timed, [job for job in jobs if job not in done], JOBS):
-        rows += new
-        pd.DataFrame(rows).round(3).to_csv(path, index=False)
-
-
 class Comparison:
     def __init__(self, every: int = 1) -> None:
         self.described, self.labels = describe_development_set(every)
@@ -76,9 +58,8 @@ class Comparison:
         self.controls: dict[Any, Array] = {}
         is_clutter = self.labels.to_numpy()[test] == marks.CLUTTER
         self.clutter = [self.described[i] for i in test[is_clutter]]
-        self.things = [
-            self.described[i] for i in test[~is_clutter][:: 20 // every]
-        ]  # about 50 images, each of another class
+        # About 50 images, each of another class.
+        self.things = [self.described[i] for i in test[~is_clutter][:: 20 // every]]
 
     def column_marks(self, fitted: dx.CALC, trials: Trials) -> dict[str, float]:
         lightness, weight = marks.median_column_marks(trials.fit(marks.unweighted(fitted), self.train), fitted)
@@ -87,8 +68,8 @@ class Comparison:
     def separation(self, fitted: dx.CALC) -> dict[str, float]:
         return {"separation": marks.w_marks(fitted, self.things, self.clutter)[:, 2].mean()}
 
-    def measure_marks(self, job: tuple[str]) -> list[dict[str, Any]]:
-        fitted = self.trials.fit(dx.CALC(**json.loads(job[0])), self.train)
+    def measure_marks(self, templates: str) -> list[dict[str, Any]]:
+        fitted = self.trials.fit(dx.CALC(**json.loads(templates)), self.train)
         columns = self.column_marks(fitted, self.trials)
         # "training" puts the patches in the same order as "image" does, so its mark is the same.
         weightings: tuple[Weighting, ...] = ("descriptor", "image", "class", "word")
@@ -153,4 +134,4 @@ def main() -> None:
     comparison = Comparison(every=2)
     readings = comparison.readings()
     jobs = [(name, halving) for halving in range(HALVINGS) for name in readings]
-    logged(READINGS, ["reading", "halving"], lambda job: [comparison.measure_reading(readings[job[0]], job[1])], jobs)
+    logged(READINGS, ["reading", "halving"], lambda name, n: [comparison.measure_reading(readings[name], n)], jobs)

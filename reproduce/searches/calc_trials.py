@@ -1,7 +1,9 @@
 """Scoring many CALCs on the same images, whose patches are located among the words only once."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,20 +20,41 @@ from decompext.experiments.prepared import PreparedImages
 from decompext.learning.labels import as_targets
 from decompext.parts import dense
 
-WORDS, SAMPLES, JOBS = 1024, 100_000, -1
+Row = dict[str, Any]
+WORDS, SAMPLES = 1024, 100_000  # of the codebook, and that it is learned from
 
 
 def describe_development_set(every: int = 1) -> tuple[list[dx.Descriptors], pd.Series]:
     """The images of every class, or of every second or third one, starting with the background class."""
     table, sift = dx.load_benchmark("caltech101").query("development"), dx.get_preset("calc")[0].descriptor
     table = table[table.label.isin(sorted(set(table.label))[::every])]
-    described = thread_map(lambda path: sift.describe(dx.load_image(path, max_size=300)), table.path, JOBS)
+    described = thread_map(lambda path: sift.describe(dx.load_image(path, max_size=300)), table.path, -1)
     return list(described), table.label
 
 
 def learn_words(described: Sequence[dx.Descriptors], n_words: int, n_samples: int, seed: int) -> Array:
     rng, share = np.random.default_rng(seed), -(-n_samples // len(described))
     return kmeans(np.vstack([rng.permutation(dense(each.values))[:share] for each in described]), n_words, rng)
+
+
+def logged(path: Path, keys: list[str], measure: Callable[..., list[Row]], jobs: Iterable[Any]) -> list[Row]:
+    """Run the jobs that the file lacks, and return all its rows. A job is its values of `keys`.
+
+    Rows are saved as they arrive, so an interrupted search resumes.
+    """
+    rows = pd.read_csv(path).to_dict("records") if path.exists() else []
+    done = {tuple(row[key] for key in keys) for row in rows}
+
+    def timed(job: Any) -> list[Row]:
+        start = time.thread_time()
+        measured = measure(*job)
+        spent = {"cpu_seconds": round((time.thread_time() - start) / len(measured), 2)}
+        return [dict(zip(keys, job, strict=True)) | row | spent for row in measured]
+
+    for new in thread_map(timed, [job for job in dict.fromkeys(jobs) if job not in done], -1):
+        rows += new
+        pd.DataFrame(rows).round(3).to_csv(path, index=False)
+    return rows
 
 
 class Trials:

@@ -21,7 +21,9 @@ class Development:
         """`part` takes the set's table, and gives the rows to keep."""
         table = dx.load_benchmark(benchmark).query("development")
         table = part(table) if part else table
-        self.benchmark, self.cache, self.paths, self.labels = benchmark, cache, list(table.path), table.label
+        self.benchmark = benchmark
+        self.cache = cache
+        self.paths, self.labels = list(table.path), table.label
         self.table = table
         self.targets = as_targets(table.label)[1]
 

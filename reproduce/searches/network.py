@@ -1,8 +1,8 @@
 """Choose the network's channels of `pretrained`: python -m reproduce search network CACHE
 
-All of it is inside the development set of 15-Scenes, of 50 images a class, of which a split trains on 30. Channels are
-added to those of `fusion` one at a time. Scenes alone would not choose the class token, so the main candidates are also
-tried on objects: half of Caltech-101's classes, with 6 development images each, of which a split trains on 3.
+All of it is inside the development set of 15-Scenes, of 50 images per class, of which a split trains on 30. Channels
+are added to those of `fusion` one at a time. Scenes alone would not choose the class token, so the main candidates are
+also tried on objects: half of Caltech-101's classes, with 6 development images each, of which a split trains on 3.
 Needs the pretrained extra, and writes network.csv and network_objects.csv.
 """
 

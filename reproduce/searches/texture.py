@@ -1,6 +1,6 @@
 """Choose the channels of `texture`: python -m reproduce search texture CACHE
 
-All of it is inside KTH-TIPS's development set of 27 images a class, with `augment="scales"` and the classifier's own
+All of it is inside KTH-TIPS's development set of 27 images per class, with `augment="scales"` and the classifier's own
 training. Channels are added one at a time, by the mean accuracy of three tasks. Writes texture.csv.
 """
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -23,40 +23,30 @@ from ..races.processes import peak_gigabytes
 from . import pretrained
 
 RESULTS = Path(__file__).with_suffix(".csv")
-
-
-class Study(NamedTuple):
-    benchmark: str
-    train_per_class: int
-    test_per_class: int | None
-
-
-STUDIES = {
-    "scene15-50": Study("scene15", 50, 50),
-    "scene15-100": Study("scene15", 100, None),
-    "caltech101-30": Study("caltech101", 30, 50),
+# The benchmark, and its training and test images per class.
+PROTOCOLS = {
+    "scene15-50": ("scene15", 50, 50),
+    "scene15-100": ("scene15", 100, None),
+    "caltech101-30": ("caltech101", 30, 50),
 }
 
 
-def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any]:
-    benchmark, train_per_class, test_per_class = STUDIES[study]
+def run(protocol: str, method: str, trial: int, cache: str | None) -> dict[str, Any]:
+    benchmark, n_train, n_test = PROTOCOLS[protocol]
     table = dx.load_benchmark(benchmark)
-    train, test = per_class_splits(
-        table.label,
-        train_per_class,
-        test_per_class=test_per_class,
-        trials=trial,
-        never_test=table.development,
-    )[-1]
+    splits = per_class_splits(table.label, n_train, test_per_class=n_test, trials=trial, never_test=table.development)
+    train, test = splits[-1]
     if method == pretrained.NAME:
-        score, shares = pretrained.accuracy(table, (train, test)), [1.0]
+        score = pretrained.accuracy(table, (train, test))
+        shares = [1.0]
     else:
-        # The committed figures test on the whole of each split, so `evaluate` may not leave any copies out.
+        # The committed figures test on the whole of each split, so `evaluate` may not leave any duplicates out.
         methods = {method: dx.ImageClassifier(method, cache=cache)}
         ((_, _, outcome),) = run_splits(methods, list(table.path), table.label, {trial: (train, test)})
-        score, shares = outcome.class_scores(as_targets(table.label)[1]).mean(), list(outcome.shares.values())
+        score = outcome.class_scores(as_targets(table.label)[1]).mean()
+        shares = list(outcome.shares.values())
     return {
-        "study": study,
+        "study": protocol,
         "method": method,
         "trial": trial,
         "accuracy": round(score, 3),
@@ -68,17 +58,17 @@ def run(study: str, method: str, trial: int, cache: str | None) -> dict[str, Any
     }
 
 
-def main(study: str, methods: Sequence[str], trials: Sequence[int], cache: str | None, out: Path | None) -> None:
-    check_choice(study, "the study", STUDIES)
+def main(protocol: str, methods: Sequence[str], trials: Sequence[int], cache: str | None, out: Path | None) -> None:
+    check_choice(protocol, "the protocol", PROTOCOLS)
     out = out or RESULTS
     for method in methods:
         for trial in trials:
-            if out.exists() and f"\n{study},{method},{trial}," in out.read_text():
+            if out.exists() and f"\n{protocol},{method},{trial}," in out.read_text():
                 print(f"{out.name} has {method}, trial {trial}; to run it again, give another --out")
                 continue
             warm = cache and any(Path(cache).glob("*"))
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-                row = process.submit(run, study, method, trial, cache).result()
+                row = process.submit(run, protocol, method, trial, cache).result()
             if warm:
                 row |= {"cpu_seconds_per_image": None, "peak_gb": None}
             pd.DataFrame([row]).to_csv(out, mode="a", header=not out.exists(), index=False)

@@ -19,7 +19,7 @@ from decompext.learning.metrics import Difference, corrected_difference
 
 RESULTS = Path(__file__).with_suffix(".csv")
 CLASS_SIZES = np.linspace(160, 360, 15).astype(int)  # the images that may be tested on
-N_TRAINED, N_SPLITS, BASELINE, GAINS = 60, 3, 85.0, (0.0, 0.9, 2.2)  # of those, N_TRAINED a class train in each split
+N_TRAINED, N_SPLITS, BASELINE, GAINS = 60, 3, 85.0, (0.0, 0.9, 2.2)  # of those, N_TRAINED per class train in each split
 # The terms' standard deviations. The dictionaries' luck moves accuracy by about 0.3 points.
 EASE, SUITABILITY, DICTIONARIES, SPLIT = 0.93, 0.2, 0.013, 0.3
 _CLASSES = np.repeat(np.arange(len(CLASS_SIZES)), CLASS_SIZES)

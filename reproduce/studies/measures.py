@@ -1,6 +1,6 @@
 """Do the report's intervals cover what they claim to? python -m reproduce coverage --measures
 
-An image of a simulated study is a point: its class's centre, plus its specimen's offset, plus noise. A
+An image of a simulated data set is a point: its class's centre, plus its specimen's offset, plus noise. A
 nearest-centre classifier is trained on each split, so that the trials depend on each other as real ones do.
 A measure's true value is what those same classifiers reach on very many new specimens.
 
@@ -52,7 +52,7 @@ def _true_values(labels: Array, scores: Array) -> dict[tuple[object, str], float
     return values | {("mean", "overall_accuracy"): (scores.argmax(axis=1) == labels).mean()}
 
 
-def one_study(data: str, design: str, distance: float, rng: np.random.Generator) -> Iterator[tuple]:
+def one_data_set(data: str, design: str, distance: float, rng: np.random.Generator) -> Iterator[tuple]:
     """For each way of resampling and each measure: whether its interval covers the true value, and its width."""
     counts, per_specimen = DATA[data]
     classes, centres = list(range(len(counts))), distance * np.eye(len(counts), N_FEATURES)
@@ -84,14 +84,14 @@ def one_study(data: str, design: str, distance: float, rng: np.random.Generator)
             yield resampling, kind, low <= truth[name, metric] <= high, high - low
 
 
-def simulate(n_studies: int, designs: Sequence[tuple[str, str, float]] = ()) -> pd.DataFrame:
+def simulate(n_data_sets: int, designs: Sequence[tuple[str, str, float]] = ()) -> pd.DataFrame:
     """For each design and measure: the share of the intervals that cover the true value, and their mean width."""
     rng, columns = np.random.default_rng(0), ["data", "splits", "distance", "resampling", "measure"]
     rows = [
         (*design, *found)
         for design in designs or product(DATA, SPLITS, DISTANCES)
-        for _ in range(n_studies)
-        for found in one_study(*design, rng)
+        for _ in range(n_data_sets)
+        for found in one_data_set(*design, rng)
     ]
     return pd.DataFrame(rows, columns=[*columns, "covers", "width"]).groupby(columns, sort=False).mean().reset_index()
 

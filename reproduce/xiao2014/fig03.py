@@ -1,6 +1,6 @@
 """Fig. 3: the templates of Caltech-101's background and accordion classes, before and after entropy reweighting.
 
-They are counted as `calc` counts them, from 30 images a class. The weights of Eq. 15 are stretched to span [0, 1],
+They are counted as `calc` counts them, from 30 images per class. The weights of Eq. 15 are stretched to span [0, 1],
 since the paper says that some fall to near zero. The picture shows the 48 words with the lightest columns in these
 two classes, for the first seed. The marks (marks.py) are measured on all the words, for every seed.
 """

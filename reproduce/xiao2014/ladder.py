@@ -1,7 +1,7 @@
 """From LLC to CALC on Caltech-101, one change at a time, with each change's gain on the same splits.
 
 All the rungs but Algorithm 2's share one set of 1,024 k-means words. LLC, CALC and its control, which decide the
-headline claim, have three splits a seed. The other rungs have the first of those splits.
+headline claim, have three splits per seed. The other rungs have the first of those splits.
 """
 
 import textwrap

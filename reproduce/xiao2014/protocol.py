@@ -11,7 +11,7 @@ PROTOCOLS = {
     "caltech256": _CALTECH,
 }
 
-# In percent, by benchmark, method and training images a class. Our copy of the paper lacks its tables, so these
+# In percent, by benchmark, method and training images per class. Our copy of the paper lacks its tables, so these
 # are only the figures that its prose gives, and LLC's as other papers quote it.
 PUBLISHED = {
     ("caltech101", "llc", 30): 73.44,

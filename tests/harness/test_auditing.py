@@ -17,13 +17,14 @@ from PIL import Image
 
 import decompext as dx
 from decompext import _rounding
+from decompext._messages import advice, notify
 from decompext._rounding import SETTINGS
 from decompext.store.cache import entry_key
 from reproduce import ROOT
 from reproduce.harness import checking, provenance
 from reproduce.harness.checking import Comparison, Difference, check_seed
 from reproduce.harness.items import Item
-from reproduce.harness.lab import Lab, prepare_workers
+from reproduce.harness.lab import Lab, prepare_workers, without_advice_on_size
 from reproduce.harness.outputs import FIGURES, estimate
 from reproduce.harness.provenance import Summary, relative_distance
 from reproduce.harness.running import run_seed
@@ -204,3 +205,19 @@ def test_the_lock_has_hashes_and_no_address_and_meets_the_packages_requirements(
 
 def test_the_citation_has_the_packages_version():
     assert f"\nversion: {dx.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_a_run_is_not_advised_to_keep_more_detail(caplog):
+    with without_advice_on_size():
+        notify("Large images are shrunk" + advice("; use", max_size=600), important=True)
+        notify("Two images are alike", important=True)
+    assert caplog.messages == ["Two images are alike"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the mutation test needs Linux")
+def test_a_mutant_is_imported_in_place_of_the_checkouts_package(tmp_path):
+    (tmp_path / "decompext").mkdir()
+    (tmp_path / "decompext/__init__.py").write_text("MUTATED = True")
+    (tmp_path / "test_it.py").write_text("def test_it():\n    from decompext import MUTATED")
+    code = "import decompext, reproduce.mutation.trial as t, sys; exit(t.run_tests(sys.argv[1], [], object(), 60))"
+    assert subprocess.run([sys.executable, "-c", code, tmp_path], cwd=ROOT).returncode == 0

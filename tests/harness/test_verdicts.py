@@ -26,6 +26,7 @@ from reproduce.harness.predictions import (
 )
 from reproduce.harness.studies import Protocol, Study
 from reproduce.harness.verdicts import ConsistentGain, Fact, Finding, Gain, LargestGain, Level, Similar, with_holm
+from reproduce.studies.fixed_draw import draw_pool
 from reproduce.xiao2014 import ladder
 
 LABELS = np.repeat([0, 1, 2], (700, 1500, 400))
@@ -82,7 +83,7 @@ def test_a_split_depends_on_the_seed_and_not_on_the_other_sizes_or_trials(benchm
 
 
 def test_the_fixed_draw_keeps_development_images_from_the_test_side(benchmark):
-    pool = lab.draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18), "reduced")
+    pool = draw_pool("caltech101", Protocol((3, 8), 4, 3, pool=18))
     tested = [int(pool.images[i][0, 0]) for _, test in pool.splits.values() for i in test]
     assert len(pool.images) == 14 + 18 + 18 and not benchmark.development[tested].any()
 

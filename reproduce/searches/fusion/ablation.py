@@ -18,7 +18,7 @@ from decompext.pipeline.architecture.channels import channel_names
 
 from ..development import Development, quickly_learned
 from .candidates import DECOMPOSED
-from .validation import BENCHMARKS, candidate_grams, standardised
+from .selection import BENCHMARKS, candidate_grams, standardised
 
 RESULTS = Path(__file__).with_suffix(".csv")
 
