@@ -65,7 +65,7 @@ def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 
             rows = table[(table.part == part) & (table.method == name)]
             for size in sorted(set(rows.train_per_class))[-n_sizes:]:
                 own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
-                label = "Control: " * (part == "controls") + charts.real_name(name)
+                label = ("Control: " if part == "controls" else "") + charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])
     others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]
     return cells + [

@@ -48,7 +48,8 @@ def iterations(image: Array, lam: float, n_iter: int, **options: Any) -> Array:
 
 
 def tvl1_iteration() -> Race:
-    image, lam, n_iter = inputs.photograph(), 0.4, 600
+    image = inputs.photograph()
+    lam, n_iter = 0.4, 600
 
     def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
         ratio = energy(ours, image, lam) / energy(theirs, image, lam)

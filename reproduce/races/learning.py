@@ -86,7 +86,8 @@ def mixture() -> Race:
     rows = rows[np.linalg.norm(rows, axis=1) > 0.99][:25_000]
     mean, projection, _ = principal_components(rows, 80)
     X, held_out = np.split((rows - mean) @ projection.T, [20_000])
-    start, least_variance = first_mixture(X, kmeans(X, 256, np.random.default_rng(0))), 1e-6
+    start = first_mixture(X, kmeans(X, 256, np.random.default_rng(0)))
+    least_variance = 1e-6
 
     def judge(ours: Mixture, theirs: Mixture) -> tuple[bool, str]:
         reached, rival = (em_step(held_out, each, 0, "numba")[1] for each in (ours, theirs))

@@ -79,31 +79,37 @@ def _dsift_filter(shape: tuple[int, int], patch_size: int, step: int) -> Any:
 
 def vlfeat_sift(image: Array, patch_size: int, step: int) -> Array:
     """A view, which the next call with these settings overwrites."""
-    image, made = np.ascontiguousarray(image, np.float32), _dsift_filter(image.shape, patch_size, step)
+    image = np.ascontiguousarray(image, np.float32)
+    made = _dsift_filter(image.shape, patch_size, step)
     _vlfeat().vl_dsift_process(made, _address(image))
     return np.ctypeslib.as_array(made.contents.descriptors, (made.contents.n_frames, 128))
 
 
 def vlfeat_lbp(image: Array, cell: int) -> Array:
     """(58, rows, columns)."""
-    (height, width), library, size = image.shape, _vlfeat(), ctypes.c_size_t
+    height, width = image.shape
+    library = _vlfeat()
     made = ctypes.c_void_p(library.vl_lbp_new(0, 0))
     features = np.empty((58, height // cell, width // cell), np.float32)
-    library.vl_lbp_process(made, _address(features), _address(image), size(width), size(height), size(cell))
+    library.vl_lbp_process(made, _address(features), _address(image), *map(ctypes.c_size_t, (width, height, cell)))
     library.vl_lbp_delete(made)
     return features
 
 
 def vlfeat_mixture(X: Array, start: Mixture, least_variance: float, n_iter: int) -> Mixture:
     """EM in float32, from this start."""
-    library, size, vl_type_float = _vlfeat(), ctypes.c_size_t, 1
-    made = ctypes.c_void_p(library.vl_gmm_new(vl_type_float, size(X.shape[1]), size(len(start.weights))))
-    given, fitted = dict(zip(("priors", "means", "covariances"), start, strict=True)), []
+    library = _vlfeat()
+    vl_type_float = 1
+    made = ctypes.c_void_p(
+        library.vl_gmm_new(vl_type_float, ctypes.c_size_t(X.shape[1]), ctypes.c_size_t(len(start.weights)))
+    )
+    given = dict(zip(("priors", "means", "covariances"), start, strict=True))
+    fitted = []
     for name, array in given.items():
         getattr(library, f"vl_gmm_set_{name}")(made, _address(array))
     library.vl_gmm_set_covariance_lower_bound(made, ctypes.c_double(least_variance))
-    library.vl_gmm_set_max_num_iterations(made, size(n_iter))
-    library.vl_gmm_em(made, _address(X), size(len(X)))
+    library.vl_gmm_set_max_num_iterations(made, ctypes.c_size_t(n_iter))
+    library.vl_gmm_em(made, _address(X), ctypes.c_size_t(len(X)))
     for name, array in given.items():
         (getter := getattr(library, f"vl_gmm_get_{name}")).restype = ctypes.POINTER(ctypes.c_float)
         fitted.append(np.ctypeslib.as_array(getter(made), array.shape).copy())

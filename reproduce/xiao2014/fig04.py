@@ -39,7 +39,7 @@ def compute(tier: Tier, seed: int) -> Result:
         pictures[name] = scene = np.hstack([photograph(name, tier), photograph(PHOTOGRAPHED_CLUTTER, tier)])
         described = caltech.descriptor.describe(scene)
         for weighting, reading in readings.items():
-            title = f"{name}: w scaled by {weighting}" + " (calc)" * (weighting == calc.weighting)
+            title = f"{name}: w scaled by {weighting}" + (" (calc)" if weighting == calc.weighting else "")
             pictures[title] = marks.largest_w(reading, described).reshape(described.grid)
     return Result(pd.concat(tables, ignore_index=True), pictures)
 
