@@ -20,10 +20,12 @@ def explain(
     quiet: options.Quiet = False,
 ) -> None:
     """Show the regions that gave the evidence for a score, and each channel's part in it."""
+    from ..pipeline.explanation import explain_new_image
+
     check_outputs([out], [model, image])
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--out must end in .png, .pdf or .svg, not {out.name!r}")
-    found = options.open_model(model, settings).explain(image, label=label)
+    found = explain_new_image(options.open_model(model, settings), image, label)
     found.save(out)
     terms = {**found.contributions, "intercept": found.intercept, f"score of {found.label}": found.score}
     print(plain_table([[name, f"{term:+.6f}"] for name, term in terms.items()], numbers=True))

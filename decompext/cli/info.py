@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from .._messages import counted, span
 from ..reporting.tables import plain_table
 from .common import options
 
@@ -12,8 +13,6 @@ _UNKNOWN = "not recorded"
 
 
 def _facts(model: "Model") -> dict[str, object]:
-    from ..reporting.methods import counted, span
-
     training, seen, extractor = model.training, model.seen, model.extractor
     facts: dict[str, object] = dict.fromkeys(
         ["Preset", "Training images", "Their longer side", "Class weight"], _UNKNOWN
@@ -41,7 +40,6 @@ def _facts(model: "Model") -> dict[str, object]:
 
 def info(model: options.ModelFile) -> None:
     """Say what a model is: its preset, settings, classes, training counts and image sizes."""
-    from ..experiments.provenance import describe_model
     from ..pipeline.model_file import read_model
 
     trained = read_model(model, [])
@@ -49,6 +47,8 @@ def info(model: options.ModelFile) -> None:
     counts = [f"{n:,}" for n in trained.training.counts] if trained.training else [_UNKNOWN] * len(trained.classes)
     classes = [[str(name), count] for name, count in zip(trained.classes, counts, strict=True)]
     print("\n" + plain_table([["class", "training images"], *classes], numbers=True))
-    for channel, share in zip(describe_model(trained)["channels"], trained.head.shares, strict=True):
-        print(f"\n{channel['name']}, with {share:.0%} of the weight. {channel['sees']}")
-        print(f"    {channel['descriptor']}\n    {channel['encoder']}")
+    plain_names = trained.extractor.plain_names.items()
+    for channel, (name, sees), share in zip(trained.extractor.channels, plain_names, trained.head.shares, strict=True):
+        print(f"\n{name}, with {share:.0%} of the weight. {sees}")
+        for part in (channel.descriptor, channel.encoder):
+            print("   ", *repr(part).split())

@@ -56,9 +56,7 @@ def predict(
     if tile is None and (out or overlap):
         raise ValueError("--out and --overlap go with --tile; to keep the CSV, add > FILE to the command")
     tiling = None if tile is None else Tiling(tile, overlap)
-    trained = options.open_model(
-        model, settings, cache=options.cache_choice(cache, no_cache, default=False)
-    )._running_model()
+    trained = options.open_model(model, settings, options.cache_choice(cache, no_cache, default=False))
     if probability and not len(trained.head.calibration):
         raise ValueError(f"{model} has no probabilities: train it with --probability")
     if unknown:

@@ -17,10 +17,6 @@ class Average(Encoder):
     ----------
     levels : tuple
         The levels of the spatial pyramid. Each is n for n x n cells, or (rows, columns).
-    arrays : mapping of str to ndarray
-        Empty, since nothing is learned.
-    engine : {"numba", "numpy"}
-        Has no effect, since this is plain numpy.
 
     Examples
     --------

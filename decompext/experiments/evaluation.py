@@ -20,8 +20,8 @@ from ..data.datasets import labels_of
 from ..data.groups.grouping import Grouping, group_images, label_names
 from ..images.inspection import InspectedImages, inspect_images, read_images, with_learned_range
 from ..images.reading import DEFAULT_MAX_SIZE, ImageReader
-from ..learning.labels import as_labels, as_targets
-from ..learning.svm import check_class_weight, check_penalty
+from ..learning.labels import as_labels, as_targets, check_class_weight
+from ..learning.svm import check_penalty
 from ..pipeline.classifier import ImageClassifier
 from ..pipeline.estimator import plan_extractor
 from ..pipeline.model import record_training_images

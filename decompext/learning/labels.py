@@ -79,3 +79,8 @@ def check_lengths(n_images: int, **columns: Any) -> None:
     for name, column in columns.items():
         if column is not None and len(column) != n_images:
             raise ValueError(f"there are {n_images} images but {len(column)} {name}")
+
+
+def check_class_weight(class_weight: object) -> None:
+    if class_weight is not None and not (isinstance(class_weight, str) and class_weight == "balanced"):
+        raise ValueError(f'class_weight must be "balanced" or None, not {class_weight!r}')

@@ -19,11 +19,6 @@ def check_penalty(C: float) -> None:
         raise ValueError(f"C must be at most {MAX_PENALTY:g}, not {C:g}; the papers use 10")
 
 
-def check_class_weight(class_weight: object) -> None:
-    if class_weight is not None and not (isinstance(class_weight, str) and class_weight == "balanced"):
-        raise ValueError(f'class_weight must be "balanced" or None, not {class_weight!r}')
-
-
 def weights_mattered(coefficients: Array, targets: Array, C: float) -> bool:
     """Whether balanced weights changed these SVMs. A penalty acts only as an upper limit on an image's coefficient."""
     members, others = ((targets == side).sum(axis=0) for side in (1, 0))

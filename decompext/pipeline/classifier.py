@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -17,15 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._messages import notify, warn
 from .._parallel import count_workers
 from .._validation import Array
-from .._workers import Workers, open_workers
+from .._workers import Workers
 from ..data.groups.grouping import Grouping, group_images, label_names
 from ..data.groups.roster import Roster
 from ..data.groups.specimens import find_specimens, stated_groups
 from ..data.splits import inner_folds
 from ..images.inspection import InspectedImages, as_image_list, check_images
 from ..learning.calibration import probabilities
-from ..learning.labels import as_labels, as_targets, check_lengths
-from ..learning.svm import check_class_weight, check_penalty
+from ..learning.labels import as_labels, as_targets, check_class_weight, check_lengths
+from ..learning.svm import check_penalty
 from ..store.atomic import PathLike
 from ..store.cache import entry_key
 from . import training
@@ -34,15 +34,15 @@ from .architecture.memory import check_disk, check_memory, head_needs
 from .architecture.specs import unlearned
 from .dictionaries import learned_channels
 from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
-from .explanation import Explanation, explain
+from .explanation import Explanation, explain_new_image
 from .extraction import Extractor
-from .model import Head, Model, TrainingRecord, fold_into_head, record_training_images
+from .model import Head, Model, TrainingRecord, record_training_images
 from .model_file import head_arrays, head_from, read_model, write_model
-from .prediction import check_new_images, judge_images, score_images
+from .prediction import judge_images, score_images
 from .signatures import SignatureGrams, encoded
 from .tile_map import TileMap
 from .tiling import Tiling, classify_tiles
-from .training import TrainingSettings, train_machine
+from .training import TrainingSettings, fold_into_head, train_machine
 from .unknown import Novelty, fit_novelty
 
 
@@ -390,10 +390,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         Explanation
             The channels' contributions, which add up to the score with the intercept, and a map for each.
         """
-        model = self._running_model()
-        with open_workers(1, None) as workers:
-            check_new_images([image], model.extractor, model.seen, workers)
-            return explain(model, image, label)
+        return explain_new_image(self._running_model(), image, label)
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file of arrays and JSON, which every later release can open.
@@ -404,7 +401,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             The file to write. No suffix is added; the usual one is ``.dxm``.
         """
         check_is_fitted(self)
-        write_model(path, self._model._replace(extractor=replace(self.extractor_, reader=self._running_reader())))
+        write_model(path, self._model._replace(extractor=self.extractor_.for_new_images(**self._storage())))
 
     @classmethod
     def load(cls, path: PathLike, parts: Iterable[Any] = ()) -> Self:

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from typing import Any, Self, TypeVar, cast
 
@@ -111,14 +111,13 @@ class ChannelEstimator(BaseEstimator):
 
     def _running_extractor(self) -> Extractor:
         """What was learned, with the cache, engine and way of reading that the parameters ask for at present."""
+        has_network = any(map(reads_network, self.extractor_.channels))
+        weights = (self.part_params or {}).get("weights") if has_network else None
         running = self.extractor_.on_engine(self.engine)
-        if "weights" in (changes := self.part_params or {}) and any(map(reads_network, running.channels)):
-            running = running.with_weights(changes["weights"])
-        return replace(running, reader=self._running_reader(), cache=Cache.open(self.cache))
+        return running.for_new_images(cache=self.cache, weights=weights, **self._storage())
 
-    def _running_reader(self) -> ImageReader:
-        """New images may be stored in another way than the training images, but must be shrunk as those were."""
-        return replace(self.extractor_.reader, value_range=self.value_range, bands=self.bands, plane=self.plane)
+    def _storage(self) -> dict[str, Any]:
+        return {"value_range": self.value_range, "bands": self.bands, "plane": self.plane}
 
 
 def as_seed(random_state: Any) -> int:

@@ -11,12 +11,14 @@ from scipy.ndimage import gaussian_filter
 
 from .._validation import Array
 from .._views import view
+from .._workers import open_workers
 from ..parts import Descriptors
 from ..store.atomic import PathLike
 from .architecture.channels import channel_names
 from .augmentation import mean_signature
 from .extraction import Layers
 from .model import Model
+from .prediction import check_new_images
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +110,12 @@ def evidence_maps(layers: Layers, weights: list[Array]) -> list[Array | None]:
                 signatures[place].append(channel.encoder.encode(descriptors))
     factors = [mean_signature(own)[1] if own else 1 for own in signatures]
     return [factor * maps[place] if place in maps else None for place, factor in enumerate(factors)]
+
+
+def explain_new_image(model: Model, image: Any, label: Any) -> Explanation:
+    with open_workers(1, None) as workers:
+        check_new_images([image], model.extractor, model.seen, workers)
+        return explain(model, image, label)
 
 
 def explain(model: Model, image: Any, label: Any = None, rival: Any = None) -> Explanation:

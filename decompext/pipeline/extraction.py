@@ -72,10 +72,19 @@ class Extractor:
     def plain_names(self) -> dict[str, str]:
         return plain_names(self.channels, None if self.decomposer else self.hierarchy["lam0"])
 
-    def with_weights(self, weights: Any) -> "Extractor":
-        """The same extractor, which finds its network's weights in another place. Their hash must still agree."""
-        weights = os.path.abspath(weights) if os.path.isdir(str(weights)) else weights  # for a cluster's workers
-        return replace(self, channels=with_networks(self.channels, lambda network: replace(network, weights=weights)))
+    def for_new_images(self, *, cache: Any = False, weights: Any = None, **storage: Any) -> "Extractor":
+        """The same extractor, for images that may be stored in another way. They are still shrunk as in training.
+
+        `storage` may hold value_range, bands and plane. `weights` is another place for a network's weights, whose
+        hash must still agree.
+        """
+        channels = self.channels
+        if weights is not None:
+            if not any(map(reads_network, channels)):
+                raise ValueError("`weights` is for a pretrained network, and this model has none")
+            weights = os.path.abspath(weights) if os.path.isdir(str(weights)) else weights  # for a cluster's workers
+            channels = with_networks(channels, lambda network: replace(network, weights=weights))
+        return replace(self, channels=channels, reader=replace(self.reader, **storage), cache=Cache.open(cache))
 
     @property
     def layers_identity(self) -> list[Any] | None:

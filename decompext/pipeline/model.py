@@ -8,9 +8,7 @@ from .. import __version__
 from .._validation import Array
 from ..data.groups.roster import Roster
 from ..images.inspection import InspectedImages
-from ..store.spill import SpilledSignatures
 from .extraction import Extractor
-from .training import Machine
 from .unknown import Novelty
 
 
@@ -27,18 +25,6 @@ class Head(NamedTuple):
         if len(signature) != self.weights.shape[1]:
             raise ValueError(f"the signatures hold {len(signature)} numbers, but the model has {self.weights.shape[1]}")
         return self.weights @ signature + self.intercepts
-
-
-def fold_into_head(machine: Machine, signatures: SpilledSignatures) -> Head:
-    """The Gram matrices are linear, so each SVM's sum over training images can be done once, ahead of time."""
-    weights = np.empty((len(machine.intercepts), sum(signatures.lengths)), np.float32)
-    first = 0
-    for channel, scale in enumerate(machine.scales):
-        coefficients = (scale * machine.coefficients).astype(np.float32)
-        for X in signatures.blocks(channel):
-            weights[:, first : first + X.shape[1]] = coefficients @ X
-            first += X.shape[1]
-    return Head(weights, machine.intercepts, machine.shares, machine.calibration)
 
 
 _NOISE = 0.06  # a sensor's noise spans less than this share of the range

@@ -14,7 +14,7 @@ from ..data.groups.roster import Roster
 from ..decomposition import hierarchy
 from ..images.reading import ImageReader
 from ..images.value_range import LearnedRange
-from ..learning.svm import check_class_weight
+from ..learning.labels import check_class_weight
 from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike

@@ -16,6 +16,8 @@ from ..data.splits import Split, stratified_subset
 from ..learning.calibration import fit_calibration
 from ..learning.mkl import KERNEL_SUBSET, learn_kernel_weights
 from ..learning.svm import train_one_against_all, weights_mattered
+from ..store.spill import SpilledSignatures
+from .model import Head
 
 VERSION = 2  # rises when the same Gram matrices and labels would give other scores; the cache's keys hold it
 
@@ -100,3 +102,15 @@ def kernel_subset(targets: Array, seed: int) -> Array:
     subset = stratified_subset(rarest, KERNEL_SUBSET, seed)
     missed = [side.argmax(axis=0)[~side[subset].any(axis=0)] for side in (members, targets == 0)]
     return np.unique(np.concatenate([subset, *missed]))
+
+
+def fold_into_head(machine: Machine, signatures: SpilledSignatures) -> Head:
+    """The Gram matrices are linear, so each SVM's sum over training images can be done once, ahead of time."""
+    weights = np.empty((len(machine.intercepts), sum(signatures.lengths)), np.float32)
+    first = 0
+    for channel, scale in enumerate(machine.scales):
+        coefficients = (scale * machine.coefficients).astype(np.float32)
+        for X in signatures.blocks(channel):
+            weights[:, first : first + X.shape[1]] = coefficients @ X
+            first += X.shape[1]
+    return Head(weights, machine.intercepts, machine.shares, machine.calibration)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import counted, span
 from ..experiments.bootstrap import count_resamples
 from ..experiments.protocol import SEEN_IN_TRAINING
 from ..experiments.provenance import Settings
@@ -49,15 +50,6 @@ def listed(items: Iterable[Any], last: str = "and") -> str:
     """Each distinct item once, as in "a, b and c"."""
     *first, final = dict.fromkeys(map(str, items))
     return f"{', '.join(first)} {last} {final}" if first else final
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
-
-
-def span(values: Iterable[int]) -> str:
-    low, high = min(values := list(values)), max(values)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def _data(report: Report) -> str:

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from .._messages import without_advice
+from .._messages import counted, span, without_advice
 from .._validation import Array
 from ..experiments.class_metrics import METRICS, confusion_counts, is_right, mean_label
 from ..experiments.tabulating import MISTAKES_EXPLAINED
 from ..plotting.explanation import EVIDENCE_COLOURS, colour_limit, overlaid
 from ..plotting.names import distinct_short
 from .contents import MethodResults, Report
-from .methods import counted, design, methods_paragraph, span
+from .methods import design, methods_paragraph
 from .record import versions
 from .tables import summary_cells
 

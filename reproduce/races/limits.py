@@ -13,9 +13,8 @@ import numpy as np
 import decompext as dx
 from decompext._parallel import pinned
 from decompext.coding.calc.templates import WordGrid
-from decompext.pipeline.model import fold_into_head
 from decompext.pipeline.signatures import SignatureGrams
-from decompext.pipeline.training import TrainingSettings, train_machine
+from decompext.pipeline.training import TrainingSettings, fold_into_head, train_machine
 from decompext.store.cache import Cache
 from decompext.store.spill import SpilledSignatures
 

@@ -201,6 +201,17 @@ def test_help_and_import_load_no_heavy_library():
     assert python("-c", script).stdout.decode().splitlines()[-1] == "set()"
 
 
+def test_commands_that_use_a_model_do_not_wait_for_scikit_learn(training, folder, tmp_path):
+    small().fit(*training).save(model := tmp_path / "model.dxm")
+    commands = [["info", str(model)], ["predict", str(model), str(next(folder.rglob("*.png")))]]
+    script = (
+        "import sys, decompext.cli\n"
+        f"for command in {commands}: decompext.cli.app(command, standalone_mode=False)\n"
+        "print({'sklearn', 'scipy.stats'} & set(sys.modules))"
+    )
+    assert python("-c", script).stdout.decode().splitlines()[-1] == "set()"
+
+
 POOL = (
     "import numpy as np, scipy.sparse as sp, decompext.pooling as p\n"
     "pooled = p.max_pool(sp.csr_array([[2.0], [3.0]]), np.zeros((2, 1), int), 1, 'abs')\n"

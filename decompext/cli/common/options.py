@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ...pipeline.classifier import ImageClassifier
+    from ...pipeline.model import Model
 
 Data = Annotated[str, typer.Argument(help="A folder with a subfolder for each class, a labels table or a benchmark.")]
 ModelFile = Annotated[Path, typer.Argument(help="A file that `train` wrote.")]
@@ -132,7 +133,8 @@ def build_classifiers(
     presets: Sequence[str] | None, settings: Sequence[str] | None, **parameters: Any
 ) -> "dict[str, ImageClassifier]":
     """A part's parameter is changed in each preset that has it."""
-    from ...learning.svm import check_class_weight, check_penalty
+    from ...learning.labels import check_class_weight
+    from ...learning.svm import check_penalty
     from ...pipeline.architecture.presets import DEFAULT_PRESET, get_preset
     from ...pipeline.classifier import ImageClassifier
     from ...pipeline.estimator import parameter_names, plan_extractor
@@ -153,11 +155,13 @@ def build_classifiers(
     return built
 
 
-def open_model(path: Path, settings: Sequence[str] | None, **running: Any) -> "ImageClassifier":
-    """A saved model, set to read images as --set says."""
-    from ...pipeline.classifier import ImageClassifier
+def open_model(path: Path, settings: Sequence[str] | None, cache: Any = False) -> "Model":
+    """A saved model, set to read images as --set says. No classifier is made, since scikit-learn is slow to import."""
+    from ...pipeline.model_file import read_model
 
-    return ImageClassifier.load(path).set_params(**reading_settings(settings, AFTER_TRAINING), **running)
+    model = read_model(path, [])
+    changes = reading_settings(settings, AFTER_TRAINING)
+    return model._replace(extractor=model.extractor.for_new_images(cache=cache, **changes))
 
 
 def load_table(
