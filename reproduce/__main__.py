@@ -44,7 +44,7 @@ CacheArgument = Annotated[str, typer.Argument(help="A folder for finished work."
 @app.callback()
 def _round_alike(context: typer.Context) -> None:
     # Races and tests run the library as its users do. And once numpy has been imported, it is too late.
-    if context.invoked_subcommand not in ("races", "benchmarks", "mutation", "verify") and "numpy" not in sys.modules:
+    if context.invoked_subcommand not in ("benchmarks", "mutation", "verify") and "numpy" not in sys.modules:
         apply_settings()
 
 
@@ -264,10 +264,9 @@ def coverage(
     (of_measures if measures else of_gains)()
 
 
-@app.command("benchmarks", cls=Command, help="Another name for `races`.")
 @app.command(cls=Command)
-def races(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
-    """Time the races, and rewrite docs/performance.md."""
+def benchmarks(names: Annotated[list[str] | None, typer.Argument(help="By default all of them.")] = None) -> None:
+    """Time the races against other libraries, and rewrite docs/performance.md."""
     from .pages.performance import write_tables
     from .races.running import main
 

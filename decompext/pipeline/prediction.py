@@ -11,13 +11,14 @@ from .._parallel import count_workers
 from .._validation import Array
 from .._workers import Workers
 from ..images.inspection import ImageInfo, InspectedImages, inspect_images, refuse_bad, refuse_or_skip
-from ..images.value_range import NOTABLE_SHARE, best_range, rounded
+from ..images.value_range import NOTABLE_SHARE, Levels, best_range, by_storage, rounded
 from .architecture.memory import check_memory, extraction_needs
 from .augmentation import largest_rendition
 from .extraction import Extractor
 from .model import Model, TrainingImages
 
 _SIZE_FACTOR = 1.5
+_NEAR_ZERO = 0.25  # as a share of the range from black to white
 _FAR = 4  # values this many times the training images' range away from it must be on another scale
 
 
@@ -91,8 +92,12 @@ def on_another_scale(images: InspectedImages, seen: TrainingImages | None) -> di
     """The images whose values the model cannot make sense of, by their position. Their scores would mean nothing."""
     if seen is None or images.vetted or images.reader.value_range is not None:
         return {}
-    storages = {each.storage for each in images.reader.learned or ()}
-    strange = {row: info for row, info in enumerate(images.infos) if _is_on_another_scale(info, seen, storages)}
+    misread = _misread_types(images, seen)
+    strange = {
+        row: info
+        for row, info in enumerate(images.infos)
+        if _is_far(info.levels, seen) or (info.levels.storage in misread and _is_faint(info.levels, seen))
+    }
     remedy: str = ""
     if 2 * len(strange) > len(images):  # a stated range applies to every image, so it is no remedy for a few
         suggested = _suggested(list(strange.values()))
@@ -104,16 +109,29 @@ def on_another_scale(images: InspectedImages, seen: TrainingImages | None) -> di
     }
 
 
-def _is_on_another_scale(info: ImageInfo, seen: TrainingImages, storages: set[str]) -> bool:
-    levels = info.levels
+def _misread_types(images: InspectedImages, seen: TrainingImages) -> set[str]:
+    """The ways of storing images that training never saw, and whose usual range leaves most of these images faint.
+
+    One or two images may simply be faint, unless all their values lie near 0, as those of 12 bits in 16 do.
+    """
+    known = {each.storage for each in images.reader.learned or ()}
+    misread = set()
+    for storage, alike in by_storage([info.levels for info in images.infos if not info.problem]).items():
+        if not known or storage in known or alike[0].kind == "uint8":
+            continue
+        faint = [each for each in alike if _is_faint(each, seen)]
+        near_zero = all(max(-each.low, each.high) < _NEAR_ZERO * (each.white - each.black) for each in faint)
+        if 2 * len(faint) > len(alike) and (len(faint) > 2 or near_zero):
+            misread.add(storage)
+    return misread
+
+
+def _is_far(levels: Levels, seen: TrainingImages) -> bool:
     reach = _FAR * max(seen.brightest - seen.darkest, 1)
 
     def is_far(value: float) -> bool:
         return not seen.darkest - reach <= levels.as_read(value) <= seen.brightest + reach
 
-    # A faint image may be just that, unless it is also of a type that training never saw.
-    if storages and levels.storage not in storages and levels.kind != "uint8" and _is_faint(info, seen):
-        return True
     if not levels.stated:
         return is_far(levels.low) or is_far(levels.high)
     # A learned range clips a saturated spot or a black margin, so only the image's main part counts.
@@ -162,8 +180,8 @@ def size_differences(images: InspectedImages, seen: TrainingImages) -> list[str]
     return [warning]
 
 
-def _is_faint(info: ImageInfo, seen: TrainingImages) -> bool:
-    low, high = info.levels.scaled
+def _is_faint(levels: Levels, seen: TrainingImages) -> bool:
+    low, high = levels.scaled
     return 0 < high - low < min(seen.low_contrast / 2, seen.median_contrast / 4)
 
 
@@ -172,7 +190,7 @@ def _has_other_range(info: ImageInfo, seen: TrainingImages) -> bool:
     margin = (seen.brightest - seen.darkest) / 2
     return (
         info.levels.clipped > 0.5
-        or _is_faint(info, seen)
+        or _is_faint(info.levels, seen)
         or low < seen.darkest - margin
         or high > seen.brightest + margin
     )

@@ -1,4 +1,4 @@
-"""Runs the races and the measurements, and writes their CSVs: python -m reproduce races [NAME...]"""
+"""Runs the races and the measurements, and writes their CSVs: python -m reproduce benchmarks [NAME...]"""
 
 import tempfile
 from pathlib import Path

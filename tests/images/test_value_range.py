@@ -158,3 +158,15 @@ def test_new_images_with_the_same_numbers_are_read_and_those_on_another_scale_ar
     for store in (lambda image: 16 * np.uint16(image), lambda image: 1e-6 * image, lambda image: 1e3 * image):
         with pytest.raises(ValueError, match=r"1 of 12 images.*\n.*images\[0\].* another scale"):
             model.predict([store(images[0]), *images[1:]])
+
+
+@pytest.mark.filterwarnings("ignore:.*another range")
+@pytest.mark.parametrize("store", [lambda image: image / 255, lambda image: 257 * np.uint16(image)])
+def test_a_faint_image_of_a_new_type_is_read_unless_that_type_leaves_most_images_faint(store):
+    images, labels = crops(0, 4)
+    model = llc().fit(images, labels)
+    faint = [120 + image // 30 for image in images]
+    for batch in (faint[:1], [faint[0] - 120, *faint[:3], *images]):
+        assert_allclose(model.decision_function(list(map(store, batch))), model.decision_function(batch), atol=1e-3)
+    with pytest.raises(ValueError, match="another scale"):
+        model.predict([30_000 + np.uint16(image) for image in images])

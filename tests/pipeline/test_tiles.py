@@ -99,7 +99,7 @@ def test_overlapping_tiles_give_each_pixel_the_class_with_the_highest_mean_score
         (["--tile", 8], "smaller than a patch"),
         (["--tile", 48, "--overlap", 48], "less than the tile"),
         (["--overlap", 4], "go with --tile"),
-        (["--tile", 48, "--set", "weights=here"], "no part of this preset has it"),
+        (["--tile", 48, "--set", "weights=here"], "this model has none"),
     ],
 )
 def test_impossible_tiles_are_refused_before_any_output(cli, files, options, cause):
