@@ -64,7 +64,8 @@ def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 
         for name in study.methods:
             rows = table[(table.part == part) & (table.method == name)]
             for size in sorted(set(rows.train_per_class))[-n_sizes:]:
-                own, published = rows[rows.train_per_class == size], PUBLISHED.get((study.benchmark, name, size), "")
+                own = rows[rows.train_per_class == size]
+                published = PUBLISHED.get((study.benchmark, name, size), "")
                 label = ("Control: " if part == "controls" else "") + charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), "".join(set(own.tier)), str(published)])
     others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]

@@ -8,7 +8,8 @@ from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
 IMAGE, PATCH, SCALE = "camera", (0.74, 0.2, 0.2), 3  # the patch's top, left and side, as shares of the image
-ILLUSTRATION, SIZE = True, (11, 5.6)
+ILLUSTRATION = True
+SIZE = (11, 5.6)
 
 
 def compute(tier: Tier) -> Result:

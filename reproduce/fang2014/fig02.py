@@ -11,7 +11,8 @@ from ..harness.samples import demo_crops
 from ..harness.studies import Tier
 
 N_SCALES, N_ATOMS = 3, 64
-ILLUSTRATION, SIZE = True, (11, 5.5)
+ILLUSTRATION = True
+SIZE = (11, 5.5)
 
 
 def compute(tier: Tier) -> Result:

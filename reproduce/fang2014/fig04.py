@@ -8,7 +8,8 @@ from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
 IMAGE, LEVELS = "camera", 4
-ILLUSTRATION, SIZE = True, (11, 4.4)
+ILLUSTRATION = True
+SIZE = (11, 4.4)
 
 
 def compute(tier: Tier) -> Result:

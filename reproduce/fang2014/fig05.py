@@ -6,7 +6,8 @@ from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
 IMAGES = ("chelsea", "coffee", "rocket")
-ILLUSTRATION, SIZE = True, (9.5, 8.8)
+ILLUSTRATION = True
+SIZE = (9.5, 8.8)
 
 
 def compute(tier: Tier) -> Result:

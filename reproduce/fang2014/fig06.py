@@ -12,15 +12,19 @@ from ..harness.items import Result
 from ..harness.samples import decomposed
 from ..harness.studies import Tier
 
-IMAGE, SCALE, PATCH_SIZES = "camera", 3, (12, 24)
+IMAGE = "camera"
+SCALE = 3
+PATCH_SIZES = (12, 24)
 PATCH = (0.74, 0.2, 0.2)  # the top, left and side of the enlarged patch, as shares of the image
-ILLUSTRATION, SIZE = True, (12, 6.3)
+ILLUSTRATION = True
+SIZE = (12, 6.3)
 
 
 def compute(tier: Tier) -> Result:
     image, layers = decomposed(IMAGE, tier)
     views = {"image": image, "structure": layers.structures[SCALE - 1], "texture": layers.textures[SCALE - 1]}
-    pictures, rows = dict(views), []
+    pictures = dict(views)
+    rows = []
     for size in PATCH_SIZES:
         described = {name: dx.dense_sift(layer, patch_size=size, step=1) for name, layer in views.items()}
         pca = PCA(3, random_state=0).fit(described["image"].values[::7])

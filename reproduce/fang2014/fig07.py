@@ -18,7 +18,8 @@ from ..harness.samples import decomposed
 from ..harness.studies import Tier
 
 IMAGE, SCALE, N_ATOMS, N_SHOWN = "coffee", 3, 100, 4
-ILLUSTRATION, SIZE = True, (12, 5.3)
+ILLUSTRATION = True
+SIZE = (12, 5.3)
 
 
 def _tiled(regions: Array, signed: bool) -> Array:
@@ -34,12 +35,14 @@ def compute(tier: Tier) -> Result:
         chosen, {"n_atoms": 10 if tier == "smoke" else N_ATOMS, "step": 4 if tier == "smoke" else 8}
     )
     fitted = dx.SignatureExtractor(channels).fit([image, image.T, image[::-1]]).channels_
-    pictures, rows = {}, []
+    pictures = {}
+    rows = []
     for channel, layer in zip(fitted, (layers.structures[SCALE - 1], layers.textures[SCALE - 1]), strict=True):
         stage_1, stage_2 = channel.descriptor, channel.encoder
         assert isinstance(stage_1, dx.LearnedPatches) and isinstance(stage_2, dx.Pooled)
         blocks = stage_1.describe(layer)
-        filled, signature = (blocks.values != 0).sum(axis=1), stage_2.encode(blocks)
+        filled = (blocks.values != 0).sum(axis=1)
+        signature = stage_2.encode(blocks)
         # A block of one cell shows stage 1's pooled responses. Each atom has two, one for each sign.
         cells = replace(stage_1, block_size=1, step=4).describe(layer)
         responses = dense(cells.values).reshape(len(cells.centers), 2, -1).max(axis=1)
@@ -50,7 +53,8 @@ def compute(tier: Tier) -> Result:
             int
         )
         regions = sliding_window_view(np.pad(layer, (0, 1)), (stage_1.min_size,) * 2)[corners[..., 0], corners[..., 1]]
-        side, favourites = stage_1.block_size, _tiled(regions, signed=channel.side == "texture")
+        side = stage_1.block_size
+        favourites = _tiled(regions, signed=channel.side == "texture")
         colours = responses[:, busiest] / responses[:, busiest].max()
         pictures[channel.side] = {
             f"{channel.side} {SCALE}": layer,

@@ -11,7 +11,8 @@ from ..harness.samples import CREDITS, decomposed
 from ..harness.studies import Tier
 
 SCALE, N_ATOMS, PATCH_SIZE = 3, 256, 10
-ILLUSTRATION, SIZE = True, (10.5, 3.7)
+ILLUSTRATION = True
+SIZE = (10.5, 3.7)
 
 
 @over_seeds
@@ -22,8 +23,11 @@ def compute(tier: Tier, seed: int) -> Result:
         "structures": [layers.structures[SCALE - 1] for _, layers in solved],
         "textures": [layers.textures[SCALE - 1] for _, layers in solved],
     }
-    stage_1, repeats = dx.LearnedPatches(n_atoms=16 if tier == "smoke" else N_ATOMS), 1 if tier == "smoke" else 4
-    pictures, rows, rng = {}, [], np.random.default_rng(seed)
+    stage_1 = dx.LearnedPatches(n_atoms=16 if tier == "smoke" else N_ATOMS)
+    repeats = 1 if tier == "smoke" else 4
+    pictures = {}
+    rows = []
+    rng = np.random.default_rng(seed)
     for name, layers in sources.items():
         atoms = stage_1.fit(layers * repeats, random_state=rng).arrays["dictionary"]
         tiles = atoms.reshape(-1, PATCH_SIZE, PATCH_SIZE)

@@ -5,8 +5,10 @@ from ..harness.items import Result
 from ..harness.samples import decompositions
 from ..harness.studies import Tier
 
-IMAGES, N_SCALES = ("coins", "camera"), 8
-ILLUSTRATION, SIZE = True, (12, 5.9)
+IMAGES = ("coins", "camera")
+N_SCALES = 8
+ILLUSTRATION = True
+SIZE = (12, 5.9)
 
 
 def compute(tier: Tier) -> Result:

@@ -18,8 +18,14 @@ from ..harness.items import Result
 from ..harness.samples import photograph
 from ..harness.studies import Tier
 
-IMAGE, LAM, N_ITER, NAIVE, CANDIDATES = "camera", 0.25, 1000, 0.35, (0.005, 0.01, 0.02, 0.04, 0.08)
-ILLUSTRATION, HAS_CHART, SIZE = True, True, (9, 4.8)
+IMAGE = "camera"
+LAM = 0.25
+N_ITER = 1000
+NAIVE = 0.35
+CANDIDATES = (0.005, 0.01, 0.02, 0.04, 0.08)
+ILLUSTRATION = True
+HAS_CHART = True
+SIZE = (9, 4.8)
 
 
 def head_start(image: Array) -> int:

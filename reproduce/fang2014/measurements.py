@@ -22,7 +22,8 @@ LAM = 0.5
 def solution() -> Iterator[Measurement]:
     f = small_image()
     solved = dx.tvl1(f, LAM, tol=1e-4, engine="numpy")
-    reached, bound = energy(solved.structure, f, LAM), lower_bound(solved.dual, f, LAM)
+    reached = energy(solved.structure, f, LAM)
+    bound = lower_bound(solved.dual, f, LAM)
     yield Measurement("a lower bound on the energy, from Eq. 10", bound)
     yield Measurement("energy of the structure", reached, bound, 1.0002 * bound)
     # Keeping a disc costs its edge and removing it costs lam times its area, so it goes if lam is below 2 / r.
@@ -51,11 +52,14 @@ def adjointness() -> Iterator[Measurement]:
 
 
 def iteration() -> Iterator[Measurement]:
-    f, tau, sigma = small_image(), 0.05, 2.4
+    f = small_image()
+    tau = 0.05
+    sigma = 2.4
     (u, xi), (printed, printed_xi) = [(f, np.zeros((2, *f.shape)))] * 2
     for _ in range(1500):
         u, xi = pdhg_step(u, xi, f, LAM, tau, sigma)
-        before, printed = printed, prox_data(printed - tau * divergence(printed_xi), f, tau, LAM)
+        before = printed
+        printed = prox_data(printed - tau * divergence(printed_xi), f, tau, LAM)
         printed_xi = prox_dual(printed_xi + sigma * gradient(2 * printed - before))
     bound = lower_bound(xi, f, LAM)
     yield Measurement("a lower bound on the energy", bound)
@@ -64,7 +68,9 @@ def iteration() -> Iterator[Measurement]:
 
 
 def proximal_maps() -> Iterator[Measurement]:
-    u_hat, f, tau = np.array([0.9]), np.array([0.2]), 0.3
+    u_hat = np.array([0.9])
+    f = np.array([0.2])
+    tau = 0.3
     searched = minimize_scalar(lambda u: (u - u_hat[0]) ** 2 / (2 * tau) + LAM * abs(u - f[0])).x
     yield Measurement("the minimiser, by search", searched)
     yield Measurement("the minimiser, by shrinkage", prox_data(u_hat, f, tau, LAM)[0], searched - 1e-6, searched + 1e-6)
@@ -83,7 +89,8 @@ def lasso() -> Iterator[Measurement]:
 
 
 def split_pooling() -> Iterator[Measurement]:
-    codes, one_cell = np.array([[0.5, -2.0], [-1.0, -0.3], [3.0, 0.0]]), np.zeros((3, 1), int)
+    codes = np.array([[0.5, -2.0], [-1.0, -0.3], [3.0, 0.0]])
+    one_cell = np.zeros((3, 1), int)
     pooled = max_pool_numpy(codes, one_cell, 1, "split")[0]
     yield Measurement("positive half, for the responses 0.5, -1 and 3", pooled[0], 3, 3)
     yield Measurement("negative half, for the same", pooled[2], 1, 1)
@@ -93,7 +100,8 @@ def split_pooling() -> Iterator[Measurement]:
 def kernel_weights() -> Iterator[Measurement]:
     grams, y = kernel_problem()
     learned = dx.learn_kernel_weights(grams, y)
-    Z, centred = mkl.class_vectors(np.eye(3)[y]), [mkl.centred(gram) for gram in grams]
+    Z = mkl.class_vectors(np.eye(3)[y])
+    centred = [mkl.centred(gram) for gram in grams]
     unit_traces = np.array([each / np.trace(each) for each in [np.eye(len(y)), *centred]])
 
     def objective(shares: Array) -> float:
@@ -108,10 +116,12 @@ def kernel_weights() -> Iterator[Measurement]:
 
 def linear_system() -> Iterator[Measurement]:
     grams, y = kernel_problem()
-    traces, Z = np.array([np.trace(mkl.centred(gram)) for gram in grams]), mkl.class_vectors(np.eye(3)[y])
+    traces = np.array([np.trace(mkl.centred(gram)) for gram in grams])
+    Z = mkl.class_vectors(np.eye(3)[y])
 
     def bound() -> float:
-        shares, constraints = np.full(4, 0.25), []
+        shares = np.full(4, 0.25)
+        constraints = []
         for _ in range(100):
             constraints.append(mkl.constraint(grams, traces, shares, Z))
             shares, eta = mkl.best_shares(np.array(constraints), 1e-6)

@@ -14,14 +14,17 @@ from ..harness.samples import photograph
 from ..harness.studies import Method, Tier
 from ..races.timing import Call, seconds
 
-IMAGE, TRAINING, ROUNDS = "camera", ("astronaut", "coffee", "chelsea"), 3
+IMAGE = "camera"
+TRAINING = ("astronaut", "coffee", "chelsea")
+ROUNDS = 3
 PRESETS = ("arch1", "arch2", "arch3", "arch4", "arch5", "arch1-learned", "arch3-learned", "arch5-learned")
 ONLY_TIMES = True
 
 
 def compute(tier: Tier) -> Result:
     """Dictionaries have the paper's sizes. They are learned briefly, which does not change what coding costs much."""
-    image, training = photograph(IMAGE, tier), [photograph(name, tier) for name in TRAINING]
+    image = photograph(IMAGE, tier)
+    training = [photograph(name, tier) for name in TRAINING]
     jobs: dict[tuple[str, int], Call] = {("decomposition", 0): partial(dx.decompose, image, n_jobs=1)}
     for name in track(PRESETS, "Presets", len(PRESETS)):
         channels = Method(name, {"n_samples": 2048, "n_iter": 1}).channels(tier)

@@ -34,7 +34,8 @@ from .calc_trials import SAMPLES, WORDS, Row, Trials, describe_development_set, 
 Settings = dict[str, Any]
 LOG = Path(__file__).with_suffix(".csv")
 GROUP = 32  # classes
-GROUPS, FOLDS = ["group0", "group1", "group2"], ["fold0", "fold1", "fold2", "fold3"]
+GROUPS = ["group0", "group1", "group2"]
+FOLDS = ["fold0", "fold1", "fold2", "fold3"]
 CHOICES: dict[str, tuple[Any, ...]] = {
     "neighbours": ("all", "other-patches", "other-words"),
     "scaling": ("row-max", "row-sum", "matrix-max"),
@@ -141,14 +142,16 @@ class Search:
         return list(itertools.islice(filter(acts, self.ranked(candidates, splits)), count))
 
     def first_round(self) -> list[Settings]:
-        rng, crossed = np.random.default_rng(0), list(CHOICES)[:5]
+        rng = np.random.default_rng(0)
+        crossed = list(CHOICES)[:5]
         readings = [dict(zip(crossed, each, strict=True)) for each in itertools.product(*list(CHOICES.values())[:5])]
         # Uneven values of w cost much less under a square root, so every reading's first try has one.
         first = self.ranked([draw(rng) | reading | {"power": 0.5} for reading in readings], GROUPS[:1])
         return first + [draw(rng) | {name: each[name] for name in crossed} for each in first[: len(first) // 2]]
 
     def finalists(self) -> list[Settings]:
-        rng, drawn = np.random.default_rng(1), self.ranked(self.first_round(), GROUPS[:1])
+        rng = np.random.default_rng(1)
+        drawn = self.ranked(self.first_round(), GROUPS[:1])
         pool = self.best_acting(drawn, GROUPS[:1], 28)
         for name, options in CHOICES.items():
             for option in options:

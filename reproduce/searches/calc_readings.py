@@ -82,7 +82,8 @@ class Comparison:
     def readings(self) -> dict[str, dx.CALC]:
         calc, ridge = (dx.get_preset(name)[0].encoder for name in ("calc", "llc-ridge"))
         assert isinstance(calc, dx.CALC) and isinstance(ridge, dx.CALC)
-        readings, strength = {"calc": calc}, self.mean_strength(calc)
+        readings = {"calc": calc}
+        strength = self.mean_strength(calc)
         for change in CHANGES:
             if (changed := replace(calc, **change)) != calc:
                 # sigma_c follows the size of the strengths, so that the templates stay as influential as they were.
@@ -95,14 +96,16 @@ class Comparison:
         """The images, located among the words that Algorithm 2 makes of the k-means words and this training side."""
         if not calc.refine:
             return self.trials
-        rng, fitted = np.random.default_rng(0), self.trials.fit(replace(calc, n_samples=REFINING_SAMPLES), train)
+        rng = np.random.default_rng(0)
+        fitted = self.trials.fit(replace(calc, n_samples=REFINING_SAMPLES), train)
         share = REFINING_SAMPLES // len(train)
         samples = np.vstack([rng.permutation(dense(self.described[i].values))[:share] for i in train])
         labelled = [(self.described[i], self.trials.labels[i]) for i in train]
         return Trials(self.described, self.labels, refined(fitted, samples, labelled, rng))
 
     def measure_reading(self, calc: dx.CALC, halving: int) -> dict[str, Any]:
-        correct, row = np.zeros((2, len(self.labels))), {}
+        correct = np.zeros((2, len(self.labels)))
+        row = {}
         for train, test in self.halvings[halving]:
             trials = self.with_words_for(calc, train)
             fitted, control = (trials.fit(replace(calc, control=flag), train) for flag in (False, True))

@@ -26,14 +26,16 @@ WORDS, SAMPLES = 1024, 100_000  # of the codebook, and that it is learned from
 
 def describe_development_set(every: int = 1) -> tuple[list[dx.Descriptors], pd.Series]:
     """The images of every class, or of every second or third one, starting with the background class."""
-    table, sift = dx.load_benchmark("caltech101").query("development"), dx.get_preset("calc")[0].descriptor
+    table = dx.load_benchmark("caltech101").query("development")
+    sift = dx.get_preset("calc")[0].descriptor
     table = table[table.label.isin(sorted(set(table.label))[::every])]
     described = thread_map(lambda path: sift.describe(dx.load_image(path, max_size=300)), table.path, -1)
     return list(described), table.label
 
 
 def learn_words(described: Sequence[dx.Descriptors], n_words: int, n_samples: int, seed: int) -> Array:
-    rng, share = np.random.default_rng(seed), -(-n_samples // len(described))
+    rng = np.random.default_rng(seed)
+    share = -(-n_samples // len(described))
     return kmeans(np.vstack([rng.permutation(dense(each.values))[:share] for each in described]), n_words, rng)
 
 
@@ -61,7 +63,8 @@ class Trials:
     """Labelled images and one codebook. Each method runs on one thread, so that candidates can run side by side."""
 
     def __init__(self, described: Sequence[dx.Descriptors], labels: Any, words: Array) -> None:
-        self.targets, self.words = as_targets(labels)[1], words
+        self.targets = as_targets(labels)[1]
+        self.words = words
         self.labels = self.targets.argmax(axis=1)
         locating = self._on_words(dx.CALC())
         self.located = PreparedImages([locating.prepare(each)] for each in described)
@@ -83,7 +86,8 @@ class Trials:
 
     def change(self, fitted: dx.CALC, test: Array) -> float:
         """How much context acts: the median change in a code, in eight images, when their patches are shuffled."""
-        rng, changes = np.random.default_rng(0), []
+        rng = np.random.default_rng(0)
+        changes = []
         for image in test[:: len(test) // 8]:
             located = self.located.images[image][0]
             assert isinstance(located, LocatedDescriptors)

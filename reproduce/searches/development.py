@@ -23,7 +23,8 @@ class Development:
         table = part(table) if part else table
         self.benchmark = benchmark
         self.cache = cache
-        self.paths, self.labels = list(table.path), table.label
+        self.paths = list(table.path)
+        self.labels = table.label
         self.table = table
         self.targets = as_targets(table.label)[1]
 
@@ -55,7 +56,8 @@ def add_channels(
         rows.append(tried.assign(mean=means, round=len(rows) + 1, added=tried.index == added))
         if added is None:
             break
-        chosen, best = [*chosen, added], means.max()
+        chosen = [*chosen, added]
+        best = means.max()
     return pd.concat(rows).rename_axis("channel").round(2)
 
 

@@ -20,7 +20,8 @@ from decompext.experiments.outcome import mean_accuracy
 
 from .development import Development, add_channels
 
-RESULTS, LEAST_GAIN = Path(__file__).with_suffix(".csv"), 0.1
+RESULTS = Path(__file__).with_suffix(".csv")
+LEAST_GAIN = 0.1
 SIDES = (224, 280)  # of the network's input, in pixels
 
 
@@ -42,7 +43,8 @@ def _candidates(side: int) -> dict[str, dx.Channel]:
 
 def on_objects(cache: Path) -> pd.Series:
     development = Development("caltech101", cache, _few_of_every_other_class)
-    candidates, splits = _candidates(SIDES[-1]), per_class_splits(development.labels, 3, trials=8)
+    candidates = _candidates(SIDES[-1])
+    splits = per_class_splits(development.labels, 3, trials=8)
     names = ("the class token", "the mean patch", "sparse codes")
     channels = [replace(candidates[name], component="color") for name in names]
     grams = dict(zip(names, development.grams(channels, np.arange(0, len(development.paths), 3)), strict=True))
@@ -62,7 +64,8 @@ def main(cache: str) -> None:
     development = Development("scene15", Path(cache))
     splits = per_class_splits(development.labels, 30, trials=12)
     fusion = [channel for channel in dx.get_preset("fusion") if channel.component != "color"]
-    names, searches = [f"fusion {number}" for number in range(len(fusion))], {}
+    names = [f"fusion {number}" for number in range(len(fusion))]
+    searches = {}
 
     def measure(grams: list[Array]) -> dict[str, float]:
         return {"accuracy": mean_accuracy(grams, development.targets, splits)}

@@ -19,7 +19,8 @@ SETTINGS = {"gradient": "difference", "floor": 1.0}
 
 
 def main() -> None:
-    development, accuracies = Development("caltech101"), {}
+    development = Development("caltech101")
+    accuracies = {}
     for power in POWERS:
         channels = with_changes([dx.get_preset(name)[0] for name in CODERS], SETTINGS | {"power": power})
         for name, gram in zip(CODERS, development.grams(quickly_learned(channels)), strict=True):

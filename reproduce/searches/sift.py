@@ -16,7 +16,8 @@ CANDIDATES = [("difference", 1.0), ("derivative", 1.0), ("derivative", 2.0), ("d
 
 
 def main() -> None:
-    development, llc = Development("caltech101"), dx.get_preset("llc")
+    development = Development("caltech101")
+    llc = dx.get_preset("llc")
     channels = [with_changes(llc, {"gradient": gradient, "floor": floor})[0] for gradient, floor in CANDIDATES]
     table = pd.DataFrame(CANDIDATES, columns=["gradient", "floor"])
     table["accuracy"] = [development.accuracy(gram) for gram in development.grams(quickly_learned(channels))]

@@ -15,11 +15,14 @@ import decompext as dx
 
 from .development import Development, quickly_learned
 
-GAMMAS, POWERS, ARCHITECTURES = (0.3, 0.8, 1.2), (0.5, 1.0), {"arch1": (16,), "arch2": (12, 24)}
+GAMMAS = (0.3, 0.8, 1.2)
+POWERS = (0.5, 1.0)
+ARCHITECTURES = {"arch1": (16,), "arch2": (12, 24)}
 
 
 def main() -> None:
-    development, rows = Development("scene15"), []
+    development = Development("scene15")
+    rows = []
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0)
     splits = list(folds.split(development.labels, development.labels))
     for gamma, (name, sizes), power in product(GAMMAS, ARCHITECTURES.items(), POWERS):

@@ -15,7 +15,8 @@ from decompext.experiments.outcome import mean_accuracy
 
 from .development import Development, add_channels
 
-RESULTS, LEAST_GAIN = Path(__file__).with_suffix(".csv"), 0.3
+RESULTS = Path(__file__).with_suffix(".csv")
+LEAST_GAIN = 0.3
 
 
 def _bag(descriptor: dx.Descriptor, n_atoms: int, n_components: int, component: str = "original") -> dx.Channel:
@@ -23,7 +24,8 @@ def _bag(descriptor: dx.Descriptor, n_atoms: int, n_components: int, component: 
     return dx.Channel(component, descriptor, fisher)
 
 
-_PIXELS, _SIFT = dx.Pixels(patch_size=5, step=2, floor=0.003), dx.SIFT(patch_size=8, step=3, floor=0.3, root=True)
+_PIXELS = dx.Pixels(patch_size=5, step=2, floor=0.003)
+_SIFT = dx.SIFT(patch_size=8, step=3, floor=0.3, root=True)
 CANDIDATES = {
     "pixels5": _bag(_PIXELS, 64, 24),
     "pixels5, mirrored": _bag(dx.Mirrored(_PIXELS), 64, 24),

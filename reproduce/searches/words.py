@@ -27,7 +27,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def measure(changes: dict[str, Any]) -> dict[str, float]:
-    development, channels = Development("caltech101"), with_changes(dx.get_preset("llc"), changes)
+    development = Development("caltech101")
+    channels = with_changes(dx.get_preset("llc"), changes)
     signatures = dx.SignatureExtractor(quickly_learned(channels)).fit_transform(development.paths)
     filled = round(100 * np.count_nonzero(signatures) / signatures.size, 1)
     return {"accuracy": development.accuracy(signatures @ signatures.T), "filled": filled}

@@ -31,7 +31,9 @@ def _mean_over_classes(values: Array) -> Array:
 
 def one_benchmark(gain: float, rng: np.random.Generator) -> Iterator[tuple[str, Difference, float]]:
     """For each design: its name, its interval, and the true gain on this benchmark's images."""
-    n_images, n_seeds, luck = len(_CLASSES), 8, np.hypot(DICTIONARIES, SPLIT)
+    n_images = len(_CLASSES)
+    n_seeds = 8
+    luck = np.hypot(DICTIONARIES, SPLIT)
     skills = norm.ppf(np.array([BASELINE, BASELINE + gain]) / 100) * np.linalg.norm([EASE, SUITABILITY, luck])
     standing = skills[:, None] + rng.normal(0, EASE, n_images) + rng.normal(0, SUITABILITY, (2, n_images))
     truth = 100 * float(np.diff(_mean_over_classes(norm.cdf(standing / luck)))[0])

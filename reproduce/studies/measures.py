@@ -37,8 +37,10 @@ _NEW_IMAGES = 60  # for each test image, to find the true values
 def _true_values(labels: Array, scores: Array) -> dict[tuple[object, str], float]:
     values: dict[tuple[object, str], float] = {}
     for name in range(scores.shape[1]):
-        truth, called = labels == name, scores.argmax(axis=1) == name
-        n, hits = truth.sum(), (truth & called).sum()
+        truth = labels == name
+        called = scores.argmax(axis=1) == name
+        n = truth.sum()
+        hits = (truth & called).sum()
         own = {
             "sensitivity": hits / n,
             "specificity": (~called[~truth]).mean(),
@@ -55,9 +57,11 @@ def _true_values(labels: Array, scores: Array) -> dict[tuple[object, str], float
 def one_data_set(data: str, design: str, distance: float, rng: np.random.Generator) -> Iterator[tuple]:
     """For each way of resampling and each measure: whether its interval covers the true value, and its width."""
     counts, per_specimen = DATA[data]
-    classes, centres = list(range(len(counts))), distance * np.eye(len(counts), N_FEATURES)
+    classes = list(range(len(counts)))
+    centres = distance * np.eye(len(counts), N_FEATURES)
     groups = np.repeat(np.arange(sum(counts)), per_specimen)
-    labels, seed = np.repeat(classes, counts)[groups], int(rng.integers(2**31))
+    labels = np.repeat(classes, counts)[groups]
+    seed = int(rng.integers(2**31))
     X = centres[labels] + rng.normal(0, SHARED**0.5, (sum(counts), N_FEATURES))[groups]
     X += rng.normal(0, (1 - SHARED) ** 0.5, X.shape)
     if design == "5 folds":
@@ -74,7 +78,8 @@ def one_data_set(data: str, design: str, distance: float, rng: np.random.Generat
         new_scores.append(-cdist(new, learned))
     truth = _true_values(np.concatenate(new_labels), np.concatenate(new_scores))
 
-    tested, pooled = np.concatenate([test for _, test in splits]), np.concatenate(scores)
+    tested = np.concatenate([test for _, test in splits])
+    pooled = np.concatenate(scores)
     rows = pd.DataFrame({"image": tested, "label": labels[tested], "predicted": pooled.argmax(axis=1)})
     rows[[f"score_{name}" for name in classes]] = pooled
     ours = rows.assign(group=groups[tested]) if per_specimen > 1 else rows
@@ -86,7 +91,8 @@ def one_data_set(data: str, design: str, distance: float, rng: np.random.Generat
 
 def simulate(n_data_sets: int, designs: Sequence[tuple[str, str, float]] = ()) -> pd.DataFrame:
     """For each design and measure: the share of the intervals that cover the true value, and their mean width."""
-    rng, columns = np.random.default_rng(0), ["data", "splits", "distance", "resampling", "measure"]
+    rng = np.random.default_rng(0)
+    columns = ["data", "splits", "distance", "resampling", "measure"]
     rows = [
         (*design, *found)
         for design in designs or product(DATA, SPLITS, DISTANCES)

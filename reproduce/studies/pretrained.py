@@ -28,7 +28,8 @@ def features(paths: Sequence[str]) -> Array:
     from transformers import ResNetModel
 
     torch.set_num_threads(1)  # idle threads spin, which would count against it
-    network, pooled = ResNetModel.from_pretrained(WEIGHTS).eval(), []
+    network = ResNetModel.from_pretrained(WEIGHTS).eval()
+    pooled = []
     with torch.inference_mode():
         for start in range(0, len(paths), _BATCH):
             batch = np.array([_prepared(path) for path in paths[start : start + _BATCH]])
@@ -37,6 +38,8 @@ def features(paths: Sequence[str]) -> Array:
 
 
 def accuracy(table: pd.DataFrame, split: Split) -> float:
-    used, n_train = table.iloc[np.concatenate(split)], len(split[0])
-    X, sides = features(list(used.path)), (np.arange(n_train), np.arange(n_train, len(used)))
+    used = table.iloc[np.concatenate(split)]
+    n_train = len(split[0])
+    X = features(list(used.path))
+    sides = (np.arange(n_train), np.arange(n_train, len(used)))
     return mean_accuracy([X @ X.T], as_targets(used.label)[1], [sides], n_jobs=1)

@@ -31,7 +31,9 @@ class Fitted:
         aside = [pool.images[i] for i in pool.aside], pool.targets[pool.aside]
         (channel,) = dx.SignatureExtractor(Method("calc").channels(tier), random_state=seed).fit(*aside).channels_
         assert isinstance(channel.encoder, dx.CALC)
-        self.descriptor, self.preset, self.targets = channel.descriptor, channel.encoder, pool.targets[train]
+        self.descriptor = channel.descriptor
+        self.preset = channel.encoder
+        self.targets = pool.targets[train]
         prepared = thread_map(lambda i: [self.preset.prepare(self.describe(i))], train, -1)
         self.located = PreparedImages(track(prepared, "Reading context", len(train)))
         self.labels = pool.classes[pool.targets.argmax(axis=1)]

@@ -20,8 +20,12 @@ from ..harness.samples import photograph
 from ..harness.studies import Tier
 from . import examples
 
-BENCHMARK, PHOTOGRAPHS, N_PATCHES = examples.BENCHMARK, ("astronaut", "coffee"), 10
-ILLUSTRATION, HAS_CHART, SIZE = True, True, (14, 3.2)
+BENCHMARK = examples.BENCHMARK
+PHOTOGRAPHS = ("astronaut", "coffee")
+N_PATCHES = 10
+ILLUSTRATION = True
+HAS_CHART = True
+SIZE = (14, 3.2)
 
 
 def look_alikes(first: dx.Descriptors, second: dx.Descriptors) -> tuple[Array, Array]:
@@ -42,13 +46,16 @@ def distance(a: Array, b: Array) -> float:
 
 @over_seeds
 def compute(tier: Tier, seed: int) -> Result:
-    caltech, rng, rows = examples.fitted(tier, seed), np.random.default_rng(seed), []
+    caltech = examples.fitted(tier, seed)
+    rng = np.random.default_rng(seed)
+    rows = []
     coders = {"calc-control": caltech.calc(control=True), "calc": caltech.calc()}
     by_class = pd.Series(caltech.test).groupby(caltech.labels[caltech.test])
     for label, own in track(by_class, "Classes", len(by_class)):
         if len(own) < 2:
             continue
-        first, stranger = caltech.describe(own.iloc[0]), rng.choice(np.setdiff1d(caltech.test, own))
+        first = caltech.describe(own.iloc[0])
+        stranger = rng.choice(np.setdiff1d(caltech.test, own))
         for classes, other in (("different", stranger), ("the same", own.iloc[1])):
             images = first, caltech.describe(other)
             rows += [(label, classes, name, distance(*paired_codes(calc, images))) for name, calc in coders.items()]

@@ -15,7 +15,8 @@ from ..harness.samples import photograph
 from ..harness.studies import Tier
 
 IMAGE, N_WORDS, RADIUS = "coffee", 12, 17
-ILLUSTRATION, SIZE = True, (12, 3.2)
+ILLUSTRATION = True
+SIZE = (12, 3.2)
 
 
 def compute(tier: Tier) -> Result:
@@ -30,7 +31,8 @@ def compute(tier: Tier) -> Result:
 
 
 def draw(figure: Figure, result: Result) -> None:
-    grid, words = figure.subplots(1, 4, gridspec_kw={"wspace": 0.12}), result.pictures["words"]
+    grid = figure.subplots(1, 4, gridspec_kw={"wspace": 0.12})
+    words = result.pictures["words"]
     charts.show(grid[0], result.pictures["image"], "image")
     top = max(0, len(words) // 3 - 3)
     near = words[top : top + 7, top : top + 7]

@@ -16,13 +16,17 @@ from ..harness.items import Result, over_seeds
 from ..harness.studies import Tier
 from . import examples, marks
 
-BENCHMARK, CLASSES, SHOWN_WORDS, TEMPERATURE = examples.BENCHMARK, (marks.CLUTTER, "accordion"), 48, 1.0
+BENCHMARK = examples.BENCHMARK
+CLASSES = (marks.CLUTTER, "accordion")
+SHOWN_WORDS = 48
+TEMPERATURE = 1.0
 SIZE = (8, 6.6)
 
 
 @over_seeds
 def compute(tier: Tier, seed: int) -> Result:
-    caltech, rows = examples.fitted(tier, seed), []
+    caltech = examples.fitted(tier, seed)
+    rows = []
     names = caltech.template_order[:2] if tier == "smoke" else CLASSES
     before, after = (
         [marks.template(calc, caltech.template_order.index(name)) for name in names]

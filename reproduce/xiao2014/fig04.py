@@ -18,15 +18,22 @@ from ..harness.samples import photograph
 from ..harness.studies import Tier
 from . import examples, marks
 
-BENCHMARK, PHOTOGRAPHS, PHOTOGRAPHED_CLUTTER = examples.BENCHMARK, ("astronaut", "chelsea", "coffee"), "gravel"
+BENCHMARK = examples.BENCHMARK
+PHOTOGRAPHS = ("astronaut", "chelsea", "coffee")
+PHOTOGRAPHED_CLUTTER = "gravel"
 WEIGHTINGS = ("word", "class", "image")  # by "descriptor", every patch has w = 1 for some class
-ILLUSTRATION, HAS_CHART, SIZE = True, True, (11, 7)
+ILLUSTRATION = True
+HAS_CHART = True
+SIZE = (11, 7)
 
 
 @over_seeds
 def compute(tier: Tier, seed: int) -> Result:
-    caltech, tables, pictures = examples.fitted(tier, seed), [], {}
-    calc, labels = caltech.calc(), caltech.labels[caltech.test]
+    caltech = examples.fitted(tier, seed)
+    tables = []
+    pictures = {}
+    calc = caltech.calc()
+    labels = caltech.labels[caltech.test]
     is_clutter = labels == (labels[0] if tier == "smoke" else marks.CLUTTER)
     first_of_each = pd.Series(caltech.test[~is_clutter]).groupby(labels[~is_clutter]).first()
     things, clutter = (list(map(caltech.describe, each)) for each in (first_of_each, caltech.test[is_clutter]))

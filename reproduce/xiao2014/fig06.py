@@ -29,11 +29,14 @@ def hardest_classes(predictions: Predictions) -> Array:
 
 
 def draw(figure: Figure, result: Result) -> None:
-    table, (left, right) = result.table, figure.subplots(1, 2, sharey=True)
+    table = result.table
+    left, right = figure.subplots(1, 2, sharey=True)
     hardest = table[table.method == "llc"].groupby("label").score.mean().nsmallest(10).index
     rows = table[table.label.isin(hardest)]
-    rows, places = pd.concat([rows, rows.assign(label=_TOGETHER)]), np.arange(len(hardest) + 1)
-    names, looks = [*hardest, _TOGETHER], charts.looks_of(rows)
+    rows = pd.concat([rows, rows.assign(label=_TOGETHER)])
+    places = np.arange(len(hardest) + 1)
+    names = [*hardest, _TOGETHER]
+    looks = charts.looks_of(rows)
     for name, own in rows.groupby("method", sort=False):
         look = looks[name] | {"linestyle": "", "label": charts.real_name(name)}
         left.plot(own.groupby("label").score.mean()[names], places, **look)

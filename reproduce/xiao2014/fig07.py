@@ -13,7 +13,8 @@ from ..harness import charts
 from ..harness.items import Result
 from ..harness.studies import Method, Protocol, Study
 
-BETAS, RADII = (0.0, 0.25, 0.5, 1.0), (4, 9, 17, 33)
+BETAS = (0.0, 0.25, 0.5, 1.0)
+RADII = (4, 9, 17, 33)
 LINES: dict[str, dict[str, Any]] = {"calc": {}, "calc-control": {"control": True}, "w = 1": {"weighting": "one"}}
 REDUCED = Protocol(sizes=(6,), test_per_class=None, trials=4, pool=16)
 _FEWER_SAMPLES = {"n_samples": 30_000}  # for the words, of which Algorithm 2 learns a set for every point

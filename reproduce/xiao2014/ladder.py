@@ -51,17 +51,20 @@ def gains(table: pd.DataFrame) -> dict[str, tuple[Difference, Difference]]:
 
     Where rungs in between were not run, the gain is that of all their changes together, and the name lists them.
     """
-    were_run, found = set(table.method), {}
+    were_run = set(table.method)
+    found = {}
     for name, (change, _, below) in RUNGS.items():
         while below and below not in were_run:
-            change, below = f"{RUNGS[below].change} {change}", RUNGS[below].below
+            change = f"{RUNGS[below].change} {change}"
+            below = RUNGS[below].below
         if name in were_run:
             found[change] = mean_interval(table[table.method == name]), mean_interval(paired(table, name, below or ""))
     return found
 
 
 def draw(figure: Figure, result: Result) -> None:
-    rungs, (left, right) = gains(result.table), figure.subplots(1, 2, sharey=True)
+    rungs = gains(result.table)
+    left, right = figure.subplots(1, 2, sharey=True)
     names = [textwrap.fill(name, 45) for name in rungs]
     for axes, column, colour in zip((left, right), zip(*rungs.values(), strict=True), (0, 3), strict=True):
         means, reaches = zip(*((each.mean, each.high - each.mean) for each in column), strict=True)

@@ -45,7 +45,8 @@ def column_marks(before: sparse.csr_array, after: sparse.csr_array) -> tuple[flo
     1 would be a white stripe. The second mark is the weight that this column is given, as a share of the median
     column's weight: 0 would remove it and leave the rest, and 1 treats it like any other.
     """
-    sums, rows_in_use = before.sum(axis=0), np.count_nonzero(before.sum(axis=1))
+    sums = before.sum(axis=0)
+    rows_in_use = np.count_nonzero(before.sum(axis=1))
     weights = after.sum(axis=0)[sums > 0] / sums[sums > 0]
     return float(sums.max() / rows_in_use / before.max()), float(weights[sums[sums > 0].argmax()] / np.median(weights))
 
@@ -61,14 +62,17 @@ def beside(thing: dx.Descriptors, clutter: dx.Descriptors) -> tuple[dx.Descripto
 
     Caltech-101's objects are centred, so the middle half of the first image, down and across, stands for the object.
     """
-    rows, width = min(thing.grid[0], clutter.grid[0]), thing.grid[1]
+    rows = min(thing.grid[0], clutter.grid[0])
+    width = thing.grid[1]
     grids = [
         dense(each.values).reshape(*each.grid, -1)[(each.grid[0] - rows) // 2 :][:rows] for each in (thing, clutter)
     ]
-    values, step = np.hstack(grids), thing.centers[1, 1] - thing.centers[0, 1]
+    values = np.hstack(grids)
+    step = thing.centers[1, 1] - thing.centers[0, 1]
     row, column = np.indices(values.shape[:2]).reshape(2, -1)
     on_object = (abs(row - (rows - 1) / 2) <= thing.grid[0] / 4) & (abs(column - (width - 1) / 2) <= width / 4)
-    centers, grid = step * np.c_[row, column] + step, (rows, values.shape[1])
+    centers = step * np.c_[row, column] + step
+    grid = (rows, values.shape[1])
     shape = int(step * (grid[0] + 1)), int(step * (grid[1] + 1))
     return dx.Descriptors(values.reshape(len(row), -1), centers, grid, shape), on_object, column >= width
 
@@ -87,6 +91,7 @@ def w_marks(calc: dx.CALC, things: Sequence[dx.Descriptors], clutter: Sequence[d
     marks = []
     for number, thing in enumerate(things):
         scene, on_object, on_clutter = beside(thing, clutter[number % len(clutter)])
-        w, either = largest_w(calc, scene), on_object | on_clutter
+        w = largest_w(calc, scene)
+        either = on_object | on_clutter
         marks.append((w[on_object].mean(), w[on_clutter].mean(), roc_auc_score(on_object[either], w[either])))
     return np.array(marks)

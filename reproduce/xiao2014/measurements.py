@@ -72,13 +72,12 @@ def entropy() -> Iterator[Measurement]:
 
 
 def closed_form() -> Iterator[Measurement]:
-    (X, words), w = coding_problem(), 0.7
+    X, words = coding_problem()
+    w = 0.7
     near = nearest_words_numpy(X[:1], words, 4)
     covariances, distances = covariances_numpy(X[:1], words, near, 0)
-    locality, context = (
-        0.2 * locality_adaptor(distances, 1.0) ** 2,
-        0.1 / closeness_numpy(np.array([0.9, 0, 0.4, 0.1]), 1) ** 2,
-    )
+    locality = 0.2 * locality_adaptor(distances, 1.0) ** 2
+    context = 0.1 / closeness_numpy(np.array([0.9, 0, 0.4, 0.1]), 1) ** 2
 
     def cost(c: Array) -> float:
         return float(np.square(w * X[0] - c @ words[near[0]]).sum() + (locality[0] + context) @ c**2)
@@ -103,7 +102,11 @@ def limits() -> Iterator[Measurement]:
 
 def refinement() -> Iterator[Measurement]:
     X, words = coding_problem()
-    w, penalty = np.ones(len(words)), lambda d, near: 0.3 * 0.5 * d**2 + 0.1
+    w = np.ones(len(words))
+
+    def penalty(d: Array, near: Array) -> Array:
+        return 0.3 * 0.5 * d**2 + 0.1
+
     history = refine_codebook(words, w, X[:6], penalty, k=3, lam=0.3, alpha=0.5, sigma=1.0, engine="numpy").history
     yield Measurement("Eq. 18 at the start", history[0])
     yield Measurement("Eq. 18 at the end", history[-1], 0, 0.9 * history[0])

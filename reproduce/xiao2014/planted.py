@@ -25,8 +25,13 @@ from ..harness.studies import Tier
 KINDS, TILE, BLOCK = 12, 8, 3  # a tile is 8 pixels wide, as the paper's step is, and a block is 3 tiles wide
 CELLS, BLOCKS_IN_CELL = 4, (3, 4)  # the finest level of the pyramid is 4 x 4, and a cell has room for 12 blocks
 CLASSES = ("first six in blocks", "last six in blocks")
-PRESETS, TRAIN_PER_CLASS, TEST_PER_CLASS, TRIALS = ("llc", "llc-ridge", "calc-control", "calc"), 10, 100, 5
-ILLUSTRATION, HAS_CHART, SIZE = True, True, (12, 3.4)
+PRESETS = ("llc", "llc-ridge", "calc-control", "calc")
+TRAIN_PER_CLASS = 10
+TEST_PER_CLASS = 100
+TRIALS = 5
+ILLUSTRATION = True
+HAS_CHART = True
+SIZE = (12, 3.4)
 
 
 def tiles() -> Array:
@@ -51,7 +56,8 @@ def arrangement(label: int, rng: np.random.Generator) -> Array:
 
 def planted_images(per_class: int, seed: int) -> tuple[list[Array], Array]:
     """Grey images of 288 x 384 pixels with a little noise, and their labels, which alternate."""
-    rng, labels = np.random.default_rng(seed), np.arange(2 * per_class) % 2
+    rng = np.random.default_rng(seed)
+    labels = np.arange(2 * per_class) % 2
     mosaics = (np.block([list(row) for row in tiles()[arrangement(label, rng)]]) for label in labels.tolist())
     return [np.clip(each + rng.normal(0, 0.01, each.shape), 0, 1) for each in mosaics], np.array(CLASSES)[labels]
 
@@ -68,7 +74,8 @@ def on_tiles(channel: dx.Channel) -> dx.Channel:
 def accuracies(presets: tuple[str, ...], train_per_class: int, test_per_class: int, seed: int) -> dict[str, float]:
     """Each preset's accuracy in percent, on newly generated images."""
     images, labels = planted_images(train_per_class + test_per_class, seed)
-    targets, (train, test) = as_targets(labels)[1], np.split(np.arange(len(labels)), [2 * train_per_class])
+    targets = as_targets(labels)[1]
+    train, test = np.split(np.arange(len(labels)), [2 * train_per_class])
     methods = {name: dx.ImageClassifier([on_tiles(dx.get_preset(name)[0])], max_size=None) for name in presets}
     outcomes = run_splits(methods, images, labels, {seed: (train, test)}, train, seed=seed)
     return {name: float(outcome.class_scores(targets).mean()) for name, _, outcome in outcomes}

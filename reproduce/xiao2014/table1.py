@@ -20,12 +20,15 @@ from ..harness.samples import demo_crops
 from ..harness.studies import Method, Tier
 from ..races.timing import seconds
 
-CODERS, N_WORDS, NOISE = ("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "calc-control", "calc"), 256, 0.02
+CODERS = ("vq", "svq", "lsvq", "sc", "llc", "lsc", "lcsr", "calc-control", "calc")
+N_WORDS = 256
+NOISE = 0.02
 
 
 def compute(tier: Tier) -> Result:
     train, test = (demo_crops(tier).query(f"split == '{side}'") for side in ("train", "test"))
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    rows = []
     noisy = [pixels + rng.normal(0, NOISE, pixels.shape).astype(np.float32) for pixels in test.pixels]
     X = np.vstack([each.values for each in test.descriptors])
     for name in track(CODERS, "Coders", len(CODERS)):

@@ -45,8 +45,11 @@ class Quad(dx.Descriptor):
     gap: int
 
     def describe(self, layer: Array) -> dx.Descriptors:
-        plain, near, far = self.a.describe(layer), slice(-self.gap), slice(self.gap, None)
-        values, centers = plain.values.reshape(*plain.grid, -1), plain.centers.reshape(*plain.grid, 2)
+        plain = self.a.describe(layer)
+        near = slice(-self.gap)
+        far = slice(self.gap, None)
+        values = plain.values.reshape(*plain.grid, -1)
+        centers = plain.centers.reshape(*plain.grid, 2)
         corners = np.dstack([values[rows, columns] for rows in (near, far) for columns in (near, far)]) / 2
         middles = (centers[near, near] + centers[far, far]).reshape(-1, 2) / 2
         return replace(plain, values=corners.reshape(len(middles), -1), centers=middles, grid=corners.shape[:2])
@@ -87,7 +90,8 @@ def mirrored(channel: dx.Channel) -> dx.Channel:
 
 _SC = dx.Pooled(dx.SC(gamma=0.5, n_samples=30_000), power=1.0)
 _LLC = dx.Pooled(dx.LLC(k=10, lam=0.66, sigma=0.81, n_samples=30_000), sign="positive", power=1.0)
-_HALF, _LARGE = dx.Scaled(root_sift(16, 2), factor=0.5), dx.Scaled(root_sift(40, 5, 2.0))
+_HALF = dx.Scaled(root_sift(16, 2), factor=0.5)
+_LARGE = dx.Scaled(root_sift(40, 5, 2.0))
 
 CANDIDATES = {f"bag-sift{n}": bag(root_sift(n)) for n in (8, 16, 24, 32)}
 CANDIDATES |= {f"layout-sift{n}": layout(root_sift(n)) for n in (16, 24, 32, 48)}
