@@ -35,7 +35,7 @@ def remembered_layers(monkeypatch):
 def toy_network(monkeypatch):
     """Stands in for torch and the real weights: a token is its patch's spectrum. Gives the list of its inputs."""
     from decompext.pipeline.architecture import network
-    from decompext.store import weights
+    from decompext.store import network_weights as weights
 
     inputs = []
 

@@ -1,4 +1,7 @@
-"""Dividing labelled images into training and test sides. A split is a pair of sorted index arrays."""
+"""Dividing labelled images into training and test sides. A split is a pair of sorted index arrays.
+
+`experiments.protocol.draw_splits` chooses among these ways, and holds every split to the rules about groups.
+"""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ Each view is a plain function from its controls' values to pictures (view.py). O
 Shiny, the web framework, so the views can be run and tested without it.
 """
 
-from . import coders, context, decomposition, descriptors, model, weights
+from . import coders, context, decomposition, descriptors, kernel_weights, model
 from .view import View
 
 # The page's tabs, and the views on each.
@@ -13,6 +13,6 @@ TOPICS: dict[str, tuple[View, ...]] = {
     "Descriptors": (descriptors.PATCH,),
     "Coders": (coders.CODES, coders.DICTIONARY),
     "Context": (context.CONTEXT,),
-    "Kernel weights": (weights.WEIGHTS,),
+    "Kernel weights": (kernel_weights.WEIGHTS,),
     "A trained model": (model.MODEL,),
 }

@@ -1,4 +1,7 @@
-"""Learning each channel's dictionaries from the training images."""
+"""Learning each channel's dictionaries from the training images.
+
+This file gathers the samples. The algorithms are in coding/, such as codebook.py and sparse/dictionary.py.
+"""
 
 import zlib
 from collections import defaultdict

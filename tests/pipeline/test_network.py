@@ -11,7 +11,7 @@ import pytest
 from samples import photograph, small
 
 import decompext as dx
-from decompext.store import weights
+from decompext.store import network_weights as weights
 
 NAME = "facebook/dinov2-small"
 COMMIT, *HASHES = weights.DOWNLOADABLE[NAME]

@@ -1,7 +1,8 @@
 """CALC's codes for a whole image at once, compiled (Eq. 9-11 and 16-17). `algorithm1.calc_numpy` is the plain version.
 
 Most of the work is to locate each descriptor among the words. No template or penalty has any part in that, so it is
-a step of its own, which many splits or settings can share.
+a step of its own, which many splits or settings can share. The weights w come from `templates.context_match`,
+scaled by `variants.match_weights`.
 """
 
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ from ..._resampling import resized
 from ..._validation import Array, as_image, check_at_most, check_choice, check_count, check_flag
 from ...parts import NOT_A_PARAMETER, Descriptor, Descriptors
 from ...pooling import power_normalise
-from ...store import weights as stored
+from ...store import network_weights as stored
 
 PATCH, MAX_SIDE = 14, 896
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # of ImageNet's colours
