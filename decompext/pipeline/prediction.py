@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._memory import check_memory
 from .._messages import advice, first_few, warn
 from .._parallel import count_workers
 from .._validation import Array
 from .._workers import Workers
 from ..images.inspection import ImageInfo, InspectedImages, inspect_images, refuse_bad, refuse_or_skip
 from ..images.value_range import NOTABLE_SHARE, Levels, best_range, by_storage, rounded
-from .architecture.memory import check_memory, extraction_needs
+from .architecture.memory import extraction_needs
 from .augmentation import largest_rendition
 from .extraction import Extractor
 from .model import Model, TrainingImages

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import check_memory
 from .._messages import advice, warn
 from .._parallel import count_workers
 from .._validation import Array, check_count
@@ -17,7 +18,7 @@ from ..images.inspection import ImageInfo, InspectedImages, report_reading
 from ..images.raster import Raster
 from ..images.reading import ImageReader
 from ..images.value_range import Levels, measure_levels
-from .architecture.memory import check_memory, extraction_needs
+from .architecture.memory import extraction_needs
 from .augmentation import following_zoom, largest_rendition
 from .model import Model, TrainingImages
 from .prediction import Judgement, check_knows_novelty, judge, on_another_scale, range_differences

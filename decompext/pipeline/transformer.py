@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._memory import check_memory
 from .._validation import Array
 from ..images.inspection import as_image_list, check_images
 from ..learning.labels import as_targets, check_lengths
 from .architecture.channels import channel_names
-from .architecture.memory import check_memory, signature_length
+from .architecture.memory import signature_length
 from .dictionaries import learned_channels
 from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
 from .model import record_training_images

@@ -20,10 +20,10 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
 import decompext as dx
 import reproduce
+from decompext._memory import cgroup_limits
 from decompext.learning.labels import as_targets
 from decompext.learning.metrics import corrected_difference
 from decompext.learning.svm import train_one_against_all
-from decompext.pipeline.architecture.memory import cgroup_limits
 from decompext.store import cache as cache_module
 from decompext.store.cache import Cache, entry_key
 
