@@ -19,6 +19,7 @@ from .data.audit import check_dataset as check_dataset
 from .data.benchmarks import load_benchmark as load_benchmark
 from .data.datasets import load_dataset as load_dataset
 from .decomposition.hierarchy import decompose as decompose
+from .decomposition.tvl1 import rof as rof
 from .decomposition.tvl1 import tvl1 as tvl1
 from .descriptors.brightness import Brightness as Brightness
 from .descriptors.color import ColorStatistics as ColorStatistics

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from ._validation import Array, as_floats, as_image, check_at_most, check_number
 from .coding.llc import llc
 from .coding.sparse.lasso import optimality_violation
-from .decomposition.operators import energy, lower_bound, prox_dual
-from .decomposition.tvl1 import tvl1
+from .decomposition.posing import Model, pose
+from .decomposition.tvl1 import rof, tvl1
 from .learning.labels import as_targets
 from .learning.mkl import class_vectors, constraint, learn_kernel_weights
 from .parts import dense
@@ -30,17 +30,31 @@ def _coding_problem(X: ArrayLike, atoms: ArrayLike, name: str, codes: Any) -> tu
     return samples, rows, _shaped(codes, "codes", (len(samples), len(rows)))
 
 
-def tvl1_gap(image: ArrayLike, structure: ArrayLike, lam: float, *, dual: ArrayLike | None = None) -> float:
-    """How far a structure is from minimising the TV-L1 energy (Fang, Eq. 9).
+def tvl1_gap(
+    image: ArrayLike,
+    structure: ArrayLike,
+    lam: ArrayLike,
+    *,
+    dual: ArrayLike | None = None,
+    model: Model = "tvl1",
+    spacing: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    coupled: bool = False,
+) -> float:
+    """How far a structure is from minimising the TV-L1 energy (Fang, Eq. 9), or ROF's.
 
     Parameters
     ----------
-    image, structure : array_like of shape (H, W)
-        The image f, and your u.
-    lam : float
+    image, structure : array_like of one shape
+        The signal, image or volume f, which may be masked, and your u.
+    lam : float or array_like
         The weight lambda of the texture.
-    dual : array_like of shape (2, H, W), optional
-        Your xi, with the differences down the rows first. Without it, a solve to 1e-6 gives one.
+    dual : array_like of shape (n_axes, *image.shape), optional
+        Your xi, with the differences along the first axis first. Without it, a solve to 1e-6 gives one.
+    model : {"tvl1", "rof"}
+        The energy to judge by.
+    spacing, channel_axis, coupled
+        As for `tvl1`. Colours that are not coupled are judged alone, and the worst counts.
 
     Returns
     -------
@@ -53,11 +67,21 @@ def tvl1_gap(image: ArrayLike, structure: ArrayLike, lam: float, *, dual: ArrayL
     >>> round(tvl1_gap(spike, np.zeros((3, 4)), 0.5), 4), round(tvl1_gap(spike, spike, 0.5), 2)
     (0.0, 0.85)
     """
-    f = as_image(image).astype(np.float64)
-    check_number(lam, "lam")
-    reached = energy(_shaped(as_image(structure, "structure"), "structure", f.shape), f, lam)
-    xi = tvl1(f, lam, tol=1e-6).dual if dual is None else prox_dual(_shaped(dual, "dual", (2, *f.shape)))
-    return max(0.0, 1 - lower_bound(xi, f, lam) / reached) if reached else 0.0
+    options: dict[str, Any] = {"spacing": spacing, "channel_axis": channel_axis, "coupled": coupled}
+    given = pose(image, lam, model, **options)
+    f = given.as_given(given.planes).astype(np.float64)
+    exact = f if given.masked is None else np.ma.masked_array(f, given.as_given(given.masked))
+    posed = pose(exact, lam, model, **options)
+    u = posed.as_planes(_shaped(as_image(structure, "structure", f.ndim), "structure", f.shape))
+    if dual is None:
+        dual = (rof if model == "rof" else tvl1)(exact, lam, tol=1e-6, **options).dual
+    xi = posed.as_planes(_shaped(dual, "dual", (len(posed.spacing), *f.shape)))
+    gap = 0.0
+    for colours in posed.groups():
+        problem = posed.problem(colours)
+        if reached := problem.energy(u[colours]):
+            gap = max(gap, 1 - problem.lower_bound(problem.prox_dual(xi[:, colours])) / reached)
+    return gap
 
 
 def lasso_violation(X: ArrayLike, dictionary: ArrayLike, codes: Any, *, gamma: float = 0.3) -> float:

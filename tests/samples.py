@@ -73,3 +73,18 @@ def python(*arguments, env=None, **options):
     """Runs another interpreter to its end."""
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, timeout=600, env=os.environ | (env or {}), **options)
+
+
+def variational_case(space, *, colours=0, coupled=False, holes=False, weighted=False, uneven=False, seed=0):
+    """A lopsided image, a multiplier of lam, and the other arguments of `tvl1` or `rof`. Colours are on axis 1."""
+    rng = np.random.default_rng(seed)
+    shape = (space[0], colours, *space[1:]) if colours else space
+    image = 3 * rng.random(shape).cumsum(axis=0) / space[0] + rng.random(shape) - 2
+    if colours:
+        image[:, 0] *= 0.3
+    if holes:
+        mask = rng.random(shape) < 0.3
+        image = np.ma.masked_array(np.where(mask, np.nan, image), mask)
+    weights = rng.choice([0, 0.5, 1, 3], space) if weighted else 1
+    spacing = (0.7, 2, 1.3)[: len(space)] if uneven else None
+    return image, weights, {"spacing": spacing, "channel_axis": 1 if colours else None, "coupled": coupled}

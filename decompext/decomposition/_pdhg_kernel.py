@@ -1,62 +1,25 @@
-"""The primal-dual iteration of pdhg.py, compiled. Read `NumpyIterate` there first.
+"""The primal-dual iteration for Fang's own model, a grey image with one lam, compiled. Read pdhg.py first.
 
 Layout
 ------
-The state is three planes: w = u - f, and xi's parts down and across. Tracking w in place of u gives a pixel that is
-left alone a texture of exactly zero. Each plane is one flat array, row after row, with the rows padded to whole
-vectors, so that one loop can run over many rows. A row of zeros above and below stands in for the boundary
-conditions, and the mask `across` switches off the differences that would leave a row.
+The arrays are those of `Band` in bands.py. The state is three flat planes: w = u - f, and xi's parts down and across.
+The mask `across` switches off the differences that would leave a row. The image must span [0, 1].
 """
 
 import numpy as np
 
-from .._jit import aligned_zeros, inline, kernel, summing, whole_vectors
+from .._jit import aligned_zeros, inline, kernel, summing
 from .._validation import Array
-from .pdhg import TAU_SIGMA
+
+_BLOCK = 6400  # pixels, in whole rows, that one iteration visits before the next takes over
 
 
-class CompiledIterate:
-    """The state of a solve, with the methods of `NumpyIterate`."""
-
-    def __init__(self, f: Array, lam: float) -> None:
-        height, self.width = f.shape
-        self.real, self.lam, self.stride = f.dtype.type, lam, whole_vectors(self.width)
-        self.f = aligned_zeros(((height + 2) * self.stride,), f.dtype)
-        self.state = aligned_zeros((3, len(self.f)), f.dtype)
-        self.before = np.empty_like(self.state)
-        self._inside(self.f)[:] = f
-        self.xi = self._inside(self.state[1:])
-        band = max(1, _BAND // self.stride)
-        self.across = np.tile(np.arange(self.stride) < self.width - 1, band).astype(f.dtype)
-        self.extrapolated = aligned_zeros(((band + 2) * self.stride,), f.dtype)
-        self.carried = aligned_zeros((_DEPTH, self.stride), f.dtype)
-
-    def _inside(self, planes: Array) -> Array:
-        return planes.reshape(*planes.shape[:-1], -1, self.stride)[..., 1:-1, : self.width]
-
-    def texture(self) -> Array:
-        return 0 - self._inside(self.state[0])
-
-    def set_texture(self, texture: Array) -> None:
-        self._inside(self.state[0])[:] = -texture
-
-    def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
-        steps = np.array([tau, TAU_SIGMA / tau, tau * self.lam], self.real)
-        for done in range(0, n_steps, _DEPTH):
-            rho = np.full(min(_DEPTH, n_steps - done), relaxation, self.real)
-            if done + _DEPTH >= n_steps:
-                rho[-1] = 1
-            _sweep(self.f, self.state, self.across, steps, rho, self.extrapolated, self.carried)
-
-    def measured_step(self, tau: float) -> tuple[float, float, float, float]:
-        np.copyto(self.before, self.state)
-        self.advance(1, tau, 1)
-        constants = np.array([self.lam, 1 / tau, tau / TAU_SIGMA, 0, 1], self.real)
-        return _measure(self.f, self.state, self.before, self.across[: self.stride], constants)
-
-
-_BAND = 6400  # pixels, in whole rows, that one iteration visits before the next takes over
-_DEPTH = 40  # iterations in flight in one sweep
+def sweep(f: Array, state: Array, across: Array, steps: Array, rho: Array) -> None:
+    """One iteration for each relaxation in rho. `steps` holds tau, sigma and tau lam."""
+    stride = len(across)
+    rows = max(1, _BLOCK // stride)
+    extrapolated = aligned_zeros(((rows + 2) * stride,), f.dtype)
+    _sweep(f, state, np.tile(across, rows), steps, rho, extrapolated, aligned_zeros((len(rho), stride), f.dtype))
 
 
 @inline
@@ -91,10 +54,10 @@ def _dual(
 def _sweep(
     f: Array, state: Array, across: Array, steps: Array, rho: Array, extrapolated: Array, carried: Array
 ) -> None:
-    """len(rho) iterations in one pass down the image, a band of rows at a time.
+    """len(rho) iterations in one pass down the image, a block of rows at a time.
 
     The dual step trails the primal step by a row, and each iteration trails the one before by another, so
-    the rows at work stay in cache however large the image is. `extrapolated` holds 2 u+ - u for a band and the
+    the rows at work stay in cache however large the image is. `extrapolated` holds 2 u+ - u for a block and the
     row above it, which `carried` keeps for each iteration.
     """
     stride, sigma, sigma_across = carried.shape[1], steps[1], across * steps[1]
@@ -117,12 +80,11 @@ def _sweep(
 
 
 @summing
-def _measure(
-    f: Array, state: Array, before: Array, across: Array, constants: Array
-) -> tuple[float, float, float, float]:
-    """`energy`, `lower_bound` and `residuals`. Rows are summed in the image's precision, then in float64."""
+def measure(f: Array, state: Array, before: Array, across: Array, constants: Array) -> Array:
+    """For each row, its part of `energy`, of `lower_bound` and of the two `residuals`."""
     lam, per_tau, per_sigma, zero, one = constants
-    stride, total_energy, total_bound, total_primal, total_dual = len(across), 0.0, 0.0, 0.0, 0.0
+    stride = len(across)
+    sums = np.empty((len(f) // stride - 2, 4))
     for i in range(stride, len(f) - stride, stride):
         under = min(i + stride, len(f) - 2 * stride)
         image, image_below = f[i:], f[under:]
@@ -141,8 +103,6 @@ def _measure(
             row_primal += abs(dw * per_tau + d_down - (above[j] - old_above[j]) + d_right - (left[j] - old_left[j]))
             row_dual += abs(d_down * per_sigma - (w_below[j] - old_w_below[j] - dw))
             row_dual += abs(d_right * per_sigma - across[j] * (w[j + 1] - old_w[j + 1] - dw))
-        total_energy += float(row_energy)
-        total_bound += float(row_bound)
-        total_primal += float(row_primal)
-        total_dual += float(row_dual)
-    return total_energy, total_bound, total_primal, total_dual
+        row = sums[i // stride - 1]
+        row[0], row[1], row[2], row[3] = row_energy, row_bound, row_primal, row_dual
+    return sums

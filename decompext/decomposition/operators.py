@@ -28,7 +28,7 @@ def energy(u: Array, f: Array, lam: float) -> float:
     return float(np.hypot(*gradient(u)).sum(dtype=np.float64) + lam * np.abs(u - f).sum(dtype=np.float64))
 
 
-def prox_data(u_hat: Array, f: Array, tau: float, lam: float) -> Array:
+def prox_data(u_hat: Array, f: Array, tau: float, lam: float | Array) -> Array:
     """Eq. 12, first line: argmin |u - u_hat|^2 / (2 tau) + lam |u - f|_1, a shrinkage toward f."""
     return f + np.sign(u_hat - f) * np.maximum(np.abs(u_hat - f) - tau * lam, 0)
 

@@ -12,7 +12,8 @@ value below 2, and 1.9 needs 40% fewer iterations. The last step of a run is not
 import numpy as np
 
 from .._validation import Array
-from .operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
+from .operators import divergence, gradient, prox_data, prox_dual
+from .problem import Problem
 
 TAU_SIGMA = 0.124  # the product of the two step sizes: just under 1 / |grad|^2, which is 1/8
 # The constants of residual balancing, which Goldstein et al. (Fang's reference 56) call alpha, eta and Delta.
@@ -48,28 +49,46 @@ def balance(tau: float, adaptivity: float, primal: float, dual: float) -> tuple[
     return tau, adaptivity
 
 
-class NumpyIterate:
-    """The state (u, xi) of a solve for an image f that spans [0, 1]."""
+def step_product(spacing: tuple[float, ...]) -> float:
+    """tau sigma on any grid: just under 1 / |grad|^2, which is 1 / (4 sum 1 / h^2) for the spacings h."""
+    return TAU_SIGMA * 2 / sum(h**-2 for h in spacing)
 
-    def __init__(self, f: Array, lam: float) -> None:
-        self.f, self.lam = f, lam
-        self.u, self.xi = f.copy(), np.zeros((2, *f.shape), f.dtype)
+
+class NumpyIterate:
+    """The state (u, xi) of a solve. Its step is `pdhg_step`, with the operators of any `Problem`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.u = problem.f.copy()
+        self.xi = np.zeros((len(problem.spacing), *self.u.shape), self.u.dtype)
 
     def texture(self) -> Array:
-        return self.f - self.u
+        return self.problem.f - self.u
 
     def set_texture(self, texture: Array) -> None:
-        self.u = self.f - texture
+        self.u = self.problem.f - texture
+
+    def dual(self) -> Array:
+        return self.xi
+
+    def set_dual(self, axis: int, values: Array) -> None:
+        self.xi[axis] = values
 
     def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
+        problem = self.problem
+        sigma = step_product(problem.spacing) / tau
         for step in range(n_steps):
-            u, xi = pdhg_step(self.u, self.xi, self.f, self.lam, tau, TAU_SIGMA / tau)
+            u = problem.prox_data(self.u + tau * problem.divergence(self.xi), tau)
+            xi = problem.prox_dual(self.xi + sigma * problem.gradient(2 * u - self.u))
             rho = relaxation if step < n_steps - 1 else 1
             self.u, self.xi = self.u + rho * (u - self.u), self.xi + rho * (xi - self.xi)
 
     def measured_step(self, tau: float) -> tuple[float, float, float, float]:
-        """Take one step. Returns the energy, its lower bound and the two residuals."""
+        """Take one step. Returns the energy, its lower bound and the two `residuals`."""
+        problem = self.problem
         u, xi = self.u, self.xi
         self.advance(1, tau, 1)
-        primal, dual = residuals(self.u - u, self.xi - xi, tau, TAU_SIGMA / tau)
-        return energy(self.u, self.f, self.lam), lower_bound(self.xi, self.f, self.lam), primal, dual
+        du, dxi = self.u - u, self.xi - xi
+        primal = np.abs(du / tau + problem.divergence(dxi)).sum(dtype=np.float64)
+        dual = np.abs(dxi / (step_product(problem.spacing) / tau) - problem.gradient(du)).sum(dtype=np.float64)
+        return problem.energy(self.u), problem.lower_bound(self.xi), float(primal), float(dual)

@@ -10,8 +10,8 @@ from decompext.decomposition.algorithm1 import algorithm_1
 from decompext.decomposition.coarse import halved, warm_start
 from decompext.decomposition.hierarchy import scale_tolerance
 from decompext.decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
-from decompext.decomposition.pdhg import NumpyIterate, pdhg_step
-from decompext.decomposition.tvl1 import balance
+from decompext.decomposition.pdhg import NumpyIterate, balance, pdhg_step
+from decompext.decomposition.problem import Problem
 
 lams = st.floats(0.1, 3)
 
@@ -163,13 +163,14 @@ def test_a_flat_colour_is_all_structure_and_steps_are_in_the_images_units(rng):
 
 
 def test_the_head_start_solves_the_halved_image_at_twice_the_lam():
-    assert halved(np.array([[1.0, 3, 8], [5, 7, 2]])).tolist() == [[4, 5]]
+    assert halved(np.array([[[1.0, 3, 8], [5, 7, 2]]])).tolist() == [[[4, 5]]]
     f = photograph(34, 40)
-    cold, warm = NumpyIterate(f, 0.3), warm_start(NumpyIterate, f, 0.3, 0.01, 1.9)
+    problem = Problem(f[None], 0.3, (1, 1))
+    cold, warm = NumpyIterate(problem), warm_start(NumpyIterate, problem, 0.01, 1.9)
     for iterate in (cold, warm):
         iterate.advance(10, 0.01, 1.9)
     best = dx.tvl1(f, 0.3, engine="numpy").energy
-    assert energy(warm.u, f, 0.3) - best < (energy(cold.u, f, 0.3) - best) / 2
+    assert energy(warm.u[0], f, 0.3) - best < (energy(cold.u[0], f, 0.3) - best) / 2
 
 
 def test_decompose_gives_the_layers_of_the_plain_algorithm_1():

@@ -16,7 +16,8 @@ from decompext.coding.codebook import nearest_words
 from decompext.coding.similarity import most_alike
 from decompext.coding.sparse.dictionary import learn_dictionary
 from decompext.coding.sparse.ksvd import ksvd
-from decompext.decomposition import _pdhg_kernel, pdhg
+from decompext.decomposition import _pdhg_kernel, bands, pdhg
+from decompext.decomposition.problem import Problem
 from decompext.parts import dense
 from decompext.pooling import max_pool
 
@@ -34,7 +35,7 @@ def agree(run, dtype=np.float64, atol=None):
 @pytest.mark.parametrize("shape", [(23, 37), (1, 9), (9, 1), (50, 16), (3, 33), (70, 101), (4, 3300)])
 @pytest.mark.parametrize("options", [{}, {"relaxation": 1, "check_every": 1}, {"adaptive": False, "check_every": 97}])
 def test_tvl1(shape, options):
-    image = np.tile(photograph(*shape), 31)[:, : shape[1]]  # the last two are several bands of rows
+    image = np.tile(photograph(*shape), 31)[:, : shape[1]]  # the last two are several blocks of rows
     compiled, plain = (dx.tvl1(image, 0.6, max_iter=130, engine=e, **options) for e in ("numba", "numpy"))
     for name in ("structure", "dual", "history"):
         np.testing.assert_allclose(getattr(compiled, name), getattr(plain, name), atol=1e-9)
@@ -52,16 +53,16 @@ def test_tvl1_step_by_step(shape, rng):
     agree(lambda e: dx.tvl1(image, 1.5, tau=0.3, max_iter=3, check_every=2, engine=e).history, atol=1e-8)
 
 
-def test_tvl1_in_many_bands(rng, monkeypatch):
-    monkeypatch.setattr(_pdhg_kernel, "_BAND", 32)
-    f = rng.random((19, 5))
-    compiled, plain = _pdhg_kernel.CompiledIterate(f, 1.5), pdhg.NumpyIterate(f, 1.5)
+def test_tvl1_in_many_blocks(rng, monkeypatch):
+    monkeypatch.setattr(_pdhg_kernel, "_BLOCK", 32)
+    problem = Problem(rng.random((1, 19, 5)), 1.5, (1, 1))
+    compiled, plain = bands.CompiledIterate(problem), pdhg.NumpyIterate(problem)
     for iterate in (compiled, plain):
         iterate.advance(9, 0.3, 1.9)
-    np.testing.assert_allclose(compiled.xi, plain.xi, atol=1e-12)
+    np.testing.assert_allclose(compiled.dual(), plain.dual(), atol=1e-12)
 
 
-@pytest.mark.parametrize(("engine", "other"), [("numba", pdhg.NumpyIterate), ("numpy", _pdhg_kernel.CompiledIterate)])
+@pytest.mark.parametrize(("engine", "other"), [("numba", pdhg.NumpyIterate), ("numpy", bands.CompiledIterate)])
 def test_each_engine_runs_its_own_iteration(engine, other, monkeypatch):
     monkeypatch.delattr(other, "advance")
     assert dx.tvl1(np.eye(2, 3), 1, tol=0.1, engine=engine).converged

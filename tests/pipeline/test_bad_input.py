@@ -3,7 +3,7 @@ import pytest
 from samples import photograph, small
 
 import decompext as dx
-from decompext.pipeline.architecture import memory as budget
+from decompext import _memory as budget
 
 X, ATOMS = photograph(6, 9), photograph(23, 9)[10:]
 CALLS = {
@@ -41,7 +41,8 @@ def test_arrays_may_come_in_any_layout_and_are_never_changed(call):
 def test_bad_arrays_are_refused_by_name(call):
     name, array, run = CALLS[call]
     spoiled = [np.where(array == array.max(), value, array) for value in (np.nan, np.inf, -np.inf)]
-    for bad in (*spoiled, array[0], array[None, None], array[:, :0], [[1, 2], [3]], array.astype(str), array + 1j):
+    too_flat = array[0, 0] if call in ("tvl1", "decompose") else array[0]  # these two take signals
+    for bad in (*spoiled, too_flat, array[None, None], array[:, :0], [[1, 2], [3]], array.astype(str), array + 1j):
         with pytest.raises(ValueError, match=name):
             run(bad)
 
