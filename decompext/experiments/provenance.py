@@ -88,10 +88,7 @@ def _describe_extractor(extractor: Extractor) -> Settings:
     words = extractor.plain_names
     decomposition = None
     if extractor.depth:
-        own = (
-            {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else {"kind": "TVL1", **extractor.hierarchy}
-        )
-        decomposition = own | {"n_scales": extractor.depth}
+        decomposition = extractor.decomposition | {"n_scales": extractor.depth}
     channels = [
         {"name": name, "sees": words[name], **_describe_channel(channel)}
         for name, channel in zip(channel_names(extractor.channels), extractor.channels, strict=True)

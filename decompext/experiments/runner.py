@@ -137,7 +137,7 @@ class Runner:
                 if key not in grams and isinstance(key, str) and (entry := self.cache.get(key)) is not None:
                     grams[key] = spilled(entry["gram"])
                 if key not in grams:
-                    source = extractor.reader, id(extractor.decomposer), extractor.engine, extractor.augment
+                    source = extractor.reader, extractor.layers_source, extractor.engine, extractor.augment
                     lacking.setdefault(source, (extractor, {}))[1][key] = channel
         for extractor, channels in lacking.values():
             together = replace(extractor, channels=tuple(channels.values()))
@@ -199,7 +199,7 @@ class Runner:
 
 
 def _preparation_key(extractor: Extractor, channel: Channel) -> Any:
-    source = extractor.reader, id(extractor.decomposer), extractor.augment, extractor.engine, channel.component
+    source = extractor.reader, extractor.layers_source, extractor.augment, extractor.engine, channel.component
     descriptor = repr(channel.descriptor), digest(*channel.descriptor.arrays.values())
     return source, descriptor, type(channel.encoder), channel.encoder.preparation_key
 

@@ -14,6 +14,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._memory import check_memory
 from .._messages import notify, warn
 from .._parallel import count_workers
 from .._validation import Array
@@ -30,7 +31,7 @@ from ..store.atomic import PathLike
 from ..store.cache import entry_key
 from . import training
 from .architecture.channels import channel_names
-from .architecture.memory import check_disk, check_memory, head_needs
+from .architecture.memory import check_disk, head_needs
 from .architecture.specs import unlearned
 from .dictionaries import learned_channels
 from .estimator import ChannelEstimator, as_seed, plan_extractor, takes_x_and_y
@@ -115,8 +116,9 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
         The SVMs' penalty for a training image on the wrong side of the margin; at most 1e12.
     class_weight : "balanced", optional
         Makes a rare class count as much as all the others together, in the SVM that tells it from them.
-    decomposer : callable, optional
-        A function from a grey image to (structures, textures), each (K, H, W), in place of TV-L1.
+    decomposer : "tvl1", "rof" or callable, optional
+        What splits an image into layers; TV-L1 by default. ROF's hierarchy starts at lam = 1. A function takes a grey
+        image and returns (structures, textures), each (K, H, W).
     probability : bool
         Whether `fit` also calibrates `predict_proba`, on the scores of held-out folds.
     n_jobs : int or None
@@ -429,7 +431,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             plane=model.extractor.reader.plane,
             C=model.C,
             class_weight=model.training.class_weight if model.training else None,
-            decomposer=model.extractor.decomposer,
+            decomposer=model.extractor.decomposer or model.extractor.hierarchy.get("model"),
             probability=len(model.head.calibration) > 0,
             random_state=model.seed,
         )

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._memory import check_memory
 from .._messages import warn
 from .._parallel import count_workers, thread_map
 from .._progress import track
@@ -26,10 +27,10 @@ from ..images.inspection import InspectedImages
 from ..parts import Descriptor, Descriptors, Rows, as_rows
 from ..store.cache import Cache, entry_key
 from .architecture.channels import Channel, channel_names, reads_network
-from .architecture.memory import check_memory, fitting_needs
+from .architecture.memory import fitting_needs
 from .architecture.specs import channel_arrays, unlearned, with_channel_arrays
 from .augmentation import Rendition, largest_rendition, renditions
-from .extraction import Extractor, Layers
+from .extraction import HIERARCHY, Extractor, Layers
 
 VERSION = 3  # rises when the same images, parameters and seed would learn something else
 _DESCRIPTOR_IMAGES, _ENCODER_IMAGES = 100, 400  # how many training images the samples are drawn from, at most
@@ -202,9 +203,9 @@ def _fit_each(
 
 def _usable(plan: Extractor, images: InspectedImages, targets: Array | None) -> Extractor:
     """The plan, less what these images give no use for. A channel that cannot be learned from them is refused."""
-    if plan.decomposer and not plan.depth:
+    if plan.decomposition["kind"] != "TVL1" and not plan.depth:
         warn("decomposer is not used, since no channel looks at a layer: try preset='arch4'")
-        plan = replace(plan, decomposer=None)
+        plan = replace(plan, decomposer=None, hierarchy=dict(HIERARCHY))
     if not any(info.color_digest for info in images.infos):
         # A network sees more than colour, so it is given the grey image instead.
         kept = (each for each in plan.channels if each.component != "color" or reads_network(each))

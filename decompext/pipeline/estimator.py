@@ -21,7 +21,7 @@ from .architecture.channels import Channel, all_parameters, reads_network, with_
 from .architecture.network import Network
 from .architecture.presets import DEFAULT_PRESET, get_preset
 from .augmentation import checked_augment
-from .extraction import Decomposer, Extractor, user_layers
+from .extraction import HIERARCHIES, Decomposer, Extractor, user_layers
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -54,7 +54,7 @@ class ChannelEstimator(BaseEstimator):
     value_range: tuple[float, float] | None = None
     bands: int | Sequence[int] | None = None
     plane: int | None = None
-    decomposer: Decomposer | None = None
+    decomposer: Decomposer | str | None = None
     n_jobs: int | None = -1
     random_state: Any = 0
     cache: str | os.PathLike[str] | bool | None = False
@@ -161,8 +161,12 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
     channels = _preset_channels(preset)
     if estimator.part_params is not None:
         _check_part_params(estimator.part_params, channels)
+    hierarchy = HIERARCHIES["tvl1"]
+    if isinstance(decomposer, str) and decomposer in HIERARCHIES:
+        hierarchy = HIERARCHIES[decomposer]
+        decomposer = None
     if decomposer is not None and not callable(decomposer):
-        raise ValueError("decomposer must be a function from an image to (structures, textures)")
+        raise ValueError("decomposer must be 'tvl1', 'rof', or a function from an image to (structures, textures)")
     reader = ImageReader(estimator.max_size, estimator.value_range, estimator.bands, estimator.plane, learned=None)
     if n_scales is None and decomposer and isinstance(preset, str) and first_image is not None:
         n_scales = len(user_layers(decomposer, reader.read(first_image)[0].pixels)["texture"])
@@ -170,5 +174,7 @@ def plan_extractor(estimator: ChannelEstimator, first_image: Any = None) -> Extr
         channels = with_scales(channels, n_scales)
     channels = with_networks(with_changes(channels, part_changes(estimator)), Network.pinned)
     augment = checked_augment(estimator.augment)
-    planned = Extractor(channels, reader, decomposer, cache=Cache.open(estimator.cache), augment=augment)
+    planned = Extractor(
+        channels, reader, decomposer, dict(hierarchy), cache=Cache.open(estimator.cache), augment=augment
+    )
     return planned.on_engine(estimator.engine)

@@ -1,7 +1,7 @@
 """From one image to its layers, descriptors and signatures."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,8 @@ from .augmentation import Rendition, following_zoom, mean_signature, renditions
 Decomposer = Callable[[Array], Any]
 
 # Stored in each model, so that a change of `decompose`'s defaults changes no model.
-HIERARCHY = {"lam0": 0.1, "tol": 1e-3}
+HIERARCHY: dict[str, Any] = {"lam0": 0.1, "tol": 1e-3}
+HIERARCHIES = {"tvl1": HIERARCHY, "rof": HIERARCHY | {"lam0": hierarchy.FIRST_LAMS["rof"], "model": "rof"}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,21 @@ class Extractor:
 
     @property
     def plain_names(self) -> dict[str, str]:
-        return plain_names(self.channels, None if self.decomposer else self.hierarchy["lam0"])
+        return plain_names(self.channels, self.hierarchy["lam0"] if self.decomposition["kind"] == "TVL1" else None)
+
+    @property
+    def decomposition(self) -> dict[str, Any]:
+        """The kind of decomposition, as models and reports name it, and its parameters if it is built in."""
+        if self.decomposer:
+            return {"kind": kind_of(self.decomposer)}
+        return {"kind": self.hierarchy.get("model", "tvl1").upper()} | {
+            name: self.hierarchy[name] for name in HIERARCHY
+        }
+
+    @property
+    def layers_source(self) -> Hashable:
+        """Extractors of one process that agree in this split an image alike."""
+        return id(self.decomposer), *self.hierarchy.items()
 
     def for_new_images(self, *, cache: Any = False, weights: Any = None, **storage: Any) -> "Extractor":
         """The same extractor, for images that may be stored in another way. They are still shrunk as in training.

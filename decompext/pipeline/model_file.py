@@ -19,9 +19,9 @@ from ..parts import Arrays
 from ..store.archive import read_archive, write_archive
 from ..store.atomic import PathLike
 from .architecture.channels import Channel, innermost, reads_network
-from .architecture.specs import channel_arrays, find_kind, from_spec, kind_of, to_spec, under, with_channel_arrays
+from .architecture.specs import channel_arrays, find_kind, from_spec, to_spec, under, with_channel_arrays
 from .augmentation import checked_augment
-from .extraction import HIERARCHY, Extractor
+from .extraction import HIERARCHIES, HIERARCHY, Extractor
 from .model import Head, Model, TrainingImages, TrainingRecord
 from .unknown import Novelty
 
@@ -43,7 +43,10 @@ def write_model(path: PathLike, model: Model) -> None:
     classes = model.classes.tolist()
     if not all(isinstance(label, str | int | float | np.number) for label in classes):
         raise ValueError(f"a saved model's labels must be text or numbers, not {classes[0]!r}")
-    decomposition = {"kind": "TVL1", "version": hierarchy.VERSION, "parameters": extractor.hierarchy}
+    parameters = extractor.decomposition
+    decomposition = {"kind": parameters.pop("kind")}  # a release that does not know the kind refuses the model
+    if not extractor.decomposer:
+        decomposition |= {"version": hierarchy.VERSION, "parameters": parameters}
     header = {
         "written_by": __version__,
         "classes": to_spec(classes),
@@ -53,7 +56,7 @@ def write_model(path: PathLike, model: Model) -> None:
         "max_size": to_spec(extractor.reader.max_size),
         "value_range": to_spec(extractor.reader.value_range),
         "trust_tags": extractor.reader.trust_tags,
-        "decomposition": {"kind": kind_of(extractor.decomposer)} if extractor.decomposer else decomposition,
+        "decomposition": decomposition,
         "channels": to_spec(extractor.channels),
     }
     if model.seen is not None:
@@ -131,16 +134,16 @@ def _checked_channel(number: int, spec: Any, arrays: Arrays, parts: Sequence[Any
 
 
 def _checked_decomposition(record: dict[str, Any], parts: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
-    """The user's decomposer, if there is one, and the settings of TV-L1."""
-    if record["kind"] != "TVL1":
+    """The user's decomposer, if there is one, and the settings of the built-in hierarchy."""
+    if record["kind"] not in ("TVL1", "ROF"):
         if (decomposer := find_kind(record["kind"], parts)) not in parts:
             raise ValueError(f"{record['kind']!r} is not a decomposition")
         return decomposer, HIERARCHY
     if record["version"] != hierarchy.VERSION:
-        raise ValueError(f"it needs version {record['version']} of TV-L1: upgrade decompext")
+        raise ValueError(f"it needs version {record['version']} of {record['kind']}: upgrade decompext")
     for name in HIERARCHY:
         check_number(record["parameters"][name], name)
-    return None, {name: record["parameters"][name] for name in HIERARCHY}
+    return None, HIERARCHIES[record["kind"].lower()] | {name: record["parameters"][name] for name in HIERARCHY}
 
 
 def _checked_classes(labels: Any) -> Array:

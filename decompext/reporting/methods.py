@@ -80,8 +80,8 @@ def _reading(settings: Settings) -> str:
         steps.append(f"limited to {settings['max_size']} pixels a side")
     if (layers := settings["decomposition"]) is not None:
         how = layers["kind"].removeprefix("user:")
-        if layers["kind"] == "TVL1":
-            how = f"hierarchical TV-L1 decomposition (λ = {layers['lam0']:g}, doubled at each scale)"
+        if name := {"TVL1": "TV-L1", "ROF": "ROF"}.get(layers["kind"]):
+            how = f"hierarchical {name} decomposition (λ = {layers['lam0']:g}, doubled at each scale)"
         steps.append(f"split into structure and texture at {counted(layers['n_scales'], 'scale')} by {how}")
     return listed(steps)
 
