@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -29,24 +29,37 @@ class Format(enum.StrEnum):
     npz = "npz"
 
 
-def solve_with_progress(name: str, image: "Array", n_scales: int, lam0: float, jobs: int) -> "Decomposition":
+class Model(enum.StrEnum):
+    tvl1 = "tvl1"
+    rof = "rof"
+
+
+class _Usable(NamedTuple):
+    color: bool  # whether it is to be decomposed in colour
+    space: tuple[int, ...]  # its shape, without the colours
+    levels: "Levels"
+
+
+def solve_with_progress(name: str, image: "Array", n_scales: int, **settings: Any) -> "Decomposition":
+    """`settings` are the other arguments of `decompose`."""
     from ..decomposition import hierarchy
 
-    colours = 3 if image.ndim == 3 else 1
+    colours = 1 if settings.get("channel_axis") is None or settings.get("coupled") else 3
     done = {(k, colour): 0.0 for k in range(n_scales) for colour in range(colours)}
     effort = [0.6**k for k in range(n_scales)]  # each scale takes about this share of the one before
     with stage(name) as report:
 
         def watch(k: int, checkpoint: Any, _: Any) -> None:
             # The gap falls a little faster than 1 / iterations.
-            tol = hierarchy.scale_tolerance(lam0 * 2**k, _TOL)
-            done[k, checkpoint.channel] = max(done[k, checkpoint.channel], (tol / max(checkpoint.gap, tol)) ** 0.6)
+            part = (_TOL / max(checkpoint.gap, _TOL)) ** 0.6
+            done[k, checkpoint.channel] = max(done[k, checkpoint.channel], part)
             report(sum(effort[scale] * part for (scale, _), part in done.items()) / sum(effort) / colours)
 
-        axis = -1 if image.ndim == 3 else None
-        return hierarchy.decompose(
-            image, n_scales=n_scales, lam0=lam0, tol=_TOL, channel_axis=axis, callback=watch, n_jobs=jobs
-        )
+        return hierarchy.decompose(image, n_scales=n_scales, tol=_TOL, callback=watch, **settings)
+
+
+def _format_for(form: Format, n_axes: int) -> Format:
+    return Format.tiff if form is Format.png and n_axes == 3 else form
 
 
 def layer_files(folder: Path, stem: str, n_scales: int, form: Format) -> list[Path]:
@@ -55,9 +68,7 @@ def layer_files(folder: Path, stem: str, n_scales: int, form: Format) -> list[Pa
     return [folder / name for name in [f"{stem}_sheet.png", *([f"{stem}.npz"] if form is Format.npz else names)]]
 
 
-def write_layers(
-    folder: Path, stem: str, image: "Array", layers: "Decomposition", form: Format, drawn: "ValueRange" = (0, 1)
-) -> None:
+def write_layers(folder: Path, stem: str, layers: "Decomposition", form: Format, drawn: "ValueRange" = (0, 1)) -> None:
     """`drawn` is the values that pictures show as black and white. Exact floats stay as they are."""
     import numpy as np
     import tifffile
@@ -67,14 +78,14 @@ def write_layers(
     from ..plotting.layers import contact_sheet
     from ..store.atomic import atomic_file
 
+    form = _format_for(form, len(layers.spacing))
     sheet, *files = layer_files(folder, stem, len(layers.lambdas), form)
     shown = layers
     if drawn != (0, 1):
         black = drawn[0]
         span = drawn[1] - drawn[0]
-        image = (image - black) / span
         shown = replace(layers, structures=(layers.structures - black) / span, textures=layers.textures / span)
-    contact_sheet(image, shown, sheet)
+    contact_sheet(shown, sheet)
     if form is Format.npz:
         with atomic_file(files[0]) as file:
             np.savez(file, structures=layers.structures, textures=layers.textures, lambdas=layers.lambdas)
@@ -84,14 +95,16 @@ def write_layers(
     for path, (layer, zero) in zip(files, with_zeros, strict=True):
         with atomic_file(path) as file:
             if form is Format.tiff:
-                tifffile.imwrite(file, layer, photometric="rgb" if layer.ndim == 3 else "minisblack", description=MARK)
+                photometric = "minisblack" if layers.channel_axis is None else "rgb"
+                tifffile.imwrite(file, layer, photometric=photometric, description=MARK)
             else:
                 levels = np.clip(np.rint(255 * layer) + zero, 0, 255).astype(np.uint8)
                 Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=marked_png())
 
 
-def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | None) -> tuple[float, int]:
+def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | None, model: Model) -> tuple[float, int]:
     from .._validation import check_number
+    from ..decomposition.hierarchy import FIRST_LAMS
 
     given = {
         name: value for name, value in (("--lam", lam), ("--size", size), ("--scales", scales)) if value is not None
@@ -100,9 +113,18 @@ def _first_lam_and_depth(lam: float | None, size: float | None, scales: int | No
         check_number(value, name)
     if len(given) > 1:
         raise ValueError(f"give only one of {' and '.join(given)}")
+    if size and model is Model.rof:
+        raise ValueError("--size is for TV-L1, since what ROF removes also depends on contrast: give --lam")
     if size:
         return 4 / size, 1  # a disc leaves the structure once its diameter is below 4 / lam
-    return (lam, 1) if lam else (0.1, scales or 6)
+    return (lam, 1) if lam else (FIRST_LAMS[model], scales or 6)
+
+
+def _parse_spacing(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"--spacing takes numbers with commas between them, as in 2,1,1; not {text!r}") from None
 
 
 def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
@@ -121,28 +143,41 @@ def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
 
 
 def _check_images(
-    paths: Sequence[str], reader: "ImageReader", grey: bool, n_scales: int, skip_bad: bool
-) -> tuple[dict[str, bool], dict[str, "Levels"]]:
-    """For the images that can be read: whether each is to be decomposed in colour, and its values."""
+    paths: Sequence[str], reader: "ImageReader", missing: "Array | None", grey: bool, n_scales: int, skip_bad: bool
+) -> dict[str, _Usable]:
+    from .._memory import check_memory
     from ..images.inspection import InspectedImages, describe_image, refuse_or_skip, report_reading
-    from ..pipeline.architecture.memory import check_memory
+    from ..images.volumes import read_whole
 
     usable = {}
     infos = []
     problems = {}
     for row, path in enumerate(paths):
         try:
-            (loaded,) = reader.read(path)
+            loaded, space = read_whole(reader, path, color=False, missing=missing)
         except (ValueError, OSError) as error:
             problems[row] = message_of(error)
             continue
-        usable[path] = loaded.is_color and not grey
         infos.append(describe_image(path, [loaded]))
-        size = loaded.pixels.nbytes * (3 if usable[path] else 1)
-        check_memory({"use --grey, fewer --scales, or --set max_size=N": size * (10 + 2 * n_scales)})
+        usable[path] = _Usable(loaded.is_color and not grey, space, infos[-1].levels)
+        size = loaded.pixels.nbytes * (3 if usable[path].color else 1)
+        smaller = "--set max_size=N" if len(space) == 2 else "a part of the stack"
+        check_memory({f"use --grey, fewer --scales, or {smaller}": size * (6 + 2 * len(space) + 2 * n_scales)})
     refuse_or_skip(problems, len(paths), skip_bad)
     report_reading(InspectedImages(list(usable), infos, reader, color=False))
-    return usable, {info.name: info.levels for info in infos}
+    return usable
+
+
+def _pixels(path: str, found: _Usable, reader: "ImageReader", missing: "Array | None") -> "Array":
+    import numpy as np
+
+    from ..images.volumes import read_whole
+
+    pixels = read_whole(reader, path, color=found.color, missing=missing)[0].pixels
+    pixels = pixels.reshape(*found.space, *pixels.shape[2:])
+    if missing is None:
+        return pixels
+    return np.ma.masked_array(pixels, np.broadcast_to(missing[..., None] if found.color else missing, pixels.shape))
 
 
 def decompose(
@@ -155,12 +190,25 @@ def decompose(
         float | None,
         typer.Option(
             metavar="PIXELS",
-            help="Solve once, at lam = 4 / size: the texture takes spots up to this wide, and lines half as wide.",
+            help="Solve once, so that the texture takes spots up to this wide. In an image, lam = 4 / size.",
         ),
     ] = None,
     scales: Annotated[int | None, typer.Option(min=1, max=32, help="The depth of the hierarchy; 6 by default.")] = None,
+    model: Annotated[
+        Model, typer.Option(help="tvl1 removes shapes by size; rof suits Gaussian noise, at a --lam near 10.")
+    ] = Model.tvl1,
+    mask: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A picture that is black except where pixels are to be filled.")
+    ] = None,
+    lam_map: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A picture that multiplies lambda: by 0 at black, 1 at white.")
+    ] = None,
+    spacing: Annotated[
+        str | None, typer.Option(metavar="[Z,]Y,X", help="The size of a pixel or voxel, which sets lambda's unit.")
+    ] = None,
+    coupled: Annotated[bool, typer.Option("--coupled", help="Keep the edges of all colours aligned.")] = False,
     form: Annotated[
-        Format, typer.Option("--format", help="png to look at; tiff or npz for exact floats.")
+        Format, typer.Option("--format", help="png to look at; tiff or npz for exact floats. A volume is never png.")
     ] = Format.png,
     grey: Annotated[bool, typer.Option("--grey", help="Drop the colour first.")] = False,
     settings: options.ReadingSettings = None,
@@ -170,22 +218,49 @@ def decompose(
     skip_bad: options.SkipBad = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Split images into structure and texture, at full size. In a PNG, a texture's zero is mid-grey."""
+    """Split images into structure and texture, at full size.
+
+    A TIFF stack is one volume. In a PNG, a texture's zero is mid-grey.
+    """
     from ..data.datasets import find_images
     from ..images.reading import ImageReader
+    from ..images.volumes import read_mask, read_weights, spread
     from ..store.atomic import check_writable
 
-    lam0, n_scales = _first_lam_and_depth(lam, size, scales)
+    lam0, n_scales = _first_lam_and_depth(lam, size, scales, model)
+    steps = _parse_spacing(spacing)
     log = logging.getLogger("decompext")
     reader = ImageReader(**options.reading_settings(settings))
     check_writable(out, folder=True)
     paths = find_images(images, columns=options.parse_columns(columns), exclude=exclude)
-    usable, levels = _check_images(paths, reader, grey, n_scales, skip_bad)
-    drawn = _drawn_ranges(levels)
+    missing = None if mask is None else read_mask(str(mask))
+    weights = None if lam_map is None else read_weights(str(lam_map))
+    usable = _check_images(paths, reader, missing, grey, n_scales, skip_bad)
+    for path, found in usable.items():
+        if steps is not None and len(steps) != len(found.space):
+            raise ValueError(f"{path} has {len(found.space)} axes of space, and --spacing has {len(steps)} numbers")
+        if weights is not None:
+            spread(weights, found.space, f"{path}: --lam-map")  # refuses a wrong shape before any solve
+    drawn = _drawn_ranges({path: found.levels for path, found in usable.items()})
     stems = distinct_stems(list(usable))
-    check_outputs((file for stem in stems for file in layer_files(out, stem, n_scales, form)), [*images, *paths])
+    forms = [_format_for(form, len(found.space)) for found in usable.values()]
+    outputs = (file for stem, own in zip(stems, forms, strict=True) for file in layer_files(out, stem, n_scales, own))
+    check_outputs(outputs, [*images, *paths, *filter(None, [mask, lam_map])])
 
-    for (path, color), stem in zip(usable.items(), stems, strict=True):
-        image = reader.read(path, color=[color])[0].pixels
-        write_layers(out, stem, image, solve_with_progress(stem, image, n_scales, lam0, jobs), form, drawn[path])
+    for (path, found), stem in zip(usable.items(), stems, strict=True):
+        if len(found.space) == 3:
+            log.info("%s: a stack of %d planes, which is solved as one volume", path, found.space[0])
+        lam_here = lam0 * len(found.space) / 2 if size else lam0  # a ball leaves below a diameter of 6 / lam
+        layers = solve_with_progress(
+            stem,
+            _pixels(path, found, reader, missing),
+            n_scales,
+            lam0=lam_here if weights is None else lam_here * spread(weights, found.space, "--lam-map"),
+            model=model.value,
+            spacing=steps,
+            channel_axis=-1 if found.color else None,
+            coupled=coupled and found.color,
+            n_jobs=jobs,
+        )
+        write_layers(out, stem, layers, form, drawn[path])
         log.info("%s: see %s", path, out / f"{stem}_sheet.png")

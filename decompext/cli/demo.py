@@ -36,13 +36,8 @@ def demo(
     log = logging.getLogger("decompext")
     log.info("Decomposing a photograph. The first run also compiles the kernels.")
     image = read_image(skimage.data.astronaut(), max_size=300, color=True).pixels
-    write_layers(
-        out / "layers",
-        "astronaut",
-        image,
-        solve_with_progress("Decomposing", image, 6, 0.1, jobs),
-        Format.png,
-    )
+    layers = solve_with_progress("Decomposing", image, 6, channel_axis=-1, n_jobs=jobs)
+    write_layers(out / "layers", "astronaut", layers, Format.png)
 
     table = write_demo(out / "data")
     ((train, test),) = splits = fixed_split(table["split"])

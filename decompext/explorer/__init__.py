@@ -9,7 +9,7 @@ from .view import View
 
 # The page's tabs, and the views on each.
 TOPICS: dict[str, tuple[View, ...]] = {
-    "Decomposition": (decomposition.SOLVE, decomposition.STEPS, decomposition.SCALES),
+    "Decomposition": (decomposition.SOLVE, decomposition.STEPS, decomposition.SCALES, decomposition.MODELS),
     "Descriptors": (descriptors.PATCH,),
     "Coders": (coders.CODES, coders.DICTIONARY),
     "Context": (context.CONTEXT,),

@@ -1,4 +1,4 @@
-"""Three views of TV-L1: one solve, the solver's steps, and the six scales."""
+"""Four views of TV-L1: one solve, the solver's steps, the six scales, and its difference from ROF."""
 
 from functools import lru_cache
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from .._validation import Array
 from ..decomposition.hierarchy import Decomposition, decompose
 from ..decomposition.operators import divergence, energy, gradient, lower_bound, prox_data, prox_dual
-from ..decomposition.tvl1 import tvl1
+from ..decomposition.tvl1 import rof, tvl1
 from ..images.reading import read_image
 from ..plotting.style import BLUE, ORANGE
 from .drawing import chart, grey, visible_gain
@@ -182,4 +182,43 @@ SCALES = View(
     show=show_scales,
     controls={"scale": Slider("Scale", 1, 6, 1, 3)},
     saves=("structure", "texture"),
+)
+
+
+def show_models(source: Source, lam: float, rof_lam: float) -> Scene:
+    solved = {"TV-L1": tvl1(source.pixels, lam, tol=_TOL), "ROF": rof(source.pixels, rof_lam, tol=_TOL)}
+    structures = [
+        Picture(f"{name} structure", grey(each.structure), f"{name}'s structure.") for name, each in solved.items()
+    ]
+    textures = [
+        Picture(f"{name} texture", grey(0.5 + each.texture), f"{name}'s texture. Mid-grey is zero.")
+        for name, each in solved.items()
+    ]
+    return Scene(
+        f"TV-L1 removes discs narrower than about {4 / lam:.0f} pixels, whatever their contrast. ROF takes about "
+        f"{lam / rof_lam:.2g} from the contrast of a disc of that size, so a faint one goes and a strong one stays.",
+        structures + textures,
+        source.code() + f"by_tvl1 = dx.tvl1(image, lam={lam}, tol={_TOL}).structure\n"
+        f"by_rof = dx.rof(image, lam={rof_lam}, tol={_TOL}).structure",
+        {"by_tvl1": solved["TV-L1"].structure, "by_rof": solved["ROF"].structure},
+    )
+
+
+MODELS = View(
+    name="models",
+    title="TV-L1 against ROF",
+    introduction="The older model of Rudin, Osher and Fatemi (ROF) charges for the square of the texture. Fang prefers "
+    "TV-L1, which divides shapes by their size alone.",
+    equations=(
+        r"\mathrm{TV{-}L1:}\ \sum |\nabla u| + \lambda \sum |u - f|",
+        r"\mathrm{ROF:}\ \sum |\nabla u| + \frac{\lambda}{2} \sum (u - f)^2",
+    ),
+    symbols="Each model's structure u minimises its energy, for the image f. Only the second sum differs.",
+    suggestions=(
+        "On the cameraman, look for the tripod in each structure. ROF keeps a faded copy, because it is so dark.",
+        "Look for large shapes in each texture. ROF takes a little contrast from every one of them.",
+    ),
+    lesson=1,
+    show=show_models,
+    controls={"lam": Slider("TV-L1's lam", 0.06, 2.0, 0.02, 0.3), "rof_lam": Slider("ROF's lam", 0.5, 20.0, 0.5, 2.0)},
 )

@@ -92,7 +92,9 @@ def starts_as_image(start: bytes) -> bool:
     return start.startswith(_TIFF_SIGNATURES) or (_reader_of(start) is not None and not _MAY_BE_TEXT.match(start))
 
 
-def decode_file(path: str, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
+def decode_file(
+    path: str, bands: Bands = None, plane: int | None = None, trust_tags: bool = False, whole_stack: bool = False
+) -> Raster:
     """Decode an image file. Every error's message starts with the path, and goes on with the cause."""
     if os.path.isdir(path):
         raise IsADirectoryError(f"{path}: a folder, not an image")
@@ -105,7 +107,7 @@ def decode_file(path: str, bands: Bands = None, plane: int | None = None, trust_
         raise type(error)(f"{path}: {error.strerror}") from None
     with file:
         try:
-            return _decode(file, bands, plane, trust_tags)
+            return _decode(file, bands, plane, trust_tags, whole_stack)
         except UnsupportedImage as error:
             raise ValueError(f"{path}: " + message_of(error)) from None
         except Image.DecompressionBombError:
@@ -118,7 +120,7 @@ def decode_file(path: str, bands: Bands = None, plane: int | None = None, trust_
             raise ValueError(f"{path}: damaged or truncated ({error})") from error
 
 
-def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool) -> Raster:
+def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool, whole_stack: bool) -> Raster:
     start = file.read(132)
     file.seek(0)
     if not start:
@@ -126,7 +128,7 @@ def _decode(file: BinaryIO, bands: Bands, plane: int | None, trust_tags: bool) -
     if start.startswith(_TIFF_SIGNATURES):
         from .tiff import decode_tiff
 
-        return decode_tiff(file, bands, plane, trust_tags)
+        return decode_tiff(file, bands, plane, trust_tags, whole_stack)
     if start[128:] == b"DICM":
         raise UnsupportedImage("DICOM is unsupported; convert it to a 16-bit PNG or TIFF")
     if start.startswith(npy.MAGIC_PREFIX):

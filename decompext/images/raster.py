@@ -34,6 +34,7 @@ class Raster:
     notes: tuple[str, ...] = ()  # how the file was understood, to be given as notices
     no_data: float | None = None  # the value that marks a pixel as not measured, where the file states one
     geo_tags: tuple[TiffTag, ...] = ()  # a GeoTIFF's tags, which say where on Earth the stored pixels lie
+    n_planes: int = 1  # of a whole stack, whose planes lie one below another in `samples`
 
     def missing(self) -> Array:
         """(H, W), true where a pixel has no data: it is wholly transparent, NaN, or the file's value for no data."""

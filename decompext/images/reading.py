@@ -186,11 +186,11 @@ class ImageReader:
             return self, levels
         return replace(self, value_range=chosen), measure_levels(raster, chosen)
 
-    def decode(self, source: Any, name: str = "image") -> tuple[Raster, str]:
+    def decode(self, source: Any, name: str = "image", *, whole_stack: bool = False) -> tuple[Raster, str]:
         """The samples as they are stored, which take far less memory than pixels, and the name for messages."""
         if isinstance(source, str | os.PathLike):
             name = os.fsdecode(source)
-            raster = decode_file(name, self.bands, self.plane, self.trust_tags)
+            raster = decode_file(name, self.bands, self.plane, self.trust_tags, whole_stack)
         else:
             try:
                 raster = self._from_memory(source, name)

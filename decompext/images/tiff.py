@@ -12,6 +12,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from .._memory import check_memory
+from .._messages import advice
 from .._validation import Array
 from .raster import Bands, Raster, TiffTag, UnsupportedImage, check_size, chosen_bands, chosen_plane, sampled
 from .stored_picture import DISPLAY_TABLE_NOTE, is_display_table, left_out_note, without_false_opacity
@@ -25,9 +27,13 @@ _COLOR_BANDS = {
 }
 # The pixel scale, tie points and transformation; the three tags of the coordinate system; a satellite's camera model.
 _GEO_CODES = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+_BYTES_PER_VOXEL = 40  # the least that a solve needs, so that a hopeless stack is refused before it is read
 
 
-def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, trust_tags: bool = False) -> Raster:
+def decode_tiff(
+    file: BinaryIO, bands: Bands = None, plane: int | None = None, trust_tags: bool = False, whole_stack: bool = False
+) -> Raster:
+    """With `whole_stack`, a stack of which no plane is chosen gives all its planes, one below another."""
     with tifffile.TiffFile(file) as tiff:
         pages, masks = _sort_pages(tiff)
         if trust_tags:
@@ -38,28 +44,42 @@ def decode_tiff(file: BinaryIO, bands: Bands = None, plane: int | None = None, t
             plane = None
         first = pages[0].keyframe
         check_size(first.imagelength, first.imagewidth)
-        model = _color_model(first)
+        _color_model(first)  # refuses what cannot be read
         stack = _Stack(tiff, pages)
         grid = stack.planes_and_bands()
         if grid.shape[1] == first.samplesperpixel == 1 and bands is not None and plane is None:
             grid = grid.T  # many multispectral files keep a band on each page, and do not say so
-        pictures = grid[chosen_plane(plane, len(grid))]
+        if whole_stack and plane is None and len(grid) > 1:
+            stack.check_is_a_volume(len(grid))
+            return _stacked([_plane(stack, pictures, bands, [], trust_tags).upright() for pictures in grid])
+        return _plane(stack, grid[chosen_plane(plane, len(grid))], bands, masks, trust_tags)
 
-        if bands is None and len(pictures) == 1:
-            raster = _as_the_file_says(first, model, stack.read(pictures[0]), trust_tags)
-        else:
-            per_page = first.samplesperpixel
-            places = [divmod(band, per_page) for band in chosen_bands(bands, len(pictures) * per_page)]
-            read = {page: stack.read(pictures[page]) for page in {page for page, _ in places}}
-            samples = np.dstack([read[page][..., band] for page, band in places])
-            raster = Raster(samples, white=_white(first), inverted=model == PHOTOMETRIC.MINISWHITE)
-        masks = [mask for mask in masks if _size(mask) == _size(first)]
-        if raster.alpha is None and masks:
-            raster = replace(raster, alpha=_read_page(masks[0])[0] > 0)
-        if model != PHOTOMETRIC.PALETTE or raster.samples.shape[2] == 1:  # a palette replaces the stored values
-            raster = replace(raster, no_data=_no_data(first))
-        orientation = first.tags.valueof("Orientation", 1)
-        return replace(raster, orientation=orientation, geo_tags=_geo_tags(first) if orientation == 1 else ())
+
+def _plane(stack: "_Stack", pictures: Array, bands: Bands, masks: list[Any], trust_tags: bool) -> Raster:
+    """One plane, from the numbers of the pictures that hold its bands."""
+    first = stack.first
+    model = _color_model(first)
+    if bands is None and len(pictures) == 1:
+        raster = _as_the_file_says(first, model, stack.read(pictures[0]), trust_tags)
+    else:
+        per_page = first.samplesperpixel
+        places = [divmod(band, per_page) for band in chosen_bands(bands, len(pictures) * per_page)]
+        read = {page: stack.read(pictures[page]) for page in {page for page, _ in places}}
+        samples = np.dstack([read[page][..., band] for page, band in places])
+        raster = Raster(samples, white=_white(first), inverted=model == PHOTOMETRIC.MINISWHITE)
+    masks = [mask for mask in masks if _size(mask) == _size(first)]
+    if raster.alpha is None and masks:
+        raster = replace(raster, alpha=_read_page(masks[0])[0] > 0)
+    if model != PHOTOMETRIC.PALETTE or raster.samples.shape[2] == 1:  # a palette replaces the stored values
+        raster = replace(raster, no_data=_no_data(first))
+    orientation = first.tags.valueof("Orientation", 1)
+    return replace(raster, orientation=orientation, geo_tags=_geo_tags(first) if orientation == 1 else ())
+
+
+def _stacked(planes: list[Raster]) -> Raster:
+    """Opacity is left out, since a volume has no background to be laid over."""
+    samples = np.concatenate([plane.samples for plane in planes])
+    return replace(planes[0], samples=samples, alpha=None, geo_tags=(), n_planes=len(planes))
 
 
 def _sort_pages(tiff: tifffile.TiffFile) -> tuple[list[Any], list[Any]]:
@@ -111,6 +131,13 @@ class _Stack:
             numbers = np.moveaxis(numbers, self.series.axes.index("C"), -1)
             return numbers.reshape(-1, numbers.shape[-1])
         return numbers[:, None]
+
+    def check_is_a_volume(self, n_planes: int) -> None:
+        one_plane = advice("; choose one plane, counting from 0, as with", plane=n_planes // 2)
+        if self.series is not None and len(self.series.axes[: -self.first.ndim].replace("C", "")) > 1:
+            raise UnsupportedImage(f"a series of stacks, with axes {self.series.axes}, is not one volume" + one_plane)
+        shape = (n_planes, *_size(self.first))
+        check_memory({f"the stack has shape {shape}, so crop it": _BYTES_PER_VOXEL * math.prod(shape)})
 
     def read(self, number: int) -> Array:
         """One picture, as (H, W, bands)."""
