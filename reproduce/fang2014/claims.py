@@ -1,5 +1,7 @@
 """What Fang's prose claims, and the result that tests each claim."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,8 +10,8 @@ from .architectures import BLUR, MANY_DICTIONARIES
 from .pretrained import BOTH, IMAGE, LAYERS
 
 
-def _spread_over_contrast(rows: pd.DataFrame) -> float:
-    return rows.groupby(["lam", "radius"]).share_kept.agg(np.ptp).max()
+def _spread_over_contrast(model: str, rows: pd.DataFrame) -> float:
+    return rows[rows.model == model].groupby(["lam", "radius"]).share_kept.agg(np.ptp).max()
 
 
 def _seventh_texture(rows: pd.DataFrame) -> float:
@@ -127,8 +129,15 @@ CLAIMS = [
         "all",
         {
             "TV-L1 parts shapes by size, whatever their contrast": Fact(
-                _spread_over_contrast, "contrast changes the share kept by at most {:.2f}", lambda value: value < 0.05
-            )
+                partial(_spread_over_contrast, "TV-L1"),
+                "contrast changes the share kept by at most {:.2f}",
+                lambda value: value < 0.05,
+            ),
+            "What ROF keeps of a shape depends on its contrast": Fact(
+                partial(_spread_over_contrast, "ROF"),
+                "contrast changes the share kept by up to {:.2f}",
+                lambda value: value >= 0.05,
+            ),
         },
     ),
     *claims_on(

@@ -12,6 +12,7 @@ import decompext as dx
 from decompext._validation import Array
 from decompext.decomposition.coarse import warm_start
 from decompext.decomposition.pdhg import NumpyIterate
+from decompext.decomposition.problem import Problem
 
 from ..harness import charts
 from ..harness.items import Result
@@ -34,9 +35,9 @@ def head_start(image: Array) -> int:
 
     class Counting(NumpyIterate):
         def advance(self, n_steps: int, tau: float, relaxation: float) -> None:
-            work.append(n_steps * self.f.size)
+            work.append(n_steps * self.u.size)
 
-    warm_start(Counting, image, LAM, tau=1.0, relaxation=1.0)
+    warm_start(Counting, Problem(image[None], LAM, (1, 1)), tau=1.0, relaxation=1.0)
     return round(sum(work) / image.size)
 
 

@@ -30,6 +30,19 @@ def enlarged(height: int, width: int) -> Array:
     return np.clip(pixels + noise, 0, 255).astype(np.uint8)
 
 
+def noisy_photograph() -> Array:
+    """300x451, grey, with Gaussian noise."""
+    clean = read_image(skimage.data.chelsea()).pixels
+    return clean + 0.1 * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
+
+
+def volume(side: int = 128) -> Array:
+    """Blobs of two sizes, with Gaussian noise. scikit-image ships no scan of this size."""
+    large, small = (skimage.data.binary_blobs(side, width / side, 3, 0.3, rng=width) for width in (32, 10))
+    noise = np.random.default_rng(0).standard_normal(large.shape, np.float32)
+    return np.float32(0.4) * large + np.float32(0.2) * small + 0.1 * noise + 0.2
+
+
 @cache
 def other_photographs() -> list[Array]:
     return [read_image(getattr(skimage.data, name)(), max_size=300).pixels for name in _OTHERS]

@@ -1,100 +1,31 @@
 """Each kernel against its fastest peer."""
 
-import contextlib
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from sklearn.exceptions import ConvergenceWarning
 
 import decompext as dx
 from decompext._validation import Array
 from decompext.coding.sparse.dictionary import learn_dictionary
 from decompext.coding.sparse.ksvd import ksvd
 from decompext.coding.sparse.lasso import optimality_violation
-from decompext.decomposition.operators import energy
 from decompext.descriptors.grid import on_grid, patch_grid
 from decompext.descriptors.learned import centred
 from decompext.parts import dense
 from decompext.pooling import power_normalise, pyramid_signature
 
-from . import inputs, learning, peers
+from . import inputs, learning, peers, variation
 from .learning import GAMMA
-from .timing import Call, Race, product_floor
+from .timing import Race, copy_floor, product_floor
 
 TWIN_ROWS = 100
 
 
 def cosine(first: Array, second: Array) -> float:
     return float(np.mean((power_normalise(first, 1) * power_normalise(second, 1)).sum(axis=-1)))
-
-
-def copy_floor(n_floats: int, times: int = 1) -> Call:
-    source, target = np.ones((2, n_floats), np.float32)
-
-    def copy() -> None:
-        for _ in range(times):
-            np.copyto(target, source)
-
-    return copy
-
-
-def iterations(image: Array, lam: float, n_iter: int, **options: Any) -> Array:
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        return dx.tvl1(image, lam, tol=0, max_iter=n_iter, **options).structure
-
-
-def tvl1_iteration() -> Race:
-    image = inputs.photograph()
-    lam, n_iter = 0.4, 600
-
-    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
-        ratio = energy(ours, image, lam) / energy(theirs, image, lam)
-        return ratio <= 1, f"our energy is {ratio:.3f} of theirs after {n_iter}"
-
-    ours = partial(iterations, image, lam, n_iter)
-    peer = partial(peers.opencv_tvl1, image, lam, n_iter)
-    floor = copy_floor(7 * image.size // 2, n_iter)  # an iteration reads four planes and writes three
-    return Race(ours, peer, judge, floor, partial(ours, engine="numpy"), per=n_iter)
-
-
-def peer_iterations(image: Array, lam: float, tau: float, goal: float, limit: int) -> int:
-    """How many pyproximal needs to reach this energy, or the limit."""
-    count = 0
-
-    def watch(u: Array) -> None:
-        nonlocal count
-        count += 1
-        if count % 5 == 0 and energy(u.reshape(image.shape), image, lam) <= goal:
-            raise StopIteration
-
-    with contextlib.suppress(StopIteration):
-        peers.pyproximal_tvl1(image, lam, tau, limit, watch)
-    return count
-
-
-def tvl1_solve(lam: float) -> Race:
-    image = inputs.photograph()
-    tight = dx.tvl1(image.astype(np.float64), lam, tol=1e-5)
-    goal = 1.001 * tight.energy
-    passed = next(point.iteration for point in dx.tvl1(image, lam, tol=1e-4).history if point.energy <= goal)
-    counts = range(passed - 35, passed + 1, 5)  # the peer is also checked every 5
-    our_count = next(n for n in counts if energy(iterations(image, lam, n), image, lam) <= goal)
-    their_count, their_tau = 20_000, 0.0
-    for tau in (0.02, 0.01, 0.04, 0.005, 0.08):
-        if (count := peer_iterations(image, lam, tau, goal, their_count)) < their_count:
-            their_count, their_tau = count, tau
-
-    def judge(ours: Array, theirs: Array) -> tuple[bool, str]:
-        reached = max(energy(u, image, lam) for u in (ours, theirs)) <= goal * (1 + 1e-6)
-        return reached, f"{our_count} iterations; theirs {their_count}, at tau = {their_tau}"
-
-    ours = partial(iterations, image, lam, our_count)
-    peer = partial(peers.pyproximal_tvl1, image, lam, their_tau, their_count)
-    return Race(ours, peer, judge, copy_floor(7 * image.size // 2, our_count), partial(ours, engine="numpy"), rounds=5)
 
 
 def sift() -> Race:
@@ -249,9 +180,16 @@ class Entry(NamedTuple):
 
 
 RACES = {
-    "iteration": Entry("TV-L1, one iteration", "OpenCV", 10, tvl1_iteration),
-    "coarse": Entry("TV-L1 to 1e-3, lam 0.1", "pyproximal", 40, partial(tvl1_solve, 0.1)),
-    "fine": Entry("TV-L1 to 1e-3, lam 0.8", "pyproximal", 40, partial(tvl1_solve, 0.8)),
+    "iteration": Entry("TV-L1, one iteration", "OpenCV", 10, variation.tvl1_iteration),
+    "coarse": Entry("TV-L1 to 1e-3, lam 0.1", "pyproximal", 40, partial(variation.tvl1_solve, inputs.photograph, 0.1)),
+    "fine": Entry("TV-L1 to 1e-3, lam 0.8", "pyproximal", 40, partial(variation.tvl1_solve, inputs.photograph, 0.8)),
+    "volume": Entry(
+        "TV-L1 on a 128^3 volume, lam 0.8", "pyproximal", 20, partial(variation.tvl1_solve, inputs.volume, 0.8)
+    ),
+    "rof": Entry("ROF to 1e-3, lam 10", "scikit-image", 10, partial(variation.rof_solve, inputs.noisy_photograph)),
+    "rof-volume": Entry(
+        "ROF on a 128^3 volume, lam 10", "scikit-image", 10, partial(variation.rof_solve, inputs.volume)
+    ),
     "sift": Entry("Dense SIFT", "VLFeat", 3, sift),
     "lbp": Entry("LBP histograms", "VLFeat", 1.5, lbp),
     "lasso": Entry("Lasso", "SPAMS", 8, lasso),

@@ -33,8 +33,9 @@ def pyproximal_tvl1(
     from pyproximal.optimization.primaldual import PrimalDual
 
     gradient = pylops.Gradient(image.shape, kind="forward", edge=False, dtype="float32")
-    data, variation = pyproximal.L1(sigma=lam, g=image.ravel()), pyproximal.L21(ndim=2)
-    solved = PrimalDual(data, variation, gradient, image.ravel(), tau, 0.124 / tau, niter=n_iter, callback=callback)
+    data, variation = pyproximal.L1(sigma=lam, g=image.ravel()), pyproximal.L21(ndim=image.ndim)
+    sigma = 0.248 / image.ndim / tau
+    solved = PrimalDual(data, variation, gradient, image.ravel(), tau, sigma, niter=n_iter, callback=callback)
     return solved.reshape(image.shape)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from decompext._parallel import pinned
 
-from . import explorer, limits, scaling, timing
+from . import explorer, limits, scaling, timing, variation
 from .kernels import RACES
 
 MEASURES = {
@@ -16,6 +16,9 @@ MEASURES = {
     "workers": scaling.workers,
     "start-up": scaling.start_up,
     "large-photograph": scaling.large_photograph,
+    "variation-options": variation.option_costs,
+    "variation-threads": variation.threads,
+    "large-volume": variation.large_volume,
     "explorer": explorer.change_of_lam,
     "calc-costs": limits.calc_costs,
     "many-predictions": limits.many_predictions,

@@ -12,9 +12,9 @@ from PIL import Image
 import decompext as dx
 
 from . import inputs
-from .kernels import iterations
 from .processes import run_command, run_python
 from .timing import Call, interleaved
+from .variation import iterations
 
 Row = tuple[str, str, str]
 

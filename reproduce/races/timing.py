@@ -27,6 +27,16 @@ class Race:
     rounds: int = 15
 
 
+def copy_floor(n_floats: int, times: int = 1) -> Call:
+    source, target = np.ones((2, n_floats), np.float32)
+
+    def copy() -> None:
+        for _ in range(times):
+            np.copyto(target, source)
+
+    return copy
+
+
 def product_floor(X: Array, atoms: Array) -> Call:
     prepared = Atoms(atoms)
     return lambda: [None for _ in prepared.correlations(X)]
