@@ -32,10 +32,10 @@ def _divergence(state: Array, c: int, at: int, slab: int, strides: Any, per_h: A
 
 
 @kernel
-def sweep(terms: Any, state: Array, grid: Any, steps: Array, start: int, stop: int, rho: Array, scratch: Any) -> None:
+def sweep(terms: Any, state: Array, grid: Any, steps: Array, spans: Array, rho: Array, scratch: Any) -> None:
     """len(rho) iterations in one pass through the slabs. Each trails the one before, so the slabs stay in cache.
 
-    The first iteration goes from slab `start` to `stop`. In a whole pass, `stop` lets the last iteration get through.
+    Iteration t visits the slabs i from spans[t, 0] up to spans[t, 1].
 
     One loop takes the primal step in slab i + 1 and the dual step in slab i. `carried[t]` holds iteration t's
     2 u+ - u for slab i, and is overwritten with that of slab i + 1 as the loop passes. `proposed` holds
@@ -49,9 +49,11 @@ def sweep(terms: Any, state: Array, grid: Any, steps: Array, start: int, stop: i
     zero, one = f.dtype.type(0), f.dtype.type(1)
     tau = steps[0]
     colours, carried, proposed = scratch
-    for front in range(start, stop):
-        for t in range(max(0, front - last), min(len(rho), front + 1)):
+    for front in range(spans[0, 0], spans[0, 1] + len(rho)):
+        for t in range(len(rho)):
             i = front - t
+            if not spans[t, 0] <= i < spans[t, 1]:
+                continue
             relaxation = rho[t]
             sigma = steps[1] if i > 0 else zero  # slab 0 is padding
             sigma_first = sigma * per_h[0] if i < last else zero

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._jit import aligned_zeros, whole_vectors
 from .._validation import Array
@@ -23,7 +24,7 @@ from .problem import Problem
 
 _LEAST_PIXELS, _LEAST_SLABS = 100_000, 12  # a smaller band would not repay its thread
 _SLABS_PER_BORDER = 32  # a border is computed twice, so it is kept to about this share of a band
-_LEAST_BORDER = 4
+_LEAST_BORDER = 8  # thinner ones would make the threads wait for each other too often
 _MOST_DEPTH = 40  # iterations in flight in one sweep
 _MOST_UNROLLED = 4  # colours; each number up to this has its own compiled loop
 # The bytes that those iterations may be at work on. Slices are too large for a core's own cache, and use the shared.
@@ -53,6 +54,7 @@ class Band:
     def __init__(self, problem: Problem, slabs: slice) -> None:
         f = problem.f[:, slabs]
         colours, self.count, *self.slab_shape = f.shape
+        self.has_borders = slabs.start > 0, slabs.stop < problem.f.shape[1]
         # Fang's own model has a kernel to itself, on whose rounding saved models and published figures depend.
         is_plain = colours == 1 and problem.spacing == (1, 1) and not problem.squared and not np.ndim(problem.lam)
         self.plain_lam = float(problem.lam) if is_plain else None
@@ -104,12 +106,15 @@ class Band:
             steps = np.array([tau, sigma, tau * self.plain_lam], self.f.dtype)
             _pdhg_kernel.sweep(self.f[0], self.state[:, 0], self.grid[2][0], steps, rho)
             return
+        # With each iteration, one more slab of a border goes stale, and need not be computed.
+        stale = np.arange(1, len(rho) + 1)[:, None] * self.has_borders
+        spans = np.column_stack([stale[:, 0], self.count + 1 - stale[:, 1]])
         for done in range(0, len(rho), self.depth):
-            self._sweep(0, self.count + self.depth, rho[done : done + self.depth], tau, sigma)
+            self._sweep(spans[done : done + self.depth], rho[done : done + self.depth], tau, sigma)
 
-    def _sweep(self, start: int, stop: int, rho: Array, tau: float, sigma: float) -> None:
+    def _sweep(self, spans: ArrayLike, rho: Array, tau: float, sigma: float) -> None:
         steps = np.array([tau, sigma], self.f.dtype)
-        _general_kernel.sweep(self.terms, self.state, self.grid, steps, start, stop, rho, self.scratch)
+        _general_kernel.sweep(self.terms, self.state, self.grid, steps, np.asarray(spans), rho, self.scratch)
 
     def measured_step(self, tau: float, sigma: float, box: Array) -> Array:
         """Take one step. Returns (slabs, 4): the energy, its lower bound and the two residuals."""
@@ -124,13 +129,13 @@ class Band:
         state, before = self._slabs(self.state), self._slabs(self.before)
         piece = before.shape[2] - 2
         before[:, :, -2:] = state[:, :, :2]
-        self._sweep(0, 1, unrelaxed, tau, sigma)
+        self._sweep([[0, 1]], unrelaxed, tau, sigma)
         sums = []
         for start in range(1, self.count + 1, piece):
             stop = min(start + piece, self.count + 1)
             before[:, :, :2] = before[:, :, -2:]  # the step has already changed these two
             before[:, :, 2 : 2 + stop - start] = state[:, :, start + 1 : stop + 1]
-            self._sweep(start, stop, unrelaxed, tau, sigma)
+            self._sweep([[start, stop]], unrelaxed, tau, sigma)
             sums.append(
                 _general_kernel.measure(self.terms, self.state, self.grid, steps, start, stop, self.before, box)
             )
