@@ -132,7 +132,8 @@ def _time_ratio(first: Callable[[], Any], second: Callable[[], Any], rounds: int
     for call in (first, second):
         call()  # so that nothing is compiled in a timed round
     numerators, denominators = interleaved([first, second], rounds)
-    return f"{np.median(numerators / denominators):.2f}x"
+    low, ratio, high = np.quantile(numerators / denominators, [0.1, 0.5, 0.9])
+    return f"{ratio:.2f}x ({low:.2f}x to {high:.2f}x)"
 
 
 def option_costs(scratch: Path) -> Iterator[Row]:
@@ -160,7 +161,7 @@ def threads(scratch: Path) -> Iterator[Row]:
         one, two = (partial(dx.tvl1, image, 0.8, n_jobs=n) for n in (1, 2))
         yield (
             f"Two threads against one, TV-L1 on {what}",
-            _time_ratio(one, two, 3 if image.size > 1e7 else 7),
+            _time_ratio(one, two, 9),
             "at least 1.7x",
         )
 
