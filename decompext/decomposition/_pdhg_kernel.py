@@ -14,12 +14,12 @@ from .._validation import Array
 _BLOCK = 6400  # pixels, in whole rows, that one iteration visits before the next takes over
 
 
-def sweep(f: Array, state: Array, across: Array, steps: Array, rho: Array) -> None:
-    """One iteration for each relaxation in rho. `steps` holds tau, sigma and tau lam."""
+def scratch(across: Array, depth: int) -> tuple[Array, Array, Array]:
+    """The arrays that `sweep` works in, for up to `depth` iterations. `across` is the mask of one row."""
     stride = len(across)
     rows = max(1, _BLOCK // stride)
-    extrapolated = aligned_zeros(((rows + 2) * stride,), f.dtype)
-    _sweep(f, state, np.tile(across, rows), steps, rho, extrapolated, aligned_zeros((len(rho), stride), f.dtype))
+    extrapolated = aligned_zeros(((rows + 2) * stride,), across.dtype)
+    return np.tile(across, rows), extrapolated, aligned_zeros((depth, stride), across.dtype)
 
 
 @inline
@@ -51,14 +51,12 @@ def _dual(
 
 
 @kernel
-def _sweep(
-    f: Array, state: Array, across: Array, steps: Array, rho: Array, extrapolated: Array, carried: Array
-) -> None:
+def sweep(f: Array, state: Array, steps: Array, rho: Array, across: Array, extrapolated: Array, carried: Array) -> None:
     """len(rho) iterations in one pass down the image, a block of rows at a time.
 
     The dual step trails the primal step by a row, and each iteration trails the one before by another, so
     the rows at work stay in cache however large the image is. `extrapolated` holds 2 u+ - u for a block and the
-    row above it, which `carried` keeps for each iteration.
+    row above it, which `carried` keeps for each iteration. `steps` holds tau, sigma and tau lam.
     """
     stride, sigma, sigma_across = carried.shape[1], steps[1], across * steps[1]
     end = len(f) - stride

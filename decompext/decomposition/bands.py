@@ -71,10 +71,16 @@ class Band:
         self.depth = min(_MOST_DEPTH, max(1, _OWN_CACHE // slab_bytes, min(8, _SHARED_CACHE // slab_bytes)))
         piece = self.count if is_plain else min(self.count, max(4, _OWN_CACHE // slab_bytes))
         self.before = aligned_zeros((f.ndim, colours, (piece + 2) * self.slab), f.dtype)
-        self.scratch = (
+        self.scratch: Any = _pdhg_kernel.scratch(self.grid[2][0], _MOST_DEPTH) if is_plain else self._scratch()
+
+    def _scratch(self) -> tuple[Any, Array, Array]:
+        """The arrays that the general sweep works in."""
+        strides, per_h, _ = self.grid
+        colours = len(self.f)
+        return (
             (0,) * colours if colours <= _MOST_UNROLLED else np.zeros(colours),
-            aligned_zeros((self.depth, colours, self.slab + whole_vectors(max(self.grid[0]))), f.dtype),
-            aligned_zeros((f.ndim - 1, colours, LANES), f.dtype),
+            aligned_zeros((self.depth, colours, self.slab + whole_vectors(max(strides))), self.f.dtype),
+            aligned_zeros((len(per_h), colours, LANES), self.f.dtype),
         )
 
     def _flat(self, values: Array) -> Array:
@@ -104,7 +110,7 @@ class Band:
         """One iteration for each relaxation in rho."""
         if self.plain_lam is not None:
             steps = np.array([tau, sigma, tau * self.plain_lam], self.f.dtype)
-            _pdhg_kernel.sweep(self.f[0], self.state[:, 0], self.grid[2][0], steps, rho)
+            _pdhg_kernel.sweep(self.f[0], self.state[:, 0], steps, rho, *self.scratch)
             return
         # With each iteration, one more slab of a border goes stale, and need not be computed.
         stale = np.arange(1, len(rho) + 1)[:, None] * self.has_borders

@@ -6,7 +6,7 @@ from ..harness.equations import LIBRARY, Equation
 from . import measurements as measure
 
 _printed = partial(Equation, status="as printed")
-_SWEEP, _MEASURE = "decomposition._pdhg_kernel:_sweep", "decomposition._pdhg_kernel:measure"
+_SWEEP, _MEASURE = "decomposition._pdhg_kernel:sweep", "decomposition._pdhg_kernel:measure"
 _ENERGY = """gradient_and_energy_of_a_worked_example energy_scales_with_contrast_and_ignores_a_constant_and_transposition
     a_disc_goes_to_the_texture_below_lam_two_over_its_radius tvl1 tvl1_is_within_tol_of_the_optimum"""
 _model = partial(
