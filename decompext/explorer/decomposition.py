@@ -186,21 +186,23 @@ SCALES = View(
 
 
 def show_models(source: Source, lam: float, rof_lam: float) -> Scene:
-    solved = {"TV-L1": tvl1(source.pixels, lam, tol=_TOL), "ROF": rof(source.pixels, rof_lam, tol=_TOL)}
-    structures = [
-        Picture(f"{name} structure", grey(each.structure), f"{name}'s structure.") for name, each in solved.items()
-    ]
-    textures = [
-        Picture(f"{name} texture", grey(0.5 + each.texture), f"{name}'s texture. Mid-grey is zero.")
-        for name, each in solved.items()
-    ]
+    by_tvl1 = tvl1(source.pixels, lam, tol=_TOL)
+    by_rof = rof(source.pixels, rof_lam, tol=_TOL)
+    difference = by_rof.structure - by_tvl1.structure
     return Scene(
         f"TV-L1 removes discs narrower than about {4 / lam:.0f} pixels, whatever their contrast. ROF takes about "
         f"{lam / rof_lam:.2g} from the contrast of a disc of that size, so a faint one goes and a strong one stays.",
-        structures + textures,
+        [
+            Picture("image", grey(source.pixels), "The image, f."),
+            Picture("tvl1-structure", grey(by_tvl1.structure), "TV-L1's structure."),
+            Picture("tvl1-texture", grey(0.5 + by_tvl1.texture), "TV-L1's texture. Mid-grey is zero."),
+            Picture("difference", grey(0.5 + difference), "ROF's structure less TV-L1's. Mid-grey is zero."),
+            Picture("rof-structure", grey(by_rof.structure), "ROF's structure."),
+            Picture("rof-texture", grey(0.5 + by_rof.texture), "ROF's texture. Mid-grey is zero."),
+        ],
         source.code() + f"by_tvl1 = dx.tvl1(image, lam={lam}, tol={_TOL}).structure\n"
         f"by_rof = dx.rof(image, lam={rof_lam}, tol={_TOL}).structure",
-        {"by_tvl1": solved["TV-L1"].structure, "by_rof": solved["ROF"].structure},
+        {"by_tvl1": by_tvl1.structure, "by_rof": by_rof.structure},
     )
 
 
@@ -215,7 +217,8 @@ MODELS = View(
     ),
     symbols="Each model's structure u minimises its energy, for the image f. Only the second sum differs.",
     suggestions=(
-        "On the cameraman, look for the tripod in each structure. ROF keeps a faded copy, because it is so dark.",
+        "On the cameraman, compare the tripod and the towers. ROF keeps a trace of the dark tripod, "
+        "and loses the faint towers.",
         "Look for large shapes in each texture. ROF takes a little contrast from every one of them.",
     ),
     lesson=1,

@@ -96,6 +96,10 @@ EFFECTS = {
         "sign": ("as the paper prints it (-)", "iterate energy gap"),
     },
     "scales": {"scale": (0.8, "band structure texture")},
+    "models": {
+        "lam": (0.6, "tvl1-structure tvl1-texture difference"),
+        "rof_lam": (0.6, "rof-structure rof-texture difference"),
+    },
     "patch": {"layer": ("texture 3", PATCH), "size": (0.05, PATCH), "across": (0.7, PATCH), "down": (0.7, PATCH)},
     "codes": dict.fromkeys(("k", "beta", "gamma", "across", "down"), (0.75, "plane errors codes")),
     "dictionary": {"rounds": (0.5, "atoms costs"), "method": ("K-SVD, with OMP", "atoms costs")},
