@@ -49,7 +49,7 @@ def tvl1_gap(
         The signal, image or volume f, which may be masked, and your u.
     lam : float or array_like
         The weight lambda of the texture.
-    dual : array_like of shape (n_axes, *image.shape), optional
+    dual : array_like of shape ``(n_axes, *image.shape)``, optional
         Your xi, with the differences along the first axis first. Without it, a solve to 1e-6 gives one.
     model : {"tvl1", "rof"}
         The energy to judge by.

@@ -34,7 +34,7 @@ class Decomposition:
     ----------
     structures, textures : ndarray of shape ``(n_scales, *image.shape)``
         The sets F and V of Fang's Eq. 6, coarsest first. The textures are signed, and 0 at a masked pixel.
-    lambdas : ndarray of shape (n_scales,), or (n_scales, *lam0.shape)
+    lambdas : ndarray of shape (n_scales,), or ``(n_scales, *lam0.shape)``
         Each scale's lambda.
     n_iter : int
         The iterations of all scales together.

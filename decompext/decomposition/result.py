@@ -40,7 +40,7 @@ class TVL1Result:
     ----------
     structure, texture : ndarray of the image's shape
         The paper's u and v. The texture is signed. At a masked pixel it is 0, and the structure fills the hole.
-    dual : ndarray of shape (n_axes, *image.shape)
+    dual : ndarray of shape ``(n_axes, *image.shape)``
         The dual variable xi of Eq. 10, from which the lower bound on the energy follows.
     energy : float
         The model's energy, summed over the colours.
