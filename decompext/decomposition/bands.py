@@ -37,6 +37,11 @@ def count_bands(shape: tuple[int, ...], n_threads: int) -> int:
     return max(1, min(n_threads, math.prod(shape) // _LEAST_PIXELS, slabs // _LEAST_SLABS))
 
 
+def extra_share(shape: tuple[int, ...], n_threads: int) -> float:
+    """About how much more than the problem its bands hold, as a share of it: their borders, padding and scratch."""
+    return (count_bands(shape, n_threads) - 1) * (2 * _LEAST_BORDER + 10) / shape[1]
+
+
 def padded_slab(shape: tuple[int, ...]) -> int:
     """A slab's length in whole vectors. Arrays that lie a power of two apart would compete for one place in cache."""
     length = whole_vectors(math.prod(shape[2:]), LANES)

@@ -160,7 +160,7 @@ def decompose(
     """
     check_at_most(n_scales, "n_scales", MAX_SCALES, "allowed")
     check_number(tol, "tol")
-    check_room(image, lam0, channel_axis, n_scales)
+    check_room(image, lam0, channel_axis, n_jobs, n_scales)
     posed = pose(image, lam0, model, spacing=spacing, channel_axis=channel_axis, coupled=coupled, lam_name="lam0")
     f = posed.as_given(posed.planes)
     mask = None if posed.masked is None else posed.as_given(posed.masked)

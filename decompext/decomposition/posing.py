@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from .._memory import check_memory
 from .._messages import advice
+from .._parallel import count_workers
 from .._validation import Array, as_floats, as_image, check_choice, check_flag, check_number
+from .bands import extra_share
 from .problem import Problem
 
 Model = Literal["tvl1", "rof"]
@@ -134,16 +136,18 @@ def _checked_spacing(spacing: ArrayLike | None, n_axes: int) -> tuple[float, ...
     return tuple(steps.tolist())
 
 
-def check_room(image: Any, lam: Any, channel_axis: int | None, n_scales: int = 0) -> None:
+def check_room(image: Any, lam: Any, channel_axis: int | None, n_jobs: int | None, n_scales: int = 0) -> None:
     """Refuse a solve that cannot fit in memory. This reads only the image's shape and type, so it costs nothing."""
-    if not isinstance(image, np.ndarray) or image.ndim not in (1, 2, 3, 4):
+    if not isinstance(image, np.ndarray) or image.ndim not in (1, 2, 3, 4) or not image.size:
         return
     n_axes = _count_axes(image.shape, channel_axis)
     itemsize = 8 if image.itemsize >= 8 else 4
     # The image, its working copy, and u and xi both in the solver and in the result; then the layers.
-    n_arrays = 2 + 2 * (1 + n_axes) + 2 * n_scales
+    n_arrays: float = 2 + 2 * (1 + n_axes) + 2 * n_scales
     if isinstance(lam, np.ndarray) or np.ma.isMaskedArray(image):
         n_arrays += 4
+    shape = _colours_first(image, n_axes, channel_axis).shape
+    n_arrays += (2 + n_axes) * extra_share(shape, count_workers(n_jobs))
     needed = n_arrays * itemsize * image.size
     if needed > _WORTH_CHECKING:
         remedy = "crop or shrink it" if itemsize == 4 else "pass float32, or crop or shrink it"

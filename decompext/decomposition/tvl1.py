@@ -82,7 +82,7 @@ def tvl1(
     >>> result.converged, np.argwhere(result.texture > 0.5).tolist()
     (True, [[5, 3]])
     """
-    check_room(image, lam, channel_axis)
+    check_room(image, lam, channel_axis, n_jobs)
     posed = pose(image, lam, "tvl1", spacing=spacing, channel_axis=channel_axis, coupled=coupled)
     return solve(posed, Settings(tol, adaptive, tau, relaxation, max_iter, check_every, callback, n_jobs, engine))
 
@@ -132,6 +132,6 @@ def rof(
     >>> rof(np.repeat([0.0, 1.0], 4), lam=2.5, tol=1e-9).structure.round(3).tolist()
     [0.1, 0.1, 0.1, 0.1, 0.9, 0.9, 0.9, 0.9]
     """
-    check_room(image, lam, channel_axis)
+    check_room(image, lam, channel_axis, n_jobs)
     posed = pose(image, lam, "rof", spacing=spacing, channel_axis=channel_axis, coupled=coupled)
     return solve(posed, Settings(tol, adaptive, tau, relaxation, max_iter, check_every, callback, n_jobs, engine))

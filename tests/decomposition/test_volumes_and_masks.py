@@ -9,7 +9,7 @@ from samples import photograph, small, variational_case
 
 import decompext as dx
 from decompext import _memory
-from decompext.decomposition import hierarchy
+from decompext.decomposition import hierarchy, posing
 from decompext.pipeline.model_file import FORMAT, KIND
 from decompext.store.archive import read_archive
 
@@ -46,6 +46,10 @@ def test_a_volume_that_cannot_fit_is_refused_before_it_is_copied(monkeypatch):
     monkeypatch.setattr(_memory, "memory_limit", lambda: 1.5e9)
     with pytest.raises(MemoryError, match="GB of memory"):  # one solve would fit, but not its layers
         dx.decompose(np.broadcast_to(np.float32(0), (256,) * 3))
+    monkeypatch.setattr(_memory, "memory_limit", lambda: 1e9)
+    monkeypatch.setattr(posing, "count_workers", abs)
+    with pytest.raises(MemoryError, match="GB of memory"):  # each thread holds a copy of its neighbours' slices
+        dx.tvl1(np.broadcast_to(np.float32(0), (256,) * 3), 1, n_jobs=16)
 
 
 def test_the_gap_of_colours_is_that_of_the_worst():
