@@ -251,6 +251,8 @@ def decompose(
         if len(found.space) == 3:
             log.info("%s: a stack of %d planes, which is solved as one volume", path, found.space[0])
         lam_here = lam0 * len(found.space) / 2 if size else lam0  # a ball leaves below a diameter of 6 / lam
+        if model is Model.rof:  # what ROF removes depends on contrast, so lam is for the range that is in use
+            lam_here /= drawn[path][1] - drawn[path][0]
         layers = solve_with_progress(
             stem,
             _pixels(path, found, reader, missing),

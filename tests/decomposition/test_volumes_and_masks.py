@@ -109,6 +109,18 @@ def test_the_command_couples_colours_and_takes_a_map_of_lam(cli, tmp_path, rng):
     np.testing.assert_allclose(np.load(tmp_path / "out/a.npz")["structures"][0], expected, atol=1e-4)
 
 
+def test_the_command_gives_rof_the_same_effect_however_a_picture_is_stored(cli, tmp_path):
+    picture = np.uint8(255 * photograph(30, 41) / photograph(30, 41).max())
+    shares = []
+    for name, stored in {"bytes": picture, "twelve_bits": 16 * np.uint16(picture)}.items():
+        tifffile.imwrite(path := tmp_path / f"{name}.tif", stored)
+        cli("decompose", path, "--out", tmp_path / "out", "--model", "rof", "--lam", 10, "--format", "npz")
+        layers = np.load(tmp_path / "out" / f"{name}.npz")
+        shares.append(layers["textures"].std() / (layers["structures"] + layers["textures"]).std())
+    assert shares[1] == pytest.approx(shares[0], rel=0.03)
+    assert 0.05 < shares[0] < 0.9
+
+
 def test_a_classifier_of_rof_layers_is_cached_and_saved_apart_from_tvl1(training, testing, tmp_path, monkeypatch):
     images = testing[0][:2]
     options = {"n_scales": 1, "cache": tmp_path / "cache"}
