@@ -56,12 +56,15 @@ def _bar(bars: Any, description: str) -> Iterator[Report]:
 
 def _lines(description: str, start: float) -> Report:
     last = start
+    first: tuple[float, float] | None = None  # the pace counts from the first report, which may follow a long set-up
 
     def report(done: float) -> None:
-        nonlocal last
-        if 0 < done < 1 and (now := time.monotonic()) - last > _LINE_EVERY:
+        nonlocal first, last
+        now = time.monotonic()
+        first = first or (now, done)
+        if first[1] < done < 1 and now - last > _LINE_EVERY:
             last = now
-            _say(f"{description}: {done:.0%}, {_clock((now - start) * (1 / done - 1))} left")
+            _say(f"{description}: {done:.0%}, {_clock((now - first[0]) * (1 - done) / (done - first[1]))} left")
 
     return report
 
