@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import skimage.data
@@ -88,3 +89,10 @@ def variational_case(space, *, colours=0, coupled=False, holes=False, weighted=F
     weights = rng.choice([0, 0.5, 1, 3], space) if weighted else 1
     spacing = (0.7, 2, 1.3)[: len(space)] if uneven else None
     return image, weights, {"spacing": spacing, "channel_axis": 1 if colours else None, "coupled": coupled}
+
+
+def touch(*names):
+    """Makes files that are not images, each with its own contents."""
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(os.fsencode(name))

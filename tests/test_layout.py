@@ -1,4 +1,3 @@
-import ast
 import re
 import tomllib
 from collections import Counter
@@ -7,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from import_graph import imported_by, modules_of
 
 import decompext as dx
 from decompext import _views
@@ -28,16 +28,7 @@ LAYERS = [
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 PLUMBING = len(LAYERS)  # the depth of the files whose names start with an underscore
-MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in sorted(PACKAGE.rglob("*.py"))}
-
-
-def imported_by(module):
-    """The package's own modules that this one imports anywhere: at its top, in a function, or for type checkers."""
-    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            source = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
-            for name in node.names:
-                yield next(each for each in ((*source, name.name), source, (*source, "__init__")) if each in MODULES)
+MODULES = modules_of(PACKAGE)
 
 
 def depth_of(module):
@@ -47,7 +38,7 @@ def depth_of(module):
 @pytest.mark.parametrize("module", MODULES, ids="/".join)
 def test_imports_point_down_and_only_the_top_prints(module):
     source = MODULES[module].read_text(encoding="utf-8")
-    assert [each for each in imported_by(module) if depth_of(each) < depth_of(module)] == []
+    assert [each for each in imported_by(module, MODULES) if depth_of(each) < depth_of(module)] == []
     assert not re.search(r"^\s*(from|import) decompext|import_module", source, re.MULTILINE)
     if module[0] not in ("cli", "explorer", "plotting", "_progress"):
         assert not re.search(r"\bprint\(|(from|import) matplotlib", source)
@@ -56,7 +47,7 @@ def test_imports_point_down_and_only_the_top_prints(module):
 
 
 def test_no_imports_form_a_circle():
-    order = list(TopologicalSorter({module: set(imported_by(module)) for module in MODULES}).static_order())
+    order = list(TopologicalSorter({module: set(imported_by(module, MODULES)) for module in MODULES}).static_order())
     assert len(order) == len(MODULES)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import touch
 
 from decompext.data.datasets import find_images, load_dataset
 from decompext.data.demo import crop_boxes, write_demo
@@ -23,12 +24,6 @@ QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=Non
 def in_empty_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "decompext")
-
-
-def touch(*names):
-    for name in names:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(name.encode())
 
 
 def rows(source):

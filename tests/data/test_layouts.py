@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from samples import touch
 
 from decompext.data.datasets import find_images, load_dataset
 from decompext.data.splits import fixed_split
@@ -23,12 +24,6 @@ DISC = np.uint8(255 * (np.hypot(*np.mgrid[:64, :64]) < 30))
 def in_empty_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "decompext")
-
-
-def touch(*names):
-    for name in names:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(os.fsencode(name))
 
 
 def put(name, pixels):

@@ -1,31 +1,23 @@
 """The imports inside reproduce/ form no circle, among its files or among its folders."""
 
-import ast
 from graphlib import TopologicalSorter
+
+from import_graph import imported_by, modules_of
 
 from reproduce import ROOT
 
 PACKAGE = ROOT / "reproduce"
-MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")}
-
-
-def imported_by(module):
-    """Anywhere in the file: at its top, in a function, or for type checkers."""
-    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            source = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
-            for name in node.names:
-                yield next(each for each in ((*source, name.name), source, (*source, "__init__")) if each in MODULES)
+MODULES = modules_of(PACKAGE)
 
 
 def test_no_files_import_each_other_in_a_circle():
-    TopologicalSorter({module: set(imported_by(module)) for module in MODULES}).prepare()  # raises CycleError
+    TopologicalSorter({module: set(imported_by(module, MODULES)) for module in MODULES}).prepare()  # raises CycleError
 
 
 def test_no_folders_import_each_other_in_a_circle():
     folders = TopologicalSorter()
     for module in MODULES:
-        folders.add(module[0], *{other[0] for other in imported_by(module)} - {module[0]})
+        folders.add(module[0], *{other[0] for other in imported_by(module, MODULES)} - {module[0]})
     folders.prepare()
 
 
