@@ -128,7 +128,7 @@ def _parse_spacing(text: str | None) -> list[float] | None:
 
 
 def _drawn_ranges(levels: dict[str, "Levels"]) -> dict[str, "ValueRange"]:
-    """Each image's black and white in pictures. Images of one type share them, so that brightness can be compared."""
+    """Each image's black and white, for its pictures and for ROF's lam. Images of one type share them."""
     from .._messages import first_few
     from ..images.value_range import learn_ranges, range_for
 

@@ -25,6 +25,7 @@ from .problem import Problem
 _LEAST_PIXELS, _LEAST_SLABS = 100_000, 12  # a smaller band would not repay its thread
 _SLABS_PER_BORDER = 32  # a border is computed twice, so it is kept to about this share of a band
 _LEAST_BORDER = 8  # thinner ones would make the threads wait for each other too often
+_WORKING_SLABS = 10  # roughly what a band needs for its padding and scratch arrays
 _MOST_DEPTH = 40  # iterations in flight in one sweep
 _MOST_UNROLLED = 4  # colours; each number up to this has its own compiled loop
 # The bytes that those iterations may be at work on. Slices are too large for a core's own cache, and use the shared.
@@ -39,7 +40,7 @@ def count_bands(shape: tuple[int, ...], n_threads: int) -> int:
 
 def extra_share(shape: tuple[int, ...], n_threads: int) -> float:
     """About how much more than the problem its bands hold, as a share of it: their borders, padding and scratch."""
-    return (count_bands(shape, n_threads) - 1) * (2 * _LEAST_BORDER + 10) / shape[1]
+    return (count_bands(shape, n_threads) - 1) * (2 * _LEAST_BORDER + _WORKING_SLABS) / shape[1]
 
 
 def padded_slab(shape: tuple[int, ...]) -> int:
