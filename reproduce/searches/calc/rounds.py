@@ -4,7 +4,8 @@ Readings are ranked by how many of the paper's three marks they show (xiao2014/m
 All have 1,024 words, k = 10 and r = 17. Each seed draws its own words and splits from the development set.
 
 1. Every reading's marks, as a mean over four seeds.
-2. Every reading at two values of beta, on cheap splits: 32 classes, with 10 images of each to train on and 10 to test.
+2. For each kind of words, the readings with the most marks, since no other can win. They are tried at two values of
+   beta, on cheap splits: 32 classes, with 10 images of each to train on and 10 to test.
 3. The leading readings with random settings, and the best of those on more splits and another seed.
 4. The finalists and their controls at every beta, on all the classes and three fresh seeds.
 
@@ -16,7 +17,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,22 +107,27 @@ class Search:
         rows = pd.DataFrame(log.rows[job.key] for job in jobs).drop(columns=[*Job._fields, "cpu_seconds"])
         return rows.groupby(rows.index // len(splits)).mean()
 
+    def marks_of(self, readings: Sequence[Settings]) -> pd.DataFrame:
+        """Each reading's three measures, and how many of the marks they show."""
+        table = self.means(self.mark_log, _measure_marks, readings, self.plan.mark_splits)
+        return table.assign(marks=[sum(marks.shown(row)) for row in table.itertuples()])
+
     def table(self, candidates: Sequence[Settings], splits: Splits) -> pd.DataFrame:
         """Each candidate's marks and accuracy."""
         readings = list(map(reading_of, candidates))
-        table = self.means(self.mark_log, _measure_marks, readings, self.plan.mark_splits)
-        table["marks"] = [sum(marks.shown(row)) for row in table.itertuples()]
-        table = (
-            pd.DataFrame(candidates).join(table).join(self.means(self.trial_log, _measure_accuracy, candidates, splits))
-        )
+        table = pd.DataFrame(candidates).join(self.marks_of(readings))
+        table = table.join(self.means(self.trial_log, _measure_accuracy, candidates, splits))
         return table.assign(
             acts=table.change >= LEAST_CHANGE, candidate=candidates, reading=list(map(as_text, readings))
         )
 
     def screened(self) -> list[Settings]:
         plan = self.plan
-        notify("Rounds 1 and 2 of 4: every reading's marks, and its accuracy")
-        candidates = [at_beta(reading | START, beta) for reading in plan.readings for beta in plan.screening_betas]
+        notify("Rounds 1 and 2 of 4: every reading's marks, and the accuracy of those with the most")
+        shown = self.marks_of(plan.readings).marks
+        most = shown.groupby([reading["words"] for reading in plan.readings]).transform("max")
+        readings = compress(plan.readings, shown == most)
+        candidates = [at_beta(reading | START, beta) for reading in readings for beta in plan.screening_betas]
         return leaders(self.table(candidates, plan.screening_splits), plan.n_leading)
 
     def tuned(self, leading: Sequence[Settings]) -> list[Settings]:
