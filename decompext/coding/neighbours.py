@@ -20,7 +20,8 @@ def grid_lines(descriptors: Descriptors) -> tuple[Array, Array]:
 def neighbour_offsets(descriptors: Descriptors, radius: float) -> Array:
     """The (down, right) steps on the grid that stay within the radius (CALC, Eq. 7)."""
     check_number(radius, "radius", allow_zero=True)
-    down, right = (np.r_[-side[side <= radius][:0:-1], side[side <= radius]] for side in grid_lines(descriptors))
+    ahead = (side[side <= radius] for side in grid_lines(descriptors))
+    down, right = (np.concatenate([-side[:0:-1], side]) for side in ahead)
     return np.argwhere(np.hypot(down[:, None], right) <= radius) - [len(down) // 2, len(right) // 2]
 
 

@@ -68,8 +68,8 @@ def strongest_codes(
         return codes * np.where(codes > 0, w.max(axis=1, keepdims=True), w.min(axis=1, keepdims=True))
     k = pairs.shape[1]
     real = covariances.dtype.type
-    lanes = whole_vectors(w.shape[1])
-    work = aligned_zeros((k, k, lanes), real), aligned_zeros((k, lanes), real), aligned_zeros((lanes,), real)
+    lanes = whole_vectors(w.shape[1], _kernel.LANES)
+    work = aligned_zeros((k, k, _kernel.LANES), real), aligned_zeros((k, lanes), real), aligned_zeros((lanes,), real)
     lam, alpha, beta, mixed, relative = penalty
     return _kernel.strongest(
         covariances,
