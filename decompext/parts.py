@@ -80,6 +80,7 @@ class Part:
 
     version: ClassVar[int] = 1  # saved models name it, so to change a released part's behaviour, add a new part
     cache_key: ClassVar[str | None] = None  # a user's part is cached only if it sets one
+    _before_they_existed: ClassVar[Mapping[str, Any]] = {}  # what a parameter is in a stored model that lacks it
 
     arrays: Arrays = field(default_factory=dict, compare=False, repr=False, metadata=NOT_A_PARAMETER)
     engine: Engine = field(default="numba", compare=False, repr=False, metadata=NOT_A_PARAMETER)

@@ -294,6 +294,7 @@ SEARCHES = {
     "sift": "SIFT's filter and contrast floor, for CALC's presets.",
     "power": "Whether each coder's signature gets a square root.",
     "words": "Why LLC loses accuracy with a large codebook.",
+    "scales": "The scales of TV-L1, of ROF and of a blur, on each benchmark.",
     "general": "Our default preset, changed in one way at a time.",
     "fusion-selection": "The channels of the preset fusion.",
     "fusion-ablation": "The preset fusion, changed in one way at a time.",
@@ -323,7 +324,8 @@ def _search_command(name: str) -> Callable[..., None]:
     def with_a_cache(cache: CacheArgument) -> None:
         run_search(cache)
 
-    return with_a_cache if name.startswith(("general", "fusion", "texture", "network")) else lambda: run_search()
+    needs_cache = name.startswith(("scales", "general", "fusion", "texture", "network"))
+    return with_a_cache if needs_cache else lambda: run_search()
 
 
 for _name, _summary in SEARCHES.items():

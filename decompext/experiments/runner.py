@@ -7,7 +7,7 @@ the images, and each split trains on its own rows, by the same step as `ImageCla
 """
 
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -41,6 +41,22 @@ from .prepared import PreparedImages
 from .provenance import describe_method
 
 SplitName = TypeVar("SplitName", bound=Hashable)
+_DISK_OF_A_PASS = 20e9  # bytes of signatures in temporary files
+
+
+def _passes(
+    groups: Iterable[tuple[Extractor, dict[Hashable, Channel]]], n_images: int
+) -> Iterator[tuple[Extractor, dict[Hashable, Channel]]]:
+    """Each extractor with its channels, or several times with as many of them as fit on the disk."""
+    for extractor, channels in groups:
+        together: dict[Hashable, Channel] = {}
+        for key, channel in channels.items():
+            length = sum(each.encoder.length or 0 for each in (*together.values(), channel))
+            if together and 4 * n_images * length > _DISK_OF_A_PASS:
+                yield extractor, together
+                together = {}
+            together[key] = channel
+        yield extractor, together
 
 
 def _prepare(extractor: Extractor, channel: Channel, image: Any) -> list[Descriptors]:
@@ -125,7 +141,8 @@ class Runner:
     def gram_matrices(self, extractors: Sequence[Extractor]) -> list[list[Any]]:
         """For each extractor, each channel's Gram matrix among all the images; None for one that each split relearns.
 
-        Those that the cache lacks are built in one pass over the images for each way of reading and decomposing them.
+        Those that the cache lacks are built in one pass over the images for each way of reading and decomposing them,
+        or in several if their signatures would fill too much of the disk.
         """
         grams: dict[Hashable, Array | None] = {}
         lacking: dict[Hashable, tuple[Extractor, dict[Hashable, Channel]]] = {}
@@ -139,7 +156,7 @@ class Runner:
                 if key not in grams:
                     source = extractor.reader, extractor.layers_source, extractor.engine, extractor.augment
                     lacking.setdefault(source, (extractor, {}))[1][key] = channel
-        for extractor, channels in lacking.values():
+        for extractor, channels in _passes(lacking.values(), len(self.images)):
             together = replace(extractor, channels=tuple(channels.values()))
             with encoded(together, self._images_for(together), self.workers) as signatures:
                 for number, key in enumerate(channels):
@@ -156,7 +173,9 @@ class Runner:
         ]
 
     def _settings(self, method: ImageClassifier) -> TrainingSettings:
-        return TrainingSettings(float(method.C), self.seed, class_weight=method.class_weight)
+        return TrainingSettings(
+            float(method.C), self.seed, class_weight=method.class_weight, weigh=method._weighs_channels
+        )
 
     def _outcome_keys(
         self, method: ImageClassifier, extractor: Extractor, splits: Mapping[SplitName, Split]

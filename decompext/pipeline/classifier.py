@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -157,6 +157,7 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
     C: float = 10.0
     class_weight: str | None = None
     probability: bool = False
+    _weighs_channels: ClassVar[bool] = True  # a study of the kernel learning switches it off in a subclass
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -221,7 +222,9 @@ class ImageClassifier(ClassifierMixin, ChannelEstimator):
             if self.probability:
                 raise
             folds = None  # too few images for folds; only `predict_unknown` needs them, and it will say so
-        return TrainingSettings(float(self.C), seed, multilabel, folds, self.class_weight, bool(self.probability))
+        return TrainingSettings(
+            float(self.C), seed, multilabel, folds, self.class_weight, bool(self.probability), self._weighs_channels
+        )
 
     def _within_room(self, plan: Extractor, targets: Array, settings: TrainingSettings) -> TrainingSettings:
         """Refuse a job that cannot fit. Folds that only `predict_unknown` needs are given up first."""

@@ -44,6 +44,7 @@ class TrainingSettings(NamedTuple):
     folds: list[Split] | None = None  # if given, each training image also gets scores from SVMs that did not see it
     class_weight: str | None = None  # "balanced" makes a class weigh as much as all the rest, in its own SVM
     probability: bool = False  # whether probabilities are fitted to those held-out scores
+    weigh: bool = True  # if not, the SVMs train on the mean of the Gram matrices
 
 
 class Machine(NamedTuple):
@@ -60,8 +61,8 @@ class Machine(NamedTuple):
 
 def train_machine(grams: Grams, targets: Array, settings: TrainingSettings, n_jobs: int | None) -> Machine:
     """Weigh the channels (Eq. 15-19), then train one SVM for each class on their weighted sum."""
-    shares = scales = np.ones(1)
-    if grams.n_channels > 1:
+    shares = scales = np.full(grams.n_channels, 1 / grams.n_channels)
+    if settings.weigh and grams.n_channels > 1:
         subset = kernel_subset(targets, settings.seed)
         separate = grams.separate(subset)
         with stage("Weighing kernels"):

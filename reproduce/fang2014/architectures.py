@@ -3,32 +3,21 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.ndimage import gaussian_filter
-
-from decompext._validation import Array
 
 from ..harness import charts
 from ..harness.items import Result
 from ..harness.studies import Method, Protocol, Study, presets
+from .layerings import blur_hierarchy
 from .protocol import PUBLISHED
-
-
-def blur_hierarchy(image: Array) -> tuple[Array, Array]:
-    """Six layers made by blurring. TV-L1 removes discs of radius below 2 / lam; a sigma of 1 / lam does about that."""
-    structures = np.array([gaussian_filter(image, 10 / 2**k) for k in range(6)])
-    return structures, image - structures
-
-
-blur_hierarchy.cache_key = "1"  # type: ignore[attr-defined]
 
 HAND_CRAFTED = presets("arch1", "arch2", "arch3", "arch4", "arch5")
 LEARNED = presets("arch1-learned", "arch3-learned", "arch5-learned")
 # Not in the paper: is the gain from decomposing, or from having twelve dictionaries? And must it be TV-L1?
 MANY_DICTIONARIES, BLUR = "arch2, 12 dictionaries", "arch4, Gaussian blur"
 CONTROLS = {MANY_DICTIONARIES: Method("arch2", repeats=6), BLUR: Method("arch4", decomposer=blur_hierarchy)}
+LEARNED_BLUR = "arch5-learned, Gaussian blur"
 # An image costs four times as much with learned features, so their reduced tier has fewer images than is usual.
 _FEWER_IMAGES = {"scene15": Protocol((20, 40), None, 10, 60), "caltech101": Protocol((5, 10), None, 10, 16)}
 
@@ -66,7 +55,7 @@ def comparison(table: pd.DataFrame, listed: Mapping[str, Study], n_sizes: int = 
             for size in sorted(set(rows.train_per_class))[-n_sizes:]:
                 own = rows[rows.train_per_class == size]
                 published = PUBLISHED.get((study.benchmark, name, size), "")
-                label = ("Control: " if part == "controls" else "") + charts.real_name(name)
+                label = ("Control: " if name in (*CONTROLS, LEARNED_BLUR) else "") + charts.real_name(name)
                 cells.append([label, str(size), charts.score_cell(own), str(published)])
     others = [(name, size, figure) for (where, name, size), figure in PUBLISHED.items() if where == study.benchmark]
     return cells + [

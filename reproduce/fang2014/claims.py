@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..harness.verdicts import ConsistentGain, Fact, Gain, LargestGain, Level, claims_on, ratio_of_means
-from . import fig08
-from .architectures import BLUR, MANY_DICTIONARIES
+from . import choices, decompositions, fig08
+from .architectures import BLUR, LEARNED_BLUR, MANY_DICTIONARIES
+from .fisher import BLURRED
+from .layerings import GAUSSIAN, ROF, TVL1
 from .pretrained import BOTH, IMAGE, LAYERS
 
 
@@ -37,6 +39,33 @@ def _learned(where: str) -> dict[str, Gain]:
     }
 
 
+def _fisher(where: str, missing: str, sizes: tuple[int, ...]) -> dict[str, Gain]:
+    """The published gains are on other images, so ours are not compared with them in size."""
+    gains = {
+        f"{where}, standing in for {missing}: decomposing helps Fisher vectors at {size}": Gain(
+            "fisher-decomposed", "fisher", size=size
+        )
+        for size in sizes
+    }
+    control = f"Control, {where}: with Fisher vectors, TV-L1's layers beat a Gaussian blur's"
+    return gains | {control: Gain("fisher-decomposed", BLURRED)}
+
+
+def _at_best_scales(where: str, size: int | None = None) -> dict[str, Gain]:
+    names = decompositions.NAMES
+    return {
+        f"Control, {where}: with each at its best scales, TV-L1 beats {rival}": Gain(
+            names[TVL1], names[kind], size=size
+        )
+        for kind, rival in ((ROF, "ROF"), (GAUSSIAN, "a Gaussian blur"))
+    }
+
+
+_UNDER_EACH_CHOICE = {
+    f"15-Scenes, with {choice}: the layers help {described}": Gain(f"{layered}, {choice}", f"{plain}, {choice}", gain)
+    for described, layered, plain, gain in choices.COMPARISONS
+    for choice in choices.CHOICES
+}
 _SIFT = "SIFT on the layers (arch4) beats two SIFTs on the image (arch2)"
 _LBP = "SIFT and LBP on the layers (arch5) beat them on the image (arch3)"
 _BLUR = "TV-L1's layers (arch4) beat a Gaussian blur's"
@@ -65,7 +94,23 @@ CLAIMS = [
             f"Control, 15-Scenes: {_BLUR}": Gain("arch4", BLUR),
         },
     ),
+    *claims_on("fang2014/choices", "scene15", _UNDER_EACH_CHOICE),
     *claims_on("fang2014/fig13", "learned", _learned("15-Scenes")),
+    *claims_on(
+        "fang2014/table2",
+        "learned-full",
+        {
+            "15-Scenes, learned features at 100: the layers (arch5) beat large patches on the image (arch1)": Gain(
+                "arch5-learned", "arch1-learned"
+            ),
+            "15-Scenes, learned features at 100: the layers (arch5) beat both patch sizes on the image (arch3)": Gain(
+                "arch5-learned", "arch3-learned"
+            ),
+            "Control, 15-Scenes: with learned features, TV-L1's layers beat a Gaussian blur's": Gain(
+                "arch5-learned", LEARNED_BLUR
+            ),
+        },
+    ),
     *claims_on(
         "fang2014/fig14",
         "hand-crafted",
@@ -86,6 +131,11 @@ CLAIMS = [
             f"Control, KTH-TIPS: {_BLUR}": Gain("arch4", BLUR, size=20),
         },
     ),
+    *claims_on("fang2014/decompositions", "scene15", _at_best_scales("15-Scenes")),
+    *claims_on("fang2014/decompositions", "kth-tips", _at_best_scales("KTH-TIPS", size=20)),
+    *claims_on("fang2014/decompositions", "caltech101", _at_best_scales("Caltech-101")),
+    *claims_on("fang2014/fisher", "scene15", _fisher("15-Scenes", "VOC 2007", (100,))),
+    *claims_on("fang2014/fisher", "caltech101", _fisher("Caltech-101", "Caltech-256", (15, 30))),
     *claims_on(
         "fang2014/pretrained",
         "scene15",

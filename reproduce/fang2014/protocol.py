@@ -1,6 +1,6 @@
 """Fang's protocol on each benchmark, and the accuracies that the paper reports."""
 
-from ..harness.charts import BLACK, BLUE, GREY, ORANGE, PURPLE, RED
+from ..harness.charts import BLACK, BLUE, GREY, ORANGE, PURPLE, RED, SKY
 from ..harness.studies import Protocol
 
 # The sizes and the test images are those of the paper, which repeats each experiment 3 times.
@@ -38,6 +38,8 @@ NAMES = {
     "arch1-learned": "Large patches on the image",
     "arch3-learned": "Both patch sizes on the image",
     "arch5-learned": "Both patch sizes on the layers",
+    "fisher": "Fisher vectors on the image",
+    "fisher-decomposed": "Fisher vectors on the layers",
 }
 
 # An architecture keeps its colour when its features are learned.
@@ -51,6 +53,12 @@ COLOURS = {
     "arch3-learned": RED,
     "arch5-learned": BLACK,
     "arch4, Gaussian blur": PURPLE,
+    "arch4, TV-L1 at its best scales": BLUE,
+    "arch4, ROF at its best scales": SKY,
+    "arch4, Gaussian blur at its best scales": PURPLE,
+    "fisher": ORANGE,
+    "fisher-decomposed": BLUE,
+    "fisher-decomposed, Gaussian blur": PURPLE,
     "the network on the image": ORANGE,
     "the network on the layers": BLUE,
     "the network on both": BLACK,

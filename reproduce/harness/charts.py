@@ -1,5 +1,6 @@
 """The drawing that items share."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, product
 from pathlib import Path
@@ -12,6 +13,8 @@ from matplotlib.axis import Axis
 from matplotlib.patches import ConnectionPatch, Rectangle
 
 from decompext._validation import Array
+from decompext.data.benchmarks import BENCHMARKS
+from decompext.learning.metrics import Difference
 from decompext.store.atomic import atomic_file
 
 from .items import Result
@@ -91,15 +94,17 @@ def curves(axes: Axes, panel: Panel, title: str, looks: Looks) -> None:
     axes.legend(fontsize=8)
 
 
-def paired_gains(axes: Axes, panel: Panel, looks: Looks, *, by_rival: bool = False) -> None:
-    """Each pair's first method over its second, which shows differences that the curves hide. A dot is one seed.
+def pair_looks(pairs: Sequence[tuple[str, str]], looks: Looks) -> list[Any]:
+    """The look of each pair's gain. It is the first method's, or its rival's if that method has several rivals."""
+    firsts = [better for better, _ in pairs]
+    return [looks[worse if firsts.count(better) > 1 else better] for better, worse in pairs]
 
-    A line has the first method's colour or, with `by_rival`, the second's.
-    """
+
+def paired_gains(axes: Axes, panel: Panel, looks: Looks) -> None:
+    """Each pair's first method over its second, which shows differences that the curves hide. A dot is one seed."""
     rows, pairs, x, xlabel = panel
-    for better, worse in pairs:
+    for (better, worse), look in zip(pairs, pair_looks(pairs, looks), strict=True):
         gains = paired(rows, better, worse)
-        look = looks[worse if by_rival else better]
         for value, own in gains.groupby(x):
             axes.plot(np.full(own.seed.nunique(), value), seed_means(own), ".", color=look["color"], alpha=0.3)
         line = means_and_reaches(gains, x)
@@ -110,20 +115,41 @@ def paired_gains(axes: Axes, panel: Panel, looks: Looks, *, by_rival: bool = Fal
     axes.legend(fontsize=8)
 
 
-def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False) -> None:
-    """For each title, the accuracies above the paired gains. A panel that was not run is left out."""
+def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False, alike: bool = True) -> None:
+    """For each title, the accuracies above the paired gains. A panel that was not run is left out.
+
+    Panels that are `alike` share their scale of accuracy. The gains always share theirs.
+    """
     ran = {title: panel for title, panel in panels.items() if len(panel.rows)}
     looks = looks_of(*(panel.rows for panel in ran.values()))
-    one_method = len({better for panel in panels.values() for better, _ in panel.pairs}) == 1
-    grid = figure.subplots(2, len(ran), sharex="col", sharey="row", squeeze=False, height_ratios=[3, 2])
+    grid = figure.subplots(2, len(ran), sharex="col", squeeze=False, height_ratios=[3, 2])
+    for row in grid if alike else grid[1:]:
+        for axes in row[1:]:
+            axes.sharey(row[0])
     for (above, below), (title, panel) in zip(grid.T, ran.items(), strict=True):
         if log:
             below.set_xscale("log", base=2)
             plain_numbers(below.xaxis)
         curves(above, panel, title, looks)
-        paired_gains(below, panel, looks, by_rival=one_method)
+        paired_gains(below, panel, looks)
         above.label_outer()
+        above.tick_params(labelleft=not alike or above is grid[0, 0])
         below.label_outer()
+
+
+def by_benchmark(figure: Any, table: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> None:
+    """`paired_panels`, for an item whose parts are named after their benchmarks."""
+    parts = table.groupby("part", sort=False)
+    paired_panels(figure, {BENCHMARKS[part].title: Panel(rows, pairs) for part, rows in parts}, alike=False)
+
+
+def intervals(axes: Axes, found: Mapping[str, Difference], **look: Any) -> None:
+    """A row for each name, with its mean and interval."""
+    means, reaches = zip(*((each.mean, each.high - each.mean) for each in found.values()), strict=True)
+    names = [textwrap.fill(name, 50) for name in found]
+    look = _look(BLACK) | {"marker": "o"} | look | {"linestyle": ""}
+    axes.errorbar(means, names, xerr=reaches, capsize=3, markersize=5, **look)
+    axes.grid(alpha=0.3)
 
 
 def also_as_pdf(figure: Any, path: Path) -> None:

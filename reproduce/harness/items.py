@@ -1,7 +1,8 @@
 """The papers' figures and tables, which we call items. Each is a script in its paper's folder, which defines:
 
 - a docstring, whose first line is its title, and which the gallery prints whole as its caption;
-- `STUDIES`, the benchmark experiments by name, or `compute(tier)`, which needs no download;
+- `STUDIES`, the benchmark experiments by name, or `compute(tier)`, with any `BENCHMARK` and `SECOND_BENCHMARK`
+  that it reads;
 - `draw(figure, result)` and its `SIZE` in inches, or for a table `cells(table)`.
 
 An item that shows pictures sets `ILLUSTRATION`. If it also charts measurements, it sets `HAS_CHART` to get a PDF.
@@ -19,7 +20,7 @@ import pandas as pd
 from decompext._progress import track
 
 from .papers import Paper, papers
-from .studies import FEWEST_SEEDS, Study, Tier
+from .studies import FEWEST_SEEDS, Study, Tier, seeds_at
 
 WHOLE = "all"  # the one part of an item that has no studies
 
@@ -42,14 +43,14 @@ class Result:
     pictures: Mapping[str, Any] = field(default_factory=dict)
 
 
-def over_seeds(one_seed: Callable[[Tier, int], Result]) -> Callable[[Tier], Result]:
+def over_seeds(one_seed: Callable[[Tier, int], Result], first_seed: int = 1) -> Callable[[Tier], Result]:
     """Makes the `compute` of an item whose numbers are random. It keeps every seed's rows, and the first's pictures."""
 
     def compute(tier: Tier) -> Result:
-        seeds = range(1, 2 if tier == "smoke" else FEWEST_SEEDS + 1)
+        seeds = seeds_at(tier, first_seed, FEWEST_SEEDS)
         results = {seed: one_seed(tier, seed) for seed in track(seeds, "Seeds", len(seeds))}
         tables = [result.table.assign(seed=seed) for seed, result in results.items()]
-        return Result(pd.concat(tables, ignore_index=True), results[1].pictures)
+        return Result(pd.concat(tables, ignore_index=True), results[seeds[0]].pictures)
 
     return compute
 

@@ -130,6 +130,7 @@ def settings_of(study: Study, tier: Tier) -> dict[str, Any]:
             "last_channel": to_spec(channels[-1]),
             "decomposer": getattr(method.decomposer, "__name__", "TV-L1"),
         }
+        | ({"equal_weights": True} if method.equal_weights else {})
         for name, method in study.methods.items()
     }
     return study.protocol(tier)._asdict() | {"C": C, "methods": methods}

@@ -28,8 +28,12 @@ def missing_data(item: Item, part: str, tier: Tier) -> str | None:
         return str(error)
     if tier == "smoke" or (name := item.benchmark(part)) is None:
         return None
-    found = benchmark_status(name)
-    return None if found.state == "complete" else f"it needs {name}, but {found.found}. {found.how_to_get}"
+    if item.studies and (search := item.studies[part].awaits):
+        return f"its settings have not been chosen yet. Run: {search}"
+    for needed in filter(None, (name, getattr(item.script, "SECOND_BENCHMARK", None))):
+        if (found := benchmark_status(needed)).state != "complete":
+            return f"it needs {needed}, but {found.found}. {found.how_to_get}"
+    return None
 
 
 @contextmanager
@@ -55,7 +59,7 @@ def run_seed(study: Study, seed: int, lab: Lab, out: Path) -> None:
 def _run_seeds(study: Study, seeds: Sequence[int], lab: Lab, out: Path) -> None:
     planned = study.seeds_at(lab.tier)
     if beyond := sorted(set(seeds) - set(planned)):
-        raise ValueError(f"the protocol has seeds 1 to {len(planned)} at this tier, and no seed {beyond[0]}")
+        raise ValueError(f"the protocol has seeds {planned[0]} to {planned[-1]} at this tier, and no seed {beyond[0]}")
     for seed in seeds or planned:
         run_seed(study, seed, lab, out)
 

@@ -14,7 +14,12 @@ from .papers import Paper
 Tier = Literal["smoke", "reduced", "paper"]
 TIERS: tuple[Tier, ...] = ("smoke", "reduced", "paper")
 FEWEST_SEEDS = 4  # that a verdict may rest on
+SECOND_PROTOCOL = 11  # its first seed. The first protocol's seeds start at 1.
 C = 10.0  # the SVMs' penalty in every experiment (Fang, Sec. V-B)
+
+
+def seeds_at(tier: Tier, first: int, count: int) -> range:
+    return range(1, 2) if tier == "smoke" else range(first, first + count)
 
 
 class Protocol(NamedTuple):
@@ -35,6 +40,10 @@ REDUCED = {
 SMOKE = Protocol((3, 4), None, 2)
 
 
+class _EqualWeights(dx.ImageClassifier):
+    _weighs_channels = False
+
+
 @dataclass(frozen=True)
 class Method:
     """A preset or some channels, with some of the parts' parameters changed."""
@@ -44,6 +53,7 @@ class Method:
     repeats: int = 1  # each repeat of a channel learns its own dictionary
     decomposer: Decomposer | None = None
     augment: str | None = None
+    equal_weights: bool = False  # the mean of the channels' Gram matrices, in place of Fang's kernel learning
 
     def channels(self, tier: Tier) -> list[dx.Channel]:
         given = dx.get_preset(self.preset) if isinstance(self.preset, str) else self.preset
@@ -67,7 +77,8 @@ class Method:
         return f"{learner.n_atoms:,} {kind}" if learner else ""
 
     def classifier(self, tier: Tier) -> dx.ImageClassifier:
-        return dx.ImageClassifier(self.channels(tier), decomposer=self.decomposer, augment=self.augment, C=C)
+        kind = _EqualWeights if self.equal_weights else dx.ImageClassifier
+        return kind(self.channels(tier), decomposer=self.decomposer, augment=self.augment, C=C)
 
 
 def presets(*names: str, **changes: Any) -> dict[str, Method]:
@@ -88,7 +99,10 @@ class Study:
     curve: bool = False  # every training size, not only the largest
     by_class: bool = False  # whether the item's CSV has a row for each class
     reduced: Protocol | None = None  # in place of the benchmark's usual reduced tier
+    full: Protocol | None = None  # in place of its paper tier
     beside: "Study | None" = None  # one with the same splits, whose methods these are compared with
+    first_seed: int = 1  # seed 0 is left out: the pilot and the searches for settings used it
+    awaits: str = ""  # the command of a search for its settings, if that has yet to finish
 
     @property
     def id(self) -> str:
@@ -99,12 +113,11 @@ class Study:
         return any(reads_network(channel) for method in self.methods.values() for channel in method.channels(self.tier))
 
     def seeds_at(self, tier: Tier) -> range:
-        """Seed 0 is left out: the pilot and the searches for settings used it."""
-        return range(1, 2 if tier == "smoke" else self.seeds + 1)
+        return seeds_at(tier, self.first_seed, self.seeds)
 
     def whole_protocol(self, tier: Tier) -> Protocol:
         """With every training size, whether or not this study uses them all."""
-        published = Paper(self.paper).module("protocol").PROTOCOLS[self.benchmark]
+        published = self.full or Paper(self.paper).module("protocol").PROTOCOLS[self.benchmark]
         reduced = self.reduced or REDUCED.get(self.benchmark, published)
         return {"smoke": SMOKE, "reduced": reduced, "paper": published}[tier]
 

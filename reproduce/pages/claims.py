@@ -76,7 +76,7 @@ def not_run(claims: pd.DataFrame) -> str:
 
 def studies_table() -> str:
     """Each study once, under the first item that shows it."""
-    cells = [["Item and part", "Data", "Tier", "Training images per class", "Test images per class", "Seeds x splits"]]
+    cells = [["Item and part", "Data", "Tier", "Training images per class", "Test images per class", "Seeds", "Splits"]]
     first: dict[str, tuple[str, Study]] = {}
     for item in map(Item, item_ids()):
         for part, study in item.studies.items():
@@ -86,8 +86,9 @@ def studies_table() -> str:
             sizes, tested, trials, pool = study.protocol(study.tier)
             test = f"up to {tested}" if tested else f"the rest of {pool}" if pool else "the rest"
             data = BENCHMARKS[study.benchmark].title
-            cells.append([name, data, study.tier, ", ".join(map(str, sizes)), test, f"{study.seeds} x {trials}"])
-    return markdown(cells, 5)
+            seeds = f"{study.first_seed} to {study.seeds_at(study.tier)[-1]}"
+            cells.append([name, data, study.tier, ", ".join(map(str, sizes)), test, seeds, str(trials)])
+    return markdown(cells, 6)
 
 
 def blocks(claims: pd.DataFrame) -> dict[str, str]:

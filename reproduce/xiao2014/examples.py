@@ -5,7 +5,7 @@ same CALC, because the benchmark's own images may not be redistributed.
 """
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,17 @@ import numpy as np
 import decompext as dx
 from decompext._parallel import thread_map
 from decompext._progress import track
+from decompext._validation import Array
 from decompext.experiments.prepared import PreparedImages
 
+from ..harness import items
 from ..harness.lab import seed_pool
-from ..harness.studies import SMOKE, Method, Protocol, Tier
+from ..harness.studies import SECOND_PROTOCOL, SMOKE, Method, Protocol, Tier
 
 BENCHMARK = "caltech101"
 BACKGROUND = "BACKGROUND_Google"  # the class that holds no object
 PROTOCOL = Protocol(sizes=(30,), test_per_class=3, trials=1, pool=45)
+over_seeds = partial(items.over_seeds, first_seed=SECOND_PROTOCOL)
 
 
 class Fitted:
@@ -40,8 +43,11 @@ class Fitted:
         self.labels = pool.classes[pool.targets.argmax(axis=1)]
         self.template_order = list(dict.fromkeys(self.labels[train]))
 
+    def pixels(self, image: int) -> Array:
+        return dx.load_image(self.pool.images[image], max_size=300)
+
     def describe(self, image: int) -> dx.Descriptors:
-        return self.descriptor.describe(dx.load_image(self.pool.images[image], max_size=300))
+        return self.descriptor.describe(self.pixels(image))
 
     def calc(self, **changes: Any) -> dx.CALC:
         return self.located.relearned(replace(self.preset, **changes), self.targets, np.arange(len(self.targets)))

@@ -19,7 +19,7 @@ from decompext._validation import Array
 from decompext.parts import dense
 
 from ..harness import charts
-from ..harness.items import Result, over_seeds
+from ..harness.items import Result
 from ..harness.samples import photograph
 from ..harness.studies import Tier
 from . import examples
@@ -48,7 +48,7 @@ def distance(a: Array, b: Array) -> float:
     return float(np.mean(2 * lengths[0] / np.maximum(lengths[1] + lengths[2], 1e-30)))
 
 
-@over_seeds
+@examples.over_seeds
 def compute(tier: Tier, seed: int) -> Result:
     caltech = examples.fitted(tier, seed)
     rng = np.random.default_rng(seed)

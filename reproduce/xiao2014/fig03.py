@@ -1,9 +1,9 @@
 """Fig. 3: the templates of Caltech-101's background and accordion classes, before and after entropy reweighting.
 
-They are counted as `calc` counts them, from 30 images per class. The weights of Eq. 15 are stretched to span [0, 1],
-since the paper says that some fall to near zero. The picture shows the 48 words with the lightest columns in these
-two classes, for the first seed. The paper draws strong entries light. Here they are dark, on a logarithmic scale, so
-its "very light columns" would be dark vertical stripes. The verdicts are measured on all the words, for every seed.
+They are counted as `calc` counts them, from 30 images per class. The picture shows the 48 words with the lightest
+columns in these two classes, for the first seed. The paper draws strong entries light. Here they are dark, on a
+logarithmic scale, so its "very light columns" are dark vertical stripes. The verdicts are measured on all the words,
+for every seed.
 """
 
 import numpy as np
@@ -14,27 +14,28 @@ from matplotlib.figure import Figure
 from decompext.pooling import power_normalise
 
 from ..harness import charts
-from ..harness.items import Result, over_seeds
-from ..harness.studies import Tier
+from ..harness.items import Result
+from ..harness.studies import SECOND_PROTOCOL, Tier
 from . import examples, marks
 
 BENCHMARK = examples.BENCHMARK
 CLASSES = (examples.BACKGROUND, "accordion")
 SHOWN_WORDS = 48
-TEMPERATURE = 1.0
 SIZE = (8, 6.4)
 
 
-@over_seeds
+@examples.over_seeds
 def compute(tier: Tier, seed: int) -> Result:
     caltech = examples.fitted(tier, seed)
     rows = []
     names = caltech.template_order[:2] if tier == "smoke" else CLASSES
     before, after = (
         [marks.template(calc, caltech.template_order.index(name)) for name in names]
-        for calc in (caltech.calc(temperature=None), caltech.calc(temperature=TEMPERATURE, stretch=True))
+        for calc in (caltech.calc(temperature=None), caltech.calc())
     )
-    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[: SHOWN_WORDS if seed == 1 else 1]
+    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[
+        : SHOWN_WORDS if seed in (1, SECOND_PROTOCOL) else 1
+    ]
     for kind, pair in (("original", before), ("reweighted", after)):
         cosine = np.dot(*(power_normalise(each.toarray().ravel(), 1) for each in pair))
         for name, matrix, original in zip(names, pair, before, strict=True):
@@ -49,7 +50,7 @@ def compute(tier: Tier, seed: int) -> Result:
 def draw(figure: Figure, result: Result) -> None:
     grid = figure.subplots(2, 2)
     for axes, (key, rows) in zip(
-        grid.flat, result.table.query("seed == 1").groupby(["label", "templates"]), strict=True
+        grid.flat, result.table.query("seed == seed.min()").groupby(["label", "templates"]), strict=True
     ):
         strengths = rows.pivot(index="word", columns="neighbour", values="strength")
         drawn = axes.imshow(strengths.clip(lower=1e-3), cmap="Blues", norm=LogNorm(1e-3, 1))

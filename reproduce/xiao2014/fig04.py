@@ -1,8 +1,9 @@
 """Fig. 4: does w remove clutter? In the maps, white is w = 1 for some class.
 
-Each column scales w by another maximum, and `calc` scales it by word. The maps use templates from Caltech-101. The
-bottom row is measured on that benchmark: each dot is the middle of a test image of one object class, set beside one of
-three test images of the background class, for one seed. If w removed clutter, the dots would lie well below the line.
+Each column scales w by another maximum, and `calc` scales it by class. The maps use templates from Caltech-101. The
+bottom row is measured on that benchmark's test images whose object lies on plain white, with a photograph from
+15-Scenes in place of the white. Each dot is one image for one seed. If w removed clutter, the dots would lie well below
+the line.
 """
 
 from dataclasses import replace
@@ -14,58 +15,46 @@ from matplotlib.figure import Figure
 import decompext as dx
 from decompext._validation import Array
 from decompext.coding.calc.variants import Weighting
-from decompext.parts import dense
 
 from ..harness import charts
-from ..harness.items import Result, over_seeds
+from ..harness.items import Result
 from ..harness.samples import photograph
 from ..harness.studies import Tier
 from . import examples, marks
 
 BENCHMARK = examples.BENCHMARK
+SECOND_BENCHMARK = "scene15"
 PHOTOGRAPHS = ("astronaut", "camera")
 # By "descriptor", every patch has w = 1 for some class.
-WEIGHTINGS: tuple[Weighting, ...] = ("word", "class", "image")
+WEIGHTINGS: tuple[Weighting, ...] = ("class", "image", "word")
 ILLUSTRATION = True
 HAS_CHART = True
 SIZE = (10, 7.8)
 
 
-def beside(thing: dx.Descriptors, clutter: dx.Descriptors) -> marks.Scene:
-    """Two images' grids side by side.
-
-    Caltech-101's objects are centred, so the middle half of the first image, down and across, stands for the object.
-    """
-    rows = min(thing.grid[0], clutter.grid[0])
-    width = thing.grid[1]
-    grids = [
-        dense(each.values).reshape(*each.grid, -1)[(each.grid[0] - rows) // 2 :][:rows] for each in (thing, clutter)
-    ]
-    values = np.hstack(grids)
-    step = thing.centers[1, 1] - thing.centers[0, 1]
-    row, column = np.indices(values.shape[:2]).reshape(2, -1)
-    on_object = (abs(row - (rows - 1) / 2) <= thing.grid[0] / 4) & (abs(column - (width - 1) / 2) <= width / 4)
-    centers = step * np.c_[row, column] + step
-    grid = (rows, values.shape[1])
-    shape = int(step * (grid[0] + 1)), int(step * (grid[1] + 1))
-    return marks.Scene(dx.Descriptors(values.reshape(len(row), -1), centers, grid, shape), on_object, column >= width)
+def cluttered(caltech: examples.Fitted, tier: Tier, seed: int) -> list[marks.Scene]:
+    """The test images that can be set in clutter. No toy image lies on white, so its left half stands for an object."""
+    if tier == "smoke":
+        pixels, background = caltech.pixels(caltech.test[0]), caltech.pixels(caltech.test[-1])
+        inside = np.indices(pixels.shape)[1] < pixels.shape[1] / 2
+        return [marks.in_clutter(pixels, inside, background, caltech.descriptor)]
+    objects = caltech.test[caltech.labels[caltech.test] != examples.BACKGROUND]
+    backgrounds = dx.load_benchmark(SECOND_BENCHMARK).path.sample(len(objects), random_state=seed)
+    pairs = zip(map(caltech.pixels, objects), backgrounds, strict=True)
+    return [scene for pair in pairs if (scene := marks.scene_of(*pair, caltech.descriptor))]
 
 
-@over_seeds
+@examples.over_seeds
 def compute(tier: Tier, seed: int) -> Result:
     caltech = examples.fitted(tier, seed)
     tables = []
     calc = caltech.calc()
-    labels = caltech.labels[caltech.test]
-    is_clutter = labels == (labels[0] if tier == "smoke" else examples.BACKGROUND)
-    first_of_each = pd.Series(caltech.test[~is_clutter]).groupby(labels[~is_clutter]).first()
-    things, clutter = (list(map(caltech.describe, each)) for each in (first_of_each, caltech.test[is_clutter]))
-    scenes = [beside(thing, clutter[number % len(clutter)]) for number, thing in enumerate(things)]
+    scenes = cluttered(caltech, tier, seed)
     for name in WEIGHTINGS:
         reading = replace(calc, weighting=name)
         columns = ["w_on_the_object", "w_on_the_clutter", "separation"]
         measured = pd.DataFrame(np.array([marks.w_marks(reading, scene) for scene in scenes]), columns=columns)
-        tables.append(measured.assign(label=first_of_each.index, weighting=name))
+        tables.append(measured.assign(weighting=name))
     return Result(pd.concat(tables, ignore_index=True), illustration(caltech.descriptor, calc, tier))
 
 

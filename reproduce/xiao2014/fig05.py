@@ -1,20 +1,19 @@
-"""Fig. 5: CALC, LLC and CALC's matched control, against the number of training images."""
+"""Fig. 5: CALC, LLC and CALC's matched control, against the number of training images.
+
+The paper uses k-means words here, so our best reading with those is shown too.
+"""
 
 from matplotlib.figure import Figure
 
-from decompext.data.benchmarks import BENCHMARKS
-
 from ..harness import charts
 from ..harness.items import Result
-from ..harness.studies import Study, presets
+from .protocol import study
+from .readings import KMEANS, compared
 
-PARTS = ("caltech101", "caltech256")
-METHODS = presets("llc", "calc-control", "calc")
-STUDIES = {name: Study("xiao2014", name, METHODS, "sizes", trials=1, curve=True) for name in PARTS}
-RIVALS = (("calc", "llc"), ("calc", "calc-control"))
+STUDIES = {name: study(name, compared(), "sizes", trials=1, curve=True) for name in ("caltech101", "caltech256")}
+RIVALS = (("calc", "llc"), ("calc", "calc-control"), (KMEANS, "llc"))
 SIZE = (9, 6.2)
 
 
 def draw(figure: Figure, result: Result) -> None:
-    parts = result.table.groupby("part")
-    charts.paired_panels(figure, {BENCHMARKS[part].title: charts.Panel(rows, RIVALS) for part, rows in parts})
+    charts.by_benchmark(figure, result.table, RIVALS)

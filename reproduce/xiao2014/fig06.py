@@ -14,11 +14,12 @@ from decompext._validation import Array
 from ..harness import charts
 from ..harness.items import Result
 from ..harness.predictions import Predictions, paired
-from .fig05 import RIVALS
 from .ladder import HEADLINE
+from .readings import KMEANS, KMEANS_CONTROL
 
 STUDIES = {"caltech101": replace(HEADLINE, by_class=True)}
-SIZE = (10, 4.4)
+RIVALS = (("calc", "llc"), ("calc", "calc-control"), (KMEANS, "llc"), (KMEANS, KMEANS_CONTROL))
+SIZE = (12, 6)
 _TOGETHER = "all ten together"
 
 
@@ -40,15 +41,16 @@ def draw(figure: Figure, result: Result) -> None:
     for name, own in rows.groupby("method", sort=False):
         look = looks[name] | {"linestyle": "", "label": charts.real_name(name)}
         left.plot(own.groupby("label").score.mean()[names], places, **look)
-    for shift, (better, worse) in zip((-0.15, 0.15), RIVALS, strict=True):
+    for shift, (better, worse) in zip((-0.27, -0.09, 0.09, 0.27), RIVALS, strict=True):
         gains = paired(table[table.label.isin(hardest)], better, worse)
         found = charts.means_and_reaches(pd.concat([gains, gains.assign(label=_TOGETHER)]), "label").loc[names]
-        look = looks[worse] | {"linestyle": "", "label": f"over {charts.real_name(worse)}"}
-        right.errorbar(found.y, places + shift, xerr=found.yerr, markersize=4, **look)
+        label = f"{charts.real_name(better)} over {'LLC' if worse == 'llc' else 'its control'}"
+        look = looks[better] | {"linestyle": "", "label": label, "markerfacecolor": None if worse == "llc" else "white"}
+        right.errorbar(found.y, places + shift, xerr=found.yerr, markersize=5, **look)
     right.axvline(0, color="black", linewidth=0.8)
     left.set(xlabel=charts.ACCURACY, yticks=places, yticklabels=[name.replace("_", " ") for name in names])
-    right.set(xlabel=f"CALC's {charts.GAIN}")
+    right.set(xlabel=charts.GAIN)
     left.invert_yaxis()
     for axes in (left, right):
         axes.grid(alpha=0.3)
-        axes.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+        axes.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)

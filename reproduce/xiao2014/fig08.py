@@ -1,4 +1,7 @@
-"""Fig. 8: CALC, LLC and CALC's matched control, against the number of k-means words."""
+"""Fig. 8: CALC, LLC and CALC's matched control, against the number of words.
+
+The paper uses k-means words here, so our best reading with those is shown too. No setting is adjusted to the size.
+"""
 
 from matplotlib.figure import Figure
 
@@ -6,14 +9,13 @@ from decompext.data.benchmarks import BENCHMARKS
 
 from ..harness import charts
 from ..harness.items import Result
-from ..harness.studies import Method, Study
 from .fig05 import RIVALS
+from .protocol import study
+from .readings import compared
 
 WORDS = (256, 512, 1024, 2048, 4096)
-METHODS = {f"{name} @ {n}": Method(name, {"n_atoms": n}) for n in WORDS for name in ("llc", "calc-control", "calc")}
-STUDIES = {
-    name: Study("xiao2014", name, METHODS, "words", tier="reduced", trials=2) for name in ("caltech101", "caltech256")
-}
+METHODS = {f"{name} @ {n}": method for n in WORDS for name, method in compared(n_atoms=n).items()}
+STUDIES = {name: study(name, METHODS, "words", tier="reduced", trials=2) for name in ("caltech101", "caltech256")}
 SIZE = (9, 6.2)
 
 

@@ -1,11 +1,10 @@
 """From LLC to CALC on Caltech-101, one change at a time, with each change's gain on the same splits.
 
-All the rungs but Algorithm 2's share one set of 1,024 k-means words. LLC, CALC and its control, which decide the
-headline claim, have three splits per seed. The other rungs have the first of those splits, so a gain, which uses
-only the splits that both rungs have, may differ from the difference of their accuracies.
+Every rung has 1,024 words. LLC, CALC and its control, which decide the headline claim, have three splits per seed. The
+other rungs have the first of those splits, so a gain, which uses only the splits that both rungs have, may differ from
+the difference of their accuracies. The last two rows are our best reading with k-means words, and its control.
 """
 
-import textwrap
 from typing import NamedTuple
 
 import pandas as pd
@@ -16,7 +15,9 @@ from decompext.learning.metrics import Difference
 from ..harness import charts
 from ..harness.items import Result
 from ..harness.predictions import mean_interval, paired
-from ..harness.studies import Method, Study
+from ..harness.studies import Method
+from .protocol import study
+from .readings import KMEANS, KMEANS_CONTROL, ON_KMEANS, compared
 
 
 class Rung(NamedTuple):
@@ -29,23 +30,22 @@ RUNGS = {
     "llc": Rung("LLC, on 5 nearest words (llc)", Method("llc"), None),
     "10 words": Rung("+ 10 nearest words", Method("llc", {"k": 10}), "llc"),
     # The penalty has two terms, and either can stand in for the other. So one rung adds both, and neither is credited.
-    "calc-control": Rung("+ a penalty: locality and a ridge (calc-control)", Method("calc-control"), "10 words"),
+    "penalty": Rung("+ a penalty: locality and a ridge", Method("calc-control", {"words": "k-means"}), "10 words"),
+    "calc-control": Rung("+ words from sparse coding (calc-control)", Method("calc-control"), "penalty"),
     "templates": Rung("+ the templates (Eq. 10-11)", Method("calc", {"weighting": "one"}), "calc-control"),
     "calc": Rung("+ w, by Eq. 12 (calc)", Method("calc"), "templates"),
     "calc, Algorithm 2": Rung("+ Algorithm 2's words", Method("calc", {"refine": True}), "calc"),
     "shuffled": Rung("calc, with shuffled templates", Method("calc", {"shuffled": True}), "calc"),
     "locality": Rung("calc-control, with no ridge", Method("calc", {"beta": 0.0, "weighting": "one"}), "calc-control"),
+    KMEANS_CONTROL: Rung("the k-means reading's control, over LLC", Method("calc-control", ON_KMEANS), "llc"),
+    KMEANS: Rung("+ its templates and w (the k-means reading)", Method("calc", ON_KMEANS), KMEANS_CONTROL),
 }
-_MAIN = ("llc", "calc-control", "calc")
+HEADLINE = study("caltech101", compared() | {KMEANS_CONTROL: RUNGS[KMEANS_CONTROL].method}, "context", seeds=8)
 # Methods that share their words run one after another, so that their images are located only once.
-_OTHERS = sorted(RUNGS.keys() - _MAIN, key=lambda name: ("refine" in RUNGS[name].method.changes, name))
-HEADLINE = Study("xiao2014", "caltech101", {name: RUNGS[name].method for name in _MAIN}, "context", seeds=8)
+_OTHERS = sorted(RUNGS.keys() - HEADLINE.methods, key=lambda name: ("refine" in RUNGS[name].method.changes, name))
 _BETWEEN = {name: RUNGS[name].method for name in _OTHERS}
-STUDIES = {
-    "caltech101": HEADLINE,
-    "rungs": Study("xiao2014", "caltech101", _BETWEEN, "rungs", seeds=8, trials=1, beside=HEADLINE),
-}
-SIZE = (11, 3.6)
+STUDIES = {"caltech101": HEADLINE, "rungs": study("caltech101", _BETWEEN, "rungs", seeds=8, trials=1, beside=HEADLINE)}
+SIZE = (11, 4.6)
 
 
 def gains(table: pd.DataFrame) -> dict[str, tuple[Difference, Difference]]:
@@ -67,11 +67,8 @@ def gains(table: pd.DataFrame) -> dict[str, tuple[Difference, Difference]]:
 def draw(figure: Figure, result: Result) -> None:
     rungs = gains(result.table)
     left, right = figure.subplots(1, 2, sharey=True)
-    names = [textwrap.fill(name, 50) for name in rungs]
-    for axes, column in zip((left, right), zip(*rungs.values(), strict=True), strict=True):
-        means, reaches = zip(*((each.mean, each.high - each.mean) for each in column), strict=True)
-        axes.errorbar(means, names, xerr=reaches, fmt="o", color=charts.BLACK, capsize=3)
-        axes.grid(alpha=0.3)
+    charts.intervals(left, {name: accuracy for name, (accuracy, _) in rungs.items()})
+    charts.intervals(right, {name: gain for name, (_, gain) in rungs.items()})
     left.set(xlabel=f"{charts.ACCURACY}, with {result.table.train_per_class.max()} training images per class")
     left.invert_yaxis()
     right.axvline(0, color="black", linewidth=0.8)

@@ -35,7 +35,7 @@ def template(calc: dx.CALC, q: int) -> sparse.csr_array:
 
 def unweighted(calc: dx.CALC) -> dx.CALC:
     """The same reading without Eq. 13-15, to be fitted to the same words and images."""
-    return replace(calc, temperature=None, entropy="normalised", weighting="one", leave_out=False)
+    return replace(calc, temperature=None, weighting="one", leave_out=False)
 
 
 def column_marks(before: sparse.csr_array, after: sparse.csr_array) -> tuple[float, float]:
@@ -103,3 +103,11 @@ def in_clutter(pixels: Array, inside: Array, background: Array, descriptor: dx.D
     shares = ndimage.uniform_filter(inside.astype(float), descriptor.min_size)
     share = shares[tuple(np.ceil(described.centers).astype(int).T)]
     return Scene(described, share > 0.5, share < 1e-6)
+
+
+def scene_of(pixels: Array, background: Any, descriptor: dx.Descriptor) -> Scene | None:
+    """`in_clutter`, if the object lies on plain white and both it and the clutter have patches of their own."""
+    if (inside := silhouette(pixels)) is None:
+        return None
+    scene = in_clutter(pixels, inside, dx.load_image(background), descriptor)
+    return scene if scene.on_object.any() and scene.on_clutter.any() else None

@@ -10,6 +10,7 @@ from samples import python, small
 
 import decompext as dx
 from decompext.coding.calc import coder as calc
+from decompext.experiments import runner
 from decompext.experiments.runner import run_splits
 from decompext.images import reading as image_module
 from decompext.learning.labels import as_targets
@@ -57,6 +58,15 @@ def test_each_gram_matrix_is_built_once_and_kept_in_the_cache(data, tmp_path, mo
     assert len(encoded) == 3 * 22 and all(np.array_equal(first[key].scores, second[key].scores) for key in first)
     Cache(tmp_path).trim(0)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_signatures_that_would_fill_the_disk_are_made_in_several_passes(data, monkeypatch):
+    methods, passes, encoded = {"arch3": small("arch3")}, [], runner.encoded
+    monkeypatch.setattr(runner, "encoded", lambda own, *rest: passes.append(own.channels) or encoded(own, *rest))
+    at_once = outcomes(methods, data)["arch3", 1]
+    monkeypatch.setattr(runner, "_DISK_OF_A_PASS", 2.5 * 4 * len(data[0]) * passes[0][0].encoder.length)
+    np.testing.assert_array_equal(outcomes(methods, data)["arch3", 1].scores, at_once.scores)
+    assert list(map(len, passes)) == [3, 2, 1]
 
 
 def test_a_cache_too_small_for_a_gram_matrix_and_a_users_own_coder_still_work(data, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ version to it. It is slow, and its arrays are dense. The symbols are the paper's
 
 lam weighs Eq. 9's penalty, which alpha and beta divide between d and g. sigma and sigma_c set how fast d and g grow.
 An argument whose default is a function of this file lets a variant replace that step; ignore it on a first reading.
+The `calc` preset replaces two of them: the entropy, and the maximum that scales w. variants.py has its versions.
 
 Here the steps run in order, on a row of three descriptors, with two words and one class:
 

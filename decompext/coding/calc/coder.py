@@ -6,9 +6,10 @@ It checks the parameters and the arrays, and calls the steps in the other files.
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -39,30 +40,33 @@ from .variants import (
 
 @dataclass(frozen=True, kw_only=True)
 class ContextCoder(Learner):
-    """The base of `CALC`, in encoder.py, which describes these parameters."""
+    """The base of `CALC`, in encoder.py, which describes these parameters. `search calc` chose their defaults."""
 
     k: int = 10
     radius: float = 17.0
-    lam: float = 0.3
-    alpha: float = 0.5
-    beta: float = 0.5
-    sigma: float = 1.0
-    sigma_c: float = 1.0
-    temperature: float | None = None
-    weighting: Weighting = "descriptor"
+    lam: float = 1.9
+    alpha: float = 0.9
+    beta: float = 0.1
+    sigma: float = 0.13
+    sigma_c: float = 0.043
+    temperature: float | None = 1.0
+    weighting: Weighting = "class"
     neighbours: Neighbours = "all"
     scaling: Scaling = "row-max"
-    entropy: Entropy = "normalised"
+    entropy: Entropy = "unnormalised"
     stretch: bool = False
     closeness: Closeness = "exponential"
     mixed: bool = False
     leave_out: bool = False
     control: bool = False
     shuffled: bool = False
-    words: Words = "k-means"
+    words: Words = "sparse"
     refine: bool | Literal["unlabelled"] = False
     levels: Levels = (1, 2, 4)
-    power: float = 1.0
+    power: float = 0.5
+
+    # A stored model lacks any parameter that is newer than it is. These values give what CALC did without them.
+    _before_they_existed: ClassVar[Mapping[str, Any]] = {"entropy": "normalised", "words": "k-means"}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,8 +82,6 @@ class ContextCoder(Learner):
         variants |= {"entropy": Entropy, "words": Words}
         for name, choices in variants.items():
             check_choice(getattr(self, name), name, get_args(choices))
-        if self.entropy == "unnormalised" and self.temperature is None:
-            raise ValueError("entropy='unnormalised' needs a temperature, and 1 gives the weight 1 - H / max H")
         for name in ("stretch", "mixed", "leave_out", "control", "shuffled"):
             check_flag(getattr(self, name), name)
         if not isinstance(self.refine, bool | np.bool_) and self.refine != "unlabelled":

@@ -36,7 +36,8 @@ class CALC(ContextCoder, Encoder):
     and over the descriptors in each cell of a spatial pyramid.
 
     The prose can be read in several ways, and the parameters from `weighting` to `leave_out`, and `words`, choose
-    among these variants. The `calc` preset has the variant and the values that validation chose.
+    among these variants. The defaults are the `calc` preset's. They are the reading that looks most like the paper's,
+    which is not the most accurate one: the manual's page on context compares them.
 
     Parameters
     ----------
@@ -53,7 +54,7 @@ class CALC(ContextCoder, Encoder):
     sigma, sigma_c : float
         How slowly d grows with distance (Eq. 4), and g with the template's strength (Eq. 10).
     temperature : float or None
-        t in the weight exp(-entropy / t) of each template column (Eq. 13-15). None leaves the columns unweighted.
+        t in the weight of each template column (Eq. 13-15), as `entropy` describes. None leaves the columns unweighted.
     weighting : {"descriptor", "image", "class", "word", "training", "one"}
         What the maximum that scales w runs over (Eq. 12). "one" sets w = 1, so that no neighbour is looked at.
     neighbours : {"all", "other-patches", "other-words"}
@@ -61,8 +62,8 @@ class CALC(ContextCoder, Encoder):
     scaling : {"row-max", "row-sum", "matrix-max"}
         What the counts of Eq. 8 are divided by.
     entropy : {"normalised", "unnormalised"}
-        Whether a column is scaled to sum to 1 before its entropy H is taken (Eq. 14). If it is not, its weight is
-        (1 - H / max H)^(1 / t), so this needs a `temperature`.
+        Whether a column is scaled to sum to 1 before its entropy H is taken (Eq. 14). If it is, its weight is
+        exp(-H / t), and if not, (1 - H / max H)^(1 / t).
     stretch : bool
         Whether the columns' weights are rescaled to span [0, 1]. It needs a `temperature` to have any effect.
     closeness : {"exponential", "linear", "relative"}

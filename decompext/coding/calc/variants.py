@@ -1,6 +1,6 @@
 """The places where CALC's prose can be read in more than one way, since our copy of the paper has lost its equations.
 
-Each choice is a parameter of `CALC`. Its first value is the default, which is the step in algorithm1.py.
+Each choice is a parameter of `CALC`. Its first value is the step in algorithm1.py, and coder.py has the defaults.
 """
 
 from typing import Literal, NamedTuple

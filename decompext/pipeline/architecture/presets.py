@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ...coding.assignment import LSVQ, SVQ, VQ
@@ -140,20 +139,18 @@ _LARGE, _SMALL = LearnedPatches(patch_size=10, block_size=9), LearnedPatches(pat
 # root then evens them out. reproduce/searches/sparsity.py chose this one.
 _SC = SC(gamma=0.8)
 _STAGE_2 = Pooled(OMP(n_nonzero=10, n_samples=10_000, n_iter=5), sign="split")
-# With w = 1 and templates this faint, CALC's context term is only a ridge. docs/context.md has the evidence.
-_LLC_RIDGE = CALC(lam=0.48, alpha=0.43, beta=0.57, sigma=0.43, sigma_c=0.93, temperature=2.0, weighting="one")
-# The most accurate reading in which context acts (reproduce/searches/calc/first). sigma_c is small because R is.
-_CALC = CALC(
-    lam=0.23,
-    alpha=0.78,
-    beta=0.22,
-    sigma=0.034,
-    sigma_c=3.2e-5,
-    temperature=1.0,
-    weighting="word",
-    scaling="row-sum",
-    stretch=True,
-    power=0.5,
+# With w = 1 and templates this faint, CALC's context term is only a ridge.
+_LLC_RIDGE = CALC(
+    lam=0.48,
+    alpha=0.43,
+    beta=0.57,
+    sigma=0.43,
+    sigma_c=0.93,
+    temperature=2.0,
+    weighting="one",
+    entropy="normalised",
+    words="k-means",
+    power=1.0,
 )
 
 PRESETS = {
@@ -183,10 +180,10 @@ PRESETS = {
     "llc": Preset("Approximate locality-constrained linear coding", lambda: _xiao(LLC())),
     "lsc": Preset("Laplacian sparse coding", lambda: _xiao(LSC(), "abs", 1.0)),
     "lcsr": Preset("Spatially regularised LLC (needs the lcsr extra)", lambda: _xiao(LCSR())),
-    "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(_CALC)),
+    "calc": Preset("Context-aware and locality-constrained coding", lambda: _xiao(CALC())),
     "calc-control": Preset(
         "calc without context: w = 1, and flat templates with the same mean penalty",
-        lambda: _xiao(replace(_CALC, control=True)),
+        lambda: _xiao(CALC(control=True)),
     ),
     "llc-ridge": Preset("LLC on 10 words, with a locality penalty and a ridge", lambda: _xiao(_LLC_RIDGE)),
 }

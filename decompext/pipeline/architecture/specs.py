@@ -74,7 +74,8 @@ def from_spec(spec: Any, parts: Iterable[Any]) -> Any:
     part_type: Any = found if isinstance(found, type) else type(found)
     if spec["version"] != part_type.version:
         raise ValueError(f"it needs version {spec['version']} of {part_type.__name__}, not {part_type.version}")
-    return part_type(**{name: from_spec(value, parts) for name, value in spec["parameters"].items()})
+    stored = {name: from_spec(value, parts) for name, value in spec["parameters"].items()}
+    return part_type(**{**part_type._before_they_existed, **stored})
 
 
 def cache_identity(part: Part) -> list[Any] | None:

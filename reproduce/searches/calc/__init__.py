@@ -1,7 +1,4 @@
 """The search for CALC's reading and its lost parameters, inside Caltech-101's development set.
 
 rounds.py is the search, and readings.py has its candidates. trials.py measures one, and log.py keeps the results.
-
-first/ has the results of an earlier search, which ranked by accuracy alone and chose today's `calc`. Its scripts are
-reproduce/searches/calc*.py at commit 829010c.
 """

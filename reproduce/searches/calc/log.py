@@ -11,7 +11,7 @@ from decompext._parallel import thread_map
 from decompext._progress import track
 from decompext.reporting.tables import write_csv
 
-from .trials import Settings
+from ...xiao2014.readings import Settings
 
 _SAVE_EVERY = 20  # jobs
 

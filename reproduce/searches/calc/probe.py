@@ -1,8 +1,8 @@
 """CALC's marks under a few readings, and why w scaled by the image can cost ten points: `search calc-probe`.
 
 It uses every third class of the development set, and one codebook of each kind. Each half of the images trains once
-and is tested on once. A row changes `calc`, and its gain is over the same coder with w = 1. Nothing is chosen by this.
-Writes probe.csv.
+and is tested on once. A row changes the first protocol's reading, and its gain is over the same coder with w = 1.
+Nothing is chosen by this. Writes probe.csv.
 """
 
 from functools import cache
@@ -18,7 +18,8 @@ from decompext.experiments.statistics import seed_interval
 from decompext.parts import parameters
 from decompext.reporting.tables import write_csv
 
-from .trials import Settings, Trials, development_images
+from ...xiao2014.readings import UNMARKED, Settings
+from .trials import Trials, development_images
 
 RESULTS = Path(__file__).with_suffix(".csv")
 _REWEIGHTINGS: dict[str, Settings] = {
@@ -30,7 +31,7 @@ _REWEIGHTINGS: dict[str, Settings] = {
 # With beta = 0 the templates reach the codes only through w.
 _ONLY_W = {"weighting": "image", "beta": 0.0}
 CHANGES: dict[str, Settings] = {
-    "calc": {},
+    "the first protocol's reading": {},
     "w by the image": {"weighting": "image"},
     **{
         f"{scaling}, {name}": _ONLY_W | {"scaling": scaling} | reweighting
@@ -44,7 +45,7 @@ CHANGES: dict[str, Settings] = {
 
 
 def main() -> None:
-    calc = parameters(dx.get_preset("calc")[0].encoder)
+    calc = parameters(dx.CALC(**UNMARKED))
     images = development_images(every=3)
     trials = {words: Trials(images, words, 0, calc["n_atoms"]) for words in ("k-means", "sparse")}
 

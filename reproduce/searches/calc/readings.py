@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .trials import Settings, two_digits
+from ...xiao2014.readings import Settings, two_digits
 
 _REWEIGHTINGS: list[Settings] = [
     {"entropy": "unnormalised", "temperature": 1.0, "stretch": False},

@@ -29,9 +29,10 @@ from decompext.coding.calc.variants import Words
 from decompext.reporting.tables import write_csv
 
 from ...xiao2014 import marks
+from ...xiao2014.readings import Settings
 from .log import Job, Log, OutOfTime, as_text
 from .readings import BETAS, MIXED_BETAS, READINGS, START, at_beta, random_settings, reading_of
-from .trials import GROUPS, Images, Settings, Trials, development_images
+from .trials import GROUPS, Images, Trials, development_images
 
 LEAST_CHANGE = 0.1
 Splits = Sequence[tuple[int, str]]  # each is a seed, and the name of one of its splits

@@ -19,8 +19,8 @@ from decompext.parts import dense
 
 from ...xiao2014 import marks
 from ...xiao2014.examples import BACKGROUND
+from ...xiao2014.readings import Settings, two_digits
 
-Settings = dict[str, Any]  # parameters of `CALC`
 # A cheap trial uses one of three groups of the classes. The solver handles classes in multiples of 16.
 GROUPS, _LARGEST_GROUP = 3, 32
 
@@ -34,11 +34,9 @@ class Images:
 
         def read(number: int) -> tuple[dx.Descriptors, marks.Scene | None]:
             pixels = dx.load_image(images[number], max_size=300)
-            if labels[number] == BACKGROUND or (inside := marks.silhouette(pixels)) is None:
-                return sift.describe(pixels), None
-            background = dx.load_image(backgrounds[order[number % len(order)]])
-            scene = marks.in_clutter(pixels, inside, background, sift)
-            return sift.describe(pixels), scene if scene.on_object.any() and scene.on_clutter.any() else None
+            background = backgrounds[order[number % len(order)]]
+            scene = None if labels[number] == BACKGROUND else marks.scene_of(pixels, background, sift)
+            return sift.describe(pixels), scene
 
         self.described, self.scenes = zip(*thread_map(read, range(len(images)), -1), strict=True)
         self.targets = as_targets(labels)[1]
@@ -139,7 +137,3 @@ class Trials:
             moved = np.linalg.norm(after - before[order], axis=1)
             changes.append(moved / np.maximum(np.linalg.norm(before[order], axis=1), 1e-30))
         return float(np.median(np.concatenate(changes)))
-
-
-def two_digits(number: float) -> float:
-    return float(f"{number:.2g}")

@@ -1,0 +1,63 @@
+"""The readings of CALC that the experiments compare, as changes to the `calc` preset."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import decompext as dx
+from decompext.parts import parameters
+
+from ..harness.studies import Method, presets
+
+Settings = dict[str, Any]  # parameters of `CALC`
+RANKING = Path(__file__).parents[1] / "searches" / "calc" / "ranking.csv"
+# The first protocol's reading. It was chosen by accuracy alone, and shows none of the marks.
+UNMARKED: Settings = {
+    "lam": 0.23,
+    "alpha": 0.78,
+    "beta": 0.22,
+    "sigma": 0.034,
+    "sigma_c": 3.2e-5,
+    "temperature": 1.0,
+    "weighting": "word",
+    "scaling": "row-sum",
+    "entropy": "normalised",
+    "stretch": True,
+    "closeness": "exponential",
+    "mixed": False,
+    "words": "k-means",
+    "power": 0.5,
+}
+
+
+def two_digits(number: float) -> float:
+    return float(f"{number:.2g}")
+
+
+def name_of(reading: Any) -> str:
+    """`reading` is a row of the search's ranking."""
+    entropy = f"{reading.entropy} entropy"
+    if reading.entropy == "normalised":
+        entropy += f" (t = {reading.temperature:g}{', stretched' if reading.stretch else ''})"
+    return f"{reading.words} words, {entropy}, w by {reading.weighting}"
+
+
+def finalists() -> dict[str, Settings]:
+    """The readings in the search's last round, with `calc` first. Each has its best beta at which context acts."""
+    ranking = pd.read_csv(RANKING).query("eligible").drop(columns="control")  # that column is an accuracy
+    ranking = ranking.assign(sigma_c=ranking.sigma_c.map(two_digits))
+    ranking.index = pd.Index(map(name_of, ranking.itertuples()))
+    best = ranking[~ranking.index.duplicated()]
+    return best.filter(items=parameters(dx.CALC())).to_dict("index")
+
+
+# Every comparison in the paper uses k-means words, or refines them by Algorithm 2. But `calc` has words from sparse
+# coding, because only those show the first mark. So the search's best reading with k-means words is run beside it.
+ON_KMEANS = next(settings for settings in finalists().values() if settings["words"] == "k-means")
+KMEANS, KMEANS_CONTROL = "calc, k-means reading", "calc-control, k-means reading"
+
+
+def compared(**changes: Any) -> dict[str, Method]:
+    """LLC, `calc` with its control, and the reading with k-means words."""
+    return presets("llc", "calc-control", "calc", **changes) | {KMEANS: Method("calc", ON_KMEANS | changes)}
