@@ -38,10 +38,15 @@ def labelled_grids(rng, labels="aabcc", length=6):
     return [(grid_of(unit_rows(rng, 5 * (6 + i), length, True), 5, 6 + i), label) for i, label in enumerate(labels)]
 
 
+# The steps of algorithm1.py as they stand, with mild numbers. CALC's own defaults suit SIFT with 1,024 words.
+PLAIN_CALC = {"lam": 0.3, "alpha": 0.5, "beta": 0.5, "sigma": 1.0, "sigma_c": 1.0, "temperature": None, "power": 1.0}
+PLAIN_CALC |= {"weighting": "descriptor", "entropy": "normalised", "words": "k-means"}
+
+
 def fitted_calc(rng, labelled=None, **parameters):
     labelled = labelled or labelled_grids(rng)
     samples = np.vstack([descriptors.values for descriptors, _ in labelled])
-    return dx.CALC(**{"n_atoms": 12, "k": 4} | parameters).fit(samples, labelled)
+    return dx.CALC(**PLAIN_CALC | {"n_atoms": 12, "k": 4} | parameters).fit(samples, labelled)
 
 
 def kernel_problem(rng, counts=(9, 5, 7), ranks=(4, 30, 12), signals=(1.0, 0.7, 0.0)):

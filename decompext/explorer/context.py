@@ -38,7 +38,7 @@ def _coded(source: Source, radius: int, beta: float) -> Script:
         "def fitted(control):",
         "    calc = dx.CALC(",
         f"        n_atoms={_WORDS}, k={_K}, radius={radius}, lam=0.3, alpha={1 - beta:g}, beta={beta:g},",
-        '        weighting="image", neighbours="all", scaling="row-max", control=control,',
+        '        sigma=1.0, sigma_c=1.0, temperature=None, weighting="image", control=control,',
         "    )",
         '    return calc.with_arrays(calc.count_templates(vq.arrays["codebook"], labelled))',
         "",

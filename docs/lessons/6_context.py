@@ -160,6 +160,7 @@ for i, x in enumerate(new.values):
     )
 
 settings = {"n_atoms": M, "k": k, "radius": radius, "lam": lam, "alpha": alpha, "beta": beta, "weighting": "image"}
+settings |= {"sigma": 1.0, "sigma_c": 1.0, "temperature": None}  # as in your code, which does not reweight the columns
 calc = dx.CALC(**settings, engine="numpy")
 calc = calc.with_arrays(calc.count_templates(words, [(training[name], name) for name in names]))
 print(f"Your codes differ from the library's by at most {np.abs(codes - calc.transform(new).toarray()).max():.0e}.")

@@ -47,7 +47,8 @@ def labelled_patches() -> list[tuple[dx.Descriptors, str]]:
 def calc_problem() -> tuple[dx.CALC, dx.Descriptors]:
     labelled = labelled_patches()
     samples = np.vstack([dense(each.values) for each, _ in labelled])
-    return dx.CALC(n_atoms=12, k=4, weighting="image").fit(samples, labelled), labelled[-1][0]
+    calc = dx.CALC(n_atoms=12, k=4, lam=0.3, sigma=1.0, temperature=None, weighting="image", words="k-means")
+    return calc.fit(samples, labelled), labelled[-1][0]
 
 
 # As scikit-image credits them.

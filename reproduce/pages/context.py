@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy.stats import norm
 
 from ..harness import outputs
 from ..harness.charts import score_cell
 from ..harness.items import Item
 from ..harness.outputs import markdown
-from ..harness.predictions import interval_text, mean_interval, paired
-from ..xiao2014 import ladder, marks
+from ..harness.predictions import interval_text
+from ..xiao2014 import ladder, marks, readings
 
 _SEARCHES = Path(__file__).parents[1] / "searches" / "calc"
 _MARKS = ("light column", "its weight", "w on the object")
@@ -28,7 +27,7 @@ def _mark_cells(row: Any) -> list[str]:
 
 
 def marks_table() -> str:
-    """From the search's first round, however far it has got."""
+    """From the search's first round."""
     rows = pd.read_csv(_SEARCHES / "marks.csv")
     best = {"lightness": "max", "weight_of_lightest": "min", "separation": "max"}
     readings = rows.groupby("settings", sort=False).agg(dict.fromkeys(best, "mean") | {"seed": "size"})
@@ -47,14 +46,23 @@ def probe_table() -> str:
     return markdown(cells)
 
 
-def readings_table() -> str:
-    """The first search measured the third mark on another kind of clutter, so that column is left out."""
-    cells = [["reading", *_MARKS[:2], "change in a code", "accuracy (%)", "gain over its control"]]
-    for row in pd.read_csv(_SEARCHES / "first" / "readings.csv").itertuples():
-        gain = row.accuracy - row.control
-        reach = norm.ppf(0.975) * row.standard_error
-        scores = f"{row.accuracy:.1f}", f"{gain:+.1f} [{gain - reach:+.1f}, {gain + reach:+.1f}]"
-        cells.append([f"`{row.reading}`", *_mark_cells(row)[:2], f"{row.change:.2f}", *scores])
+def finalists_table() -> str:
+    cells = [["reading", *_MARKS, "beta", "change in a code", "accuracy (%)", "its control (%)"]]
+    for row in readings.best_rows().itertuples():
+        numbers = f"{row.beta:g}", f"{row.change:.2f}", f"{row.accuracy:.1f}", f"{row.control:.1f}"
+        cells.append([str(row.Index), *_mark_cells(row), *numbers])
+    return markdown(cells)
+
+
+def beta_table() -> str:
+    """The accuracies of `calc` and of the k-means reading, and of their controls, in the search's last round."""
+    ranking = readings.ranking()
+    leaders = readings.best_rows().drop_duplicates("words").index
+    cells = [["beta", *(f"{beta:g}" for beta in sorted(set(ranking.beta)))]]
+    for name, reading in zip(("`calc`", "the k-means reading"), leaders, strict=True):
+        rows = ranking.loc[reading].sort_values("beta")
+        cells.append([name, *map("{:.1f}".format, rows.accuracy)])
+        cells.append(["its control", *map("{:.1f}".format, rows.control)])
     return markdown(cells)
 
 
@@ -66,21 +74,11 @@ def ladder_table() -> str:
     return "\n\n".join([markdown(cells), *outputs.notes(item, outputs.read_records(item, outputs.FIGURES))])
 
 
-def ridge_sentence() -> str:
-    """With no context, beta = 1 leaves only the ridge, and beta = 0 only the locality penalty."""
-    rows = _figure("fig07").query("part == 'beta-kmeans'")
-    gain = interval_text(mean_interval(paired(rows, "calc-control @ 1.0", "calc-control @ 0.0")))
-    return (
-        f"With {rows.train_per_class.max()} training images per class, the ridge alone gains {gain} over the locality "
-        "penalty alone."
-    )
-
-
 def planted_table() -> str:
     scores = _figure("planted").groupby("method", sort=False)
     return markdown([["preset", "accuracy (%)"], *([f"`{name}`", score_cell(rows)] for name, rows in scores)])
 
 
 def blocks() -> dict[str, str]:
-    of_searches = {"marks": marks_table(), "probe": probe_table(), "readings": readings_table()}
-    return {"ladder": ladder_table(), "ridge": ridge_sentence(), "planted": planted_table()} | of_searches
+    of_searches = {"marks": marks_table(), "probe": probe_table(), "finalists": finalists_table(), "beta": beta_table()}
+    return {"ladder": ladder_table(), "planted": planted_table()} | of_searches

@@ -36,9 +36,9 @@ _context = partial(
 )
 _entropy = partial(
     _rebuilt,
-    numpy="coding.calc.algorithm1:entropy_weights",
+    numpy="coding.calc.variants:unnormalised_weights coding.calc.algorithm1:entropy_weights",
     kernel="none; it is one pass of numpy over the counts",
-    tests="reweighting_scales_each_column_by_its_entropy",
+    tests="reweighting_scales_each_column_by_its_entropy the_unnormalised_entropy_agrees_with_scipys",
     measurements=measure.entropy,
 )
 _refining = partial(
@@ -103,14 +103,20 @@ EQUATIONS = {
     "eq12": _rebuilt(
         "The match with a class, divided by a maximum",
         r"w_i^q \propto \sum_{j \in N(i)} R^q[l_i, l_j]",
-        numpy="coding.calc.algorithm1:match_numpy coding.calc.algorithm1:scale_match",
+        numpy="coding.calc.algorithm1:match_numpy coding.calc.variants:match_weights coding.calc.algorithm1:scale_match",
         kernel="coding.calc._kernel:sum_matches",
         tests="the_variants_of_eq_12 templates_and_matches_agree_with_a_brute_force_count templates",
         measurements=measure.limits,
     ),
     "eq13": _entropy("All classes' templates", r"S = \sum_q R^q", numpy="coding.calc.algorithm1:templates_numpy"),
-    "eq14": _entropy("A word's entropy", r"H_b = - \sum_a p_{ab} \log p_{ab}, \quad p_{ab} = S[a, b] / \sum_m S[m, b]"),
-    "eq15": _entropy("Reweighting", r"R^q[a, b] \leftarrow R^q[a, b] \exp(-H_b / t)"),
+    "eq14": _entropy(
+        "A word's entropy, where m is the number of classes (unnormalised, as in `calc`) or the column's sum",
+        r"H_b = - \sum_a p_{ab} \log p_{ab}, \quad p_{ab} = S[a, b] / m",
+    ),
+    "eq15": _entropy(
+        "Reweighting, for the unnormalised entropy and for the normalised one",
+        r"R^q[a, b] \leftarrow v_b \, R^q[a, b], \quad v_b = (1 - H_b / \max H)^{1 / t} \quad \text{or} \quad \exp(-H_b / t)",
+    ),
     "eq16": _solve("The closed form", r"c = \frac{w \, \Phi^{-1} 1}{1^T \Phi^{-1} 1}"),
     "eq17": _solve("Its matrix", r"\Phi = (B_k - x)(B_k - x)^T + \lambda \, \mathrm{diag}( \alpha d^2 + \beta / g^2 )"),
     "eq18": _refining(

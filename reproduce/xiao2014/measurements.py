@@ -13,6 +13,7 @@ from decompext.coding.atoms import Atoms
 from decompext.coding.calc.algorithm1 import closeness_numpy, code_numpy, entropy_weights
 from decompext.coding.calc.algorithm2 import refine_codebook
 from decompext.coding.calc.templates import WordGrid, learn_templates
+from decompext.coding.calc.variants import unnormalised_weights
 from decompext.coding.codebook import nearest_words_numpy
 from decompext.coding.lcsr.expansion import expand, field_energy
 from decompext.coding.llc import covariances_numpy, locality_adaptor
@@ -69,6 +70,9 @@ def entropy() -> Iterator[Measurement]:
     pure, common = entropy_weights(np.array([[2.0, 1], [0, 1], [0, 1], [0, 1]]), 1)
     yield Measurement("weight of a word seen beside one word", pure, 1, 1)
     yield Measurement("weight of one seen beside four alike", common, 0.25 - 1e-12, 0.25 + 1e-12)
+    faint, light = unnormalised_weights(np.array([[0.25, 0.25], [0, 0.25], [0, 0.25], [0, 0.25]]), 1)
+    yield Measurement("unnormalised, the weight of the lightest column", light, 0, 0)
+    yield Measurement("and of one with a quarter of its entries", faint, 0.75 - 1e-12, 0.75 + 1e-12)
 
 
 def closed_form() -> Iterator[Measurement]:

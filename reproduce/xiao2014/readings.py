@@ -43,13 +43,22 @@ def name_of(reading: Any) -> str:
     return f"{reading.words} words, {entropy}, w by {reading.weighting}"
 
 
+def ranking() -> pd.DataFrame:
+    """The search's last round, with the winner first. Its index is each reading's name."""
+    rows = pd.read_csv(RANKING)
+    return rows.set_axis(list(map(name_of, rows.itertuples())))
+
+
+def best_rows() -> pd.DataFrame:
+    """Each finalist at its best beta, among those at which context acts."""
+    rows = ranking().query("eligible")
+    return rows[~rows.index.duplicated()]
+
+
 def finalists() -> dict[str, Settings]:
-    """The readings in the search's last round, with `calc` first. Each has its best beta at which context acts."""
-    ranking = pd.read_csv(RANKING).query("eligible").drop(columns="control")  # that column is an accuracy
-    ranking = ranking.assign(sigma_c=ranking.sigma_c.map(two_digits))
-    ranking.index = pd.Index(map(name_of, ranking.itertuples()))
-    best = ranking[~ranking.index.duplicated()]
-    return best.filter(items=parameters(dx.CALC())).to_dict("index")
+    """Those rows as settings. The first is `calc`."""
+    rows = best_rows().drop(columns="control")  # that column is the control's accuracy
+    return rows.assign(sigma_c=rows.sigma_c.map(two_digits)).filter(items=parameters(dx.CALC())).to_dict("index")
 
 
 # Every comparison in the paper uses k-means words, or refines them by Algorithm 2. But `calc` has words from sparse

@@ -68,7 +68,7 @@ def test_the_clutter_mark_is_shown_only_by_templates_that_know_the_object():
 
     known = [sift.describe(texture[256:]) for texture in (brick, gravel)]
     samples = np.vstack([each.values for each in known])
-    calc = dx.CALC(n_atoms=24, weighting="image")
+    calc = dx.CALC(n_atoms=24, weighting="image", temperature=None, words="k-means")
     of_object, of_clutter = (marks.w_marks(calc.fit(samples, [(each, 0)]), scene)[2] for each in known)
     assert of_object >= marks.SEPARATED > 1 - marks.SEPARATED >= of_clutter
 

@@ -159,9 +159,11 @@ def test_the_unnormalised_entropy_agrees_with_scipys(rng, engine):
     np.testing.assert_allclose(reweighted, R * (1 - H / H.max()), atol=1e-6)
 
 
-def test_the_unnormalised_entropy_needs_a_temperature():
-    with pytest.raises(ValueError, match="needs a temperature"):
-        dx.CALC(entropy="unnormalised")
+def test_no_temperature_means_no_reweighting_with_either_entropy(rng):
+    labelled = labelled_grids(rng)
+    normalised = fitted_calc(rng, labelled)
+    unnormalised = replace(normalised, entropy="unnormalised").relearn(labelled)
+    np.testing.assert_array_equal(unnormalised.arrays["strengths"], normalised.arrays["strengths"])
 
 
 @pytest.mark.parametrize(("words", "coder", "array"), [("k-means", dx.VQ, "codebook"), ("sparse", dx.SC, "dictionary")])

@@ -1,6 +1,7 @@
 """The search for CALC's reading: how it ranks, and that it resumes."""
 
 import itertools
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ import decompext as dx
 from reproduce.searches.calc import log, rounds
 from reproduce.searches.calc.readings import BETAS, READINGS
 from reproduce.searches.calc.trials import Images, Trials
+from reproduce.xiao2014.readings import RANKING, finalists
 
 TOY = rounds.Plan(
     readings=[READINGS[1], READINGS[6], READINGS[-1]],
@@ -84,3 +86,12 @@ def test_the_command_says_when_it_has_not_finished_and_names_missing_data(reprod
     assert code == 0 and "has not finished" in out
     code, _, messages = reproduce("search", "calc", "--out", tmp_path)
     assert code == 1 and "caltech101" in messages
+
+
+def test_calc_is_the_committed_searchs_winner(tmp_path):
+    for name in ("marks.csv", "trials.csv"):
+        shutil.copy(RANKING.with_name(name), tmp_path)
+    ranking = rounds.Search(pytest.fail, rounds.Plan(), tmp_path).ranking()
+    np.testing.assert_allclose(ranking.accuracy, pd.read_csv(RANKING).accuracy, rtol=1e-5)
+    winner = next(iter(finalists().values()))
+    assert dx.CALC(**winner) == dx.CALC() == dx.get_preset("calc")[0].encoder and len(winner) == 14

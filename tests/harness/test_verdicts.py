@@ -201,7 +201,7 @@ def without_later_parameters(now, recorded):
     """A part may have gained a parameter since the run, whose default is what the run did."""
     if not (isinstance(now, dict) and isinstance(recorded, dict)):
         return now
-    defaults = {"config_sha256": now.get("config_sha256"), "entropy": "normalised", "words": "k-means"}
+    defaults = {"config_sha256": now.get("config_sha256")}
     later = {name for name, value in defaults.items() if name not in recorded and now.get(name) == value}
     return {name: without_later_parameters(now[name], recorded.get(name)) for name in now if name not in later}
 
@@ -227,4 +227,4 @@ def test_a_rung_is_not_credited_with_the_changes_of_rungs_that_were_not_run():
     )
     gains = {change: gain.mean for change, (_, gain) in ladder.gains(table).items()}
     assert len(gains) == 3 and round(gains["+ 10 nearest words"]) == 1
-    assert round(gains["+ a penalty: locality and a ridge (calc-control) + the templates (Eq. 10-11)"]) == 3
+    assert round(gains[" ".join(ladder.RUNGS[name].change for name in ("penalty", "calc-control", "templates"))]) == 3

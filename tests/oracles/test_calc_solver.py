@@ -19,11 +19,11 @@ def test_the_presets_codes_solve_eq_9(rng):
     distances = np.linalg.norm(image.values[:, None] - B, axis=2)
     words, around = distances.argmin(axis=1), np.linalg.norm(image.centers[:, None] - image.centers, axis=2) <= 17
     match = (R[words[:, None], words] * around[..., None]).sum(axis=1)
-    assert (calc.weighting, calc.neighbours) == ("word", "all") and calc.closeness != "relative"
+    assert (calc.weighting, calc.neighbours) == ("class", "all") and calc.closeness != "relative"
     for i in (0, 11, 27):
         near, solutions = np.argsort(distances[i])[:4], []
         d = np.exp((distances[i, near] - distances[i, near].max()) / calc.sigma)
-        for q, w in enumerate(match[i] / match[words == words[i]].max()):
+        for q, w in enumerate(match[i] / match.max(axis=0)):
             c, strength = cp.Variable(4), R[words[i], near, q] / calc.sigma_c
             g = 1 + strength if calc.closeness == "linear" else np.exp(np.minimum(strength, 50))
             apart = calc.alpha * cp.sum_squares(cp.multiply(d, c)) + calc.beta * cp.sum_squares(cp.multiply(1 / g, c))

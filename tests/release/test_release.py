@@ -4,6 +4,8 @@ Each folder here has one release's models, which are never edited. The latest al
 """
 
 import json
+import re
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,11 +14,15 @@ import pytest
 from release.surface import arguments, as_given, commands, members, resolve
 
 import decompext as dx
+from decompext.cli.common.options import build_classifiers
+from decompext.pipeline.estimator import plan_extractor
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/surface.json"))
 # CHANGELOG.md gives the upgrade step for each of these.
 ON_PURPOSE = {f"decompext:{name}": ["preset has another default"] for name in ("ImageClassifier", "SignatureExtractor")}
+CALCS = ("lam", "alpha", "beta", "sigma", "sigma_c", "temperature", "weighting", "power")
+ON_PURPOSE["decompext:CALC"] = [f"{name} has another default" for name in CALCS]
 
 
 @pytest.fixture(params=RELEASES)
@@ -93,3 +99,12 @@ def test_a_released_model_gives_its_recorded_scores(path, tmp_path):
         np.testing.assert_allclose(chances, recorded[f"{path.stem} probabilities"], atol=tolerance)
     if f"{path.stem} unknown" in recorded:
         np.testing.assert_array_equal(model.predict_unknown(images), recorded[f"{path.stem} unknown"])
+
+
+@pytest.mark.parametrize("preset", ["calc", "calc-control"])
+def test_the_changelog_says_how_to_get_the_former_calc(preset):
+    row = next(line for line in (HERE.parents[1] / "CHANGELOG.md").read_text().splitlines() if "former presets" in line)
+    (classifier,) = build_classifiers([preset], re.findall(r"`(\w+=[^`]+)`", row)).values()
+    former = dx.ImageClassifier.load(HERE / "829010c" / f"preset-{preset}.dxm").extractor_.channels[0].encoder
+    now = plan_extractor(classifier).channels[0].encoder
+    assert replace(now, n_atoms=former.n_atoms) == former
