@@ -67,7 +67,7 @@ def not_run(claims: pd.DataFrame) -> str:
     """One line for each data set."""
     lines = []
     for data, own in claims[claims.verdict == NOT_RUN].groupby("data", sort=False):
-        why = "We could not get the images" if data in UNOBTAINABLE else "Fewer than 4 seeds have been run"
+        why = "We could not get the images" if data in UNOBTAINABLE else "Their studies have yet to run"
         title = BENCHMARKS[data].title if data else "Illustrations"
         count = f"{len(own)} claims" if len(own) > 1 else "1 claim"
         lines.append(f"- **{title}**, {count} ({', '.join(own.item.unique())}). {why}.")

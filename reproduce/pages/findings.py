@@ -10,7 +10,8 @@ from ..fang2014.architectures import BLUR
 from ..harness import outputs
 from ..harness.items import Item
 from ..harness.predictions import interval_text, paired
-from ..harness.verdicts import FAILS, MEASURED, NOT_RUN
+from ..harness.verdicts import FAILS, HOLDS, MEASURED, NOT_RUN, UNDECIDED
+from .claims import UNOBTAINABLE
 
 
 def _claim(claims: pd.DataFrame, start: str, verdict: str) -> Any:
@@ -64,24 +65,32 @@ def _best_architecture(claims: pd.DataFrame) -> str:
 
 
 def _context(claims: pd.DataFrame) -> str:
-    llc = _claim(claims, "Caltech-101: CALC beats LLC", "confirmed")
-    control = _claim(claims, "Caltech-101: context is what helps", "negligible")
-    for mark in ("The templates have very light", "Entropy reweighting sends", "w removes clutter"):
-        _claim(claims, mark, FAILS)
+    control = _claim(claims, "Caltech-101: context is what helps", "reversed")
+    llc = _claim(claims, "Caltech-101: CALC beats LLC", UNDECIDED)
+    kmeans_control = _claim(claims, "Control, Caltech-101: CALC on k-means words beats its own", "negligible")
+    kmeans_llc = _claim(claims, "Caltech-101: CALC on k-means words beats LLC", "confirmed")
+    for mark, verdict in (("The templates have", HOLDS), ("Entropy reweighting sends", HOLDS), ("w removes", FAILS)):
+        _claim(claims, mark, verdict)
     return (
-        "**Our reconstruction of CALC gains nothing measurable from context, but it shows none of the "
-        "[three marks](docs/context.md#the-papers-three-marks) by which the paper describes its own CALC, so this "
-        f"does not refute the paper.** On Caltech-101 it gains {_gain(llc)} over locality-constrained linear coding "
-        f"(LLC), the paper's baseline, and {_gain(control)} over itself with context switched off."
+        "**Context makes our reconstruction of CALC less accurate.** On Caltech-101 it scores "
+        f"{_gain(control)} against itself with context switched off, and {_gain(llc)} against locality-constrained "
+        f"linear coding (LLC), the paper's baseline. A second reading, with k-means words, does beat LLC, by "
+        f"{_gain(kmeans_llc)}, but context accounts for {_gain(kmeans_control)} of that. This does not refute the "
+        "authors' own CALC: ours shows only two of the [three marks](docs/context.md#the-papers-three-marks) by which "
+        "they describe it."
     )
 
 
 def _untested(claims: pd.DataFrame) -> str:
     fisher = _claim(claims, "Caltech-256: decomposing helps Fisher vectors at 30", NOT_RUN)
+    for waiting in ("Caltech-101, standing in for Caltech-256", "Control, 15-Scenes: with each at its best scales"):
+        _claim(claims, waiting, NOT_RUN)
+    lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
     return (
-        f"**{(claims.verdict == NOT_RUN).sum()} claims are untested**, because we could not get Caltech-256 or VOC "
-        f"2007. Among them is Fang's gain of {fisher.published:g} for Fisher vectors. Nor have we tested his argument "
-        "that TV-L1 suits classification better than the older ROF decomposition."
+        f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. Among them "
+        f"is Fang's gain of {fisher.published:g} for Fisher vectors. **Another {(~lack_data).sum()} have a committed "
+        "protocol but have not been run.** They include Fisher vectors on other data, Fang's argument that TV-L1 suits "
+        "classification better than the older ROF decomposition, and most of CALC's lesser claims."
     )
 
 
