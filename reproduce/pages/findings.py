@@ -69,15 +69,19 @@ def _context(claims: pd.DataFrame) -> str:
     llc = _claim(claims, "Caltech-101: CALC beats LLC", UNDECIDED)
     kmeans_control = _claim(claims, "Control, Caltech-101: CALC on k-means words beats its own", "negligible")
     kmeans_llc = _claim(claims, "Caltech-101: CALC on k-means words beats LLC", "confirmed")
-    for mark, verdict in (("The templates have", HOLDS), ("Entropy reweighting sends", HOLDS), ("w removes", FAILS)):
+    for mark, verdict in (
+        ("The templates have", UNDECIDED),
+        ("Entropy reweighting sends", HOLDS),
+        ("w removes", FAILS),
+    ):
         _claim(claims, mark, verdict)
     return (
         "**Context makes our reconstruction of CALC less accurate.** On Caltech-101 it scores "
         f"{_gain(control)} against itself with context switched off, and {_gain(llc)} against locality-constrained "
         f"linear coding (LLC), the paper's baseline. A second reading, with k-means words, does beat LLC, by "
         f"{_gain(kmeans_llc)}, but context accounts for {_gain(kmeans_control)} of that. This does not refute the "
-        "authors' own CALC: ours shows only two of the [three marks](docs/context.md#the-papers-three-marks) by which "
-        "they describe it."
+        "authors' own CALC: of the [three marks](docs/context.md#the-papers-three-marks) by which they describe it, "
+        "ours shows one clearly, one marginally, and one not at all."
     )
 
 
