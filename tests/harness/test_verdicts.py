@@ -143,9 +143,7 @@ def test_a_claims_row_has_its_size_as_a_number_and_names_its_codebook_and_traini
     np.testing.assert_allclose(sizes, rows[["estimate", "low", "high"]].sub(rows.published, axis=0), atol=1e-3)
     assert rows["where"].str.contains("per class").all() and rows.codebook.notna().all()
     codebooks = rows.set_index("claim").codebook
-    assert codebooks["Caltech-101: Algorithm 2's words beat those of k-means"] == (
-        "2,048 words by Algorithm 2 against 2,048 k-means words"
-    )
+    assert codebooks["Caltech-101: CALC beats LLC"] == "1,024 sparse words against 1,024 k-means words"
     assert codebooks["Control, 15-Scenes: TV-L1's layers (arch4) beat a Gaussian blur's"] == "1,024 atoms"
 
 
