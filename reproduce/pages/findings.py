@@ -76,7 +76,8 @@ def _context(claims: pd.DataFrame) -> str:
     ):
         _claim(claims, mark, verdict)
     return (
-        "**Context makes our reconstruction of CALC less accurate.** On Caltech-101 it scores "
+        "**Context makes our reconstruction of CALC less accurate.** "
+        "On Caltech-101, with 30 training images per class, it scores "
         f"{_gain(control)} against itself with context switched off, and {_gain(llc)} against locality-constrained "
         f"linear coding (LLC), the paper's baseline. A second reading, with k-means words, does beat LLC, by "
         f"{_gain(kmeans_llc)}, but context accounts for {_gain(kmeans_control)} of that. This does not refute the "
