@@ -17,6 +17,11 @@ from decompext.learning.labels import as_targets
 from decompext.pipeline.architecture.channels import with_changes
 
 
+def some_classes(table: pd.DataFrame, every: int) -> pd.DataFrame:
+    """The rows of every so many of the classes, in the order of their names."""
+    return table[table.label.isin(sorted(set(table.label))[::every])]
+
+
 class Development:
     def __init__(self, benchmark: str, cache: Path | None = None, part: Callable[[Any], Any] | None = None) -> None:
         """`part` takes the set's table, and gives the rows to keep."""

@@ -4,6 +4,7 @@ Each is tried with `arch4` at five degrees of coarseness, on ten draws of half o
 Caltech-101 it takes every third class. Each accuracy is added to scales.csv as it arrives, so a second run resumes.
 """
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from decompext.experiments.outcome import mean_accuracy
 from decompext.reporting.tables import write_csv
 
 from ..fang2014.layerings import COARSENESSES, KINDS, SEARCHED, Layering, searched
-from .development import Development, quickly_learned
+from .development import Development, quickly_learned, some_classes
 
-_EVERY = {"kth-tips": 1, "scene15": 1, "caltech101": 3}  # so many classes
+_EVERY = {"kth-tips": 1, "scene15": 1, "caltech101": 3}  # 3 keeps every third class
 
 
 def accuracy(development: Development, layering: Layering) -> float:
@@ -29,11 +30,7 @@ def accuracy(development: Development, layering: Layering) -> float:
 def main(cache: str) -> None:
     rows = list(searched().itertuples(index=False, name=None))
     for benchmark, every in _EVERY.items():
-
-        def some_classes(table: pd.DataFrame, every: int = every) -> pd.DataFrame:
-            return table[table.label.isin(sorted(set(table.label))[::every])]
-
-        development = Development(benchmark, Path(cache), some_classes)
+        development = Development(benchmark, Path(cache), partial(some_classes, every=every))
         for kind, coarseness in product(KINDS, COARSENESSES):
             if (benchmark, kind, coarseness) not in {row[:3] for row in rows}:
                 rows.append((benchmark, kind, coarseness, accuracy(development, Layering(kind, coarseness))))

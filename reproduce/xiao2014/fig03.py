@@ -33,9 +33,8 @@ def compute(tier: Tier, seed: int) -> Result:
         [marks.template(calc, caltech.template_order.index(name)) for name in names]
         for calc in (caltech.calc(temperature=None), caltech.calc())
     )
-    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[
-        : SHOWN_WORDS if seed in (1, SECOND_PROTOCOL) else 1
-    ]
+    n_kept = SHOWN_WORDS if seed in (1, SECOND_PROTOCOL) else 1  # only the first seed is drawn
+    lightest = np.argsort(-(before[0] + before[1]).sum(axis=0), kind="stable")[:n_kept]
     for kind, pair in (("original", before), ("reweighted", after)):
         cosine = np.dot(*(power_normalise(each.toarray().ravel(), 1) for each in pair))
         for name, matrix, original in zip(names, pair, before, strict=True):

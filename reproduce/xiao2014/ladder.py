@@ -38,7 +38,7 @@ RUNGS = {
     "shuffled": Rung("calc, with shuffled templates", Method("calc", {"shuffled": True}), "calc"),
     "locality": Rung("calc-control, with no ridge", Method("calc", {"beta": 0.0, "weighting": "one"}), "calc-control"),
     KMEANS_CONTROL: Rung("the k-means reading's control, over LLC", Method("calc-control", ON_KMEANS), "llc"),
-    KMEANS: Rung("+ its templates and w (the k-means reading)", Method("calc", ON_KMEANS), KMEANS_CONTROL),
+    KMEANS: Rung("+ its templates and w (the k-means reading)", compared()[KMEANS], KMEANS_CONTROL),
 }
 HEADLINE = study("caltech101", compared() | {KMEANS_CONTROL: RUNGS[KMEANS_CONTROL].method}, "context", seeds=8)
 # Methods that share their words run one after another, so that their images are located only once.

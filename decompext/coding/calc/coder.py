@@ -40,7 +40,7 @@ from .variants import (
 
 @dataclass(frozen=True, kw_only=True)
 class ContextCoder(Learner):
-    """The base of `CALC`, in encoder.py, which describes these parameters. `search calc` chose their defaults."""
+    """The base of `CALC`, in encoder.py, which describes these parameters. docs/context.md explains the defaults."""
 
     k: int = 10
     radius: float = 17.0

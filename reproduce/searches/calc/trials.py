@@ -20,6 +20,7 @@ from decompext.parts import dense
 from ...xiao2014 import marks
 from ...xiao2014.examples import BACKGROUND
 from ...xiao2014.readings import Settings, two_digits
+from ..development import some_classes
 
 # A cheap trial uses one of three groups of the classes. The solver handles classes in multiples of 16.
 GROUPS, _LARGEST_GROUP = 3, 32
@@ -58,7 +59,7 @@ class Images:
 def development_images(every: int = 1) -> Images:
     """Caltech-101's development set, or every so many of its classes. The clutter is that of 15-Scenes."""
     objects, scenes = (dx.load_benchmark(name).query("development") for name in ("caltech101", "scene15"))
-    objects = objects[objects.label.isin(sorted(set(objects.label))[::every])]
+    objects = some_classes(objects, every)
     return Images(list(objects.path), list(objects.label), list(scenes.path))
 
 
