@@ -9,7 +9,9 @@ from .._validation import Array
 from ..descriptors.lbp import patterns
 from ..descriptors.sift import cell_weights
 from ..pooling import power_normalise
-from ..properties.describing import cell_numbers, max_pool, orientation_maps, posteriors
+from ..properties.describing import orientation_maps
+from ..properties.fisher import posteriors
+from ..properties.pooling import cell_numbers, max_pool
 from ..properties.specification import Case
 from .marking import Exercise
 

@@ -1,4 +1,4 @@
-"""Descriptors, pooling and Fisher vectors (Fang, Sec. IV, Eq. 14 and Sec. V-F)."""
+"""Descriptors: SIFT, local binary patterns and learned features (Fang, Sec. IV)."""
 
 import math
 from functools import partial
@@ -7,18 +7,13 @@ from itertools import groupby
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import correlate
-from scipy.special import logsumexp, softmax
 
 from .._validation import Array, Engine
-from ..coding.fisher.mixture import mixture_sums_numpy
-from ..coding.fisher.vector import fisher_sums_numpy
 from ..descriptors.lbp import dense_lbp, patterns, uniform_bins
 from ..descriptors.learned import FLAT, blocks_numpy, centred
 from ..descriptors.sift import Gradient, dense_sift, normalise
-from ..pooling import max_pool_numpy, power_normalise
-from .coding import falls_exponentially
 from .drawing import Draw
-from .specification import Case, Specification, close, largest
+from .specification import UNIT, Case, Specification, close, is_parallel
 
 _ANGLES = np.arange(8) * np.pi / 4
 
@@ -28,10 +23,6 @@ def _shares(down: Array, right: Array) -> Array:
     along = np.multiply.outer(np.sin(_ANGLES), down) + np.multiply.outer(np.cos(_ANGLES), right)
     length = np.hypot(down, right)
     return length * np.nan_to_num(along.clip(0) / length) ** 9
-
-
-def _is_parallel(found: Array, wanted: Array) -> bool:
-    return close(found * np.linalg.norm(wanted), wanted * np.linalg.norm(found))
 
 
 def _clamped(histogram: Array) -> Array:
@@ -82,34 +73,6 @@ def _are_lbp(found: Array, image: Array, patch_size: int, dead_zone: float) -> b
     return close(found, np.sqrt(shares).reshape(-1, 59))
 
 
-def _are_maxima(pooled: Array, responses: Array, cells: Array, n_cells: int) -> bool:
-    wanted = np.zeros((n_cells, responses.shape[1]))
-    np.maximum.at(wanted, cells, responses)
-    return close(pooled, wanted)
-
-
-def _lie_in_their_cells(cells: Array, places: Array, side: int) -> bool:
-    corners = np.stack(np.divmod(cells, side), axis=1)
-    return bool((cells % 1 == 0).all() and (corners <= places * side).all() and (places * side < corners + 1).all())
-
-
-def _log_joint(X: Array, weights: Array, means: Array, variances: Array) -> Array:
-    """log(weight times density), (..., N, K), for means and variances of shape (..., K, D)."""
-    means, variances = means[..., None, :, :], variances[..., None, :, :]
-    densities = -np.square(X[:, None] - means) / (2 * variances) - np.log(2 * np.pi * variances) / 2
-    return np.log(weights) + densities.sum(axis=-1)
-
-
-def _is_a_slope(found: Array, X: Array, weights: Array, means: Array, variances: Array, *, widen: bool) -> bool:
-    """By central differences of the mean log-likelihood, in steps of a millionth of a standard deviation."""
-    sigmas = np.sqrt(variances)
-    steps = 1e-6 * sigmas * np.eye(means.size).reshape(-1, *means.shape) * np.reshape([1, -1], (2, 1, 1, 1))
-    moved = (means, (sigmas + steps) ** 2) if widen else (means + steps, variances)
-    above, below = logsumexp(_log_joint(X, weights, *moved), axis=-1).mean(axis=-1)
-    slopes = (above - below).reshape(means.shape) / 2e-6
-    return close(found, slopes / np.sqrt((2 if widen else 1) * weights[:, None]), 1)
-
-
 def orientation_maps(down: Array, right: Array) -> Array:
     """`sift.orientation_maps`, from the gradient on."""
     return np.hypot(down, right) * np.maximum(np.cos(np.arctan2(down, right) - _ANGLES[:, None, None]), 0) ** 9
@@ -122,33 +85,6 @@ def _sift(image: Array, patch_size: int, floor: float, gradient: Gradient, *, en
 
 def _lbp(image: Array, patch_size: int, dead_zone: float, *, engine: Engine) -> Array:
     return np.asarray(dense_lbp(image, patch_size=patch_size, step=1, dead_zone=dead_zone, engine=engine).values)
-
-
-def cell_numbers(places: Array, side: int) -> Array:
-    return (places * side).astype(int) @ [side, 1]
-
-
-def max_pool(codes: Array, cells: Array, n_cells: int) -> Array:
-    return max_pool_numpy(codes, cells[:, None], n_cells, "abs")
-
-
-def _each_sign_alone(codes: Array, cells: Array, n_cells: int) -> Array:
-    return np.hstack([max_pool_numpy(sign * codes, cells[:, None], n_cells, "positive") for sign in (1, -1)])
-
-
-def posteriors(X: Array, weights: Array, means: Array, variances: Array) -> Array:
-    squares = ((X[:, None] - means) ** 2 / variances + np.log(variances)).sum(axis=2)
-    return softmax(np.log(weights) - squares / 2, axis=1)
-
-
-def _fisher(X: Array, weights: Array, means: Array, variances: Array) -> tuple[Array, Array]:
-    u, v = fisher_sums_numpy(X, weights, means, variances) / np.sqrt([weights, 2 * weights])[..., None] / len(X)
-    return u, v
-
-
-def _counts_and_likelihood(X: Array, weights: Array, means: Array, variances: Array) -> tuple[Array, float]:
-    _, counts, likelihood = mixture_sums_numpy(X, weights, means, variances)
-    return counts, likelihood - X.size * math.log(2 * math.pi) / 2
 
 
 def _cell_inputs(draw: Draw) -> Case:
@@ -179,43 +115,6 @@ def _block_inputs(draw: Draw) -> Case:
     return cells, draw.labels(n * count, len(cells)).reshape(n, count)
 
 
-def _pooling_inputs(draw: Draw) -> Case:
-    codes, n_cells = draw.array(*draw.shape()) * draw.scale(), draw.count()
-    return codes, draw.labels(len(codes), n_cells), n_cells
-
-
-def _fold_inputs(draw: Draw) -> Case:
-    signatures = draw.rows(*draw.shape())
-    return draw.array(len(signatures)), signatures, draw.number() * draw.scale()
-
-
-def _mixture_inputs(draw: Draw) -> Case:
-    (count, length), scale = draw.shape(), draw.scale()
-    weights = 0.25 + draw.fractions(count)
-    means, variances = draw.rows(count, length), 0.25 + draw.fractions(count, length)
-    return scale * draw.rows(draw.count(), length), weights / weights.sum(), scale * means, scale**2 * variances
-
-
-def _outlying_inputs(draw: Draw) -> Case:
-    """Sometimes the descriptors are so far from every Gaussian that all the densities round to zero."""
-    X, *mixture = _mixture_inputs(draw)
-    return X * draw.choice(1, 1, 1, 64), *mixture
-
-
-_UNIT = {"It has unit length.": lambda found, *_: close(np.linalg.norm(found), 1)}
-_MIXTURE = "X (N, D), weights (K,), means (K, D), variances (K, D)"
-_POOLING = Specification(
-    "codes (n, M), cells (n,), n_cells",
-    "the maxima (n_cells, M)",
-    (max_pool,),
-    _pooling_inputs,
-    {
-        "Each entry is the atom's largest absolute code in the cell, or 0 if the cell is empty.": (
-            lambda pooled, codes, *rest: _are_maxima(pooled, np.abs(codes), *rest)
-        )
-    },
-)
-
 SPECIFICATIONS = {
     "orientation_maps": Specification(
         "down (H, W), right (H, W)",
@@ -244,10 +143,10 @@ SPECIFICATIONS = {
         "the descriptor (128,), for a histogram that is not all zero",
         (lambda histogram: normalise(histogram[None], floor=1e-9)[0],),
         _histogram,
-        _UNIT
+        UNIT
         | {
             "It is in proportion to the histogram, cut down to 0.2 times the histogram's length.": (
-                lambda found, histogram: _is_parallel(found, _clamped(histogram))
+                lambda found, histogram: is_parallel(found, _clamped(histogram))
             )
         },
     ),
@@ -325,107 +224,5 @@ SPECIFICATIONS = {
                 )
             )
         },
-    ),
-    "cell_numbers": Specification(
-        "places (n, 2), side",
-        "each place's cell (n,)",
-        (cell_numbers,),
-        lambda draw: (draw.fractions(draw.count(), 2) % 1, draw.count()),
-        {"Cells go row by row, and each holds the places on its top and left edges.": _lie_in_their_cells},
-    ),
-    "max_pool": _POOLING,
-    "pooling_kernel": _POOLING,
-    "split_pool": Specification(
-        "codes (n, M), cells (n,), n_cells",
-        "the positive maxima and then the negative ones (n_cells, 2 M)",
-        (lambda codes, cells, n_cells: max_pool_numpy(codes, cells[:, None], n_cells, "split"), _each_sign_alone),
-        _pooling_inputs,
-        {
-            "Each entry is the largest of the atom's codes in the cell, or of their negatives, and is at least 0.": (
-                lambda pooled, codes, *rest: _are_maxima(pooled, np.c_[codes, -codes], *rest)
-            )
-        },
-        "fang2014/eq14",
-    ),
-    "power_normalise": Specification(
-        "values (length,)",
-        "the signature (length,), for values that are not all zero",
-        (power_normalise,),
-        lambda draw: (draw.nonzero_rows(1, draw.count())[0] * draw.scale(),),
-        _UNIT
-        | {
-            "Its squares are in proportion to the values' sizes, and it keeps their signs.": (
-                lambda found, values: close(found * np.abs(found), values / np.abs(values).sum())
-            )
-        },
-    ),
-    "normalise_signatures": Specification(
-        "values (n, length), power",
-        "the signatures (n, length)",
-        (power_normalise,),
-        lambda draw: (draw.array(*draw.shape()) * draw.scale(), draw.choice(1.0, 0.5, 0.25)),
-        {
-            "Each row has unit length, unless it was all zero and stays so.": lambda found, values, power: close(
-                np.linalg.norm(found, axis=1), values.any(axis=1) * 1.0
-            ),
-            "Each row is in proportion to its values' sizes raised to the power, with their signs.": (
-                lambda found, values, power: all(map(_is_parallel, found, np.sign(values) * np.abs(values) ** power))
-            ),
-        },
-    ),
-    "fold": Specification(
-        "coefficients (n,), signatures (n, length), theta",
-        "the channel's weight vector (length,)",
-        (lambda coefficients, signatures, theta: theta * coefficients @ signatures,),
-        _fold_inputs,
-        {
-            "It is theta times the sum of the signatures, each times its coefficient.": (
-                lambda found, alphas, signatures, theta: close(
-                    found / theta, (alphas * signatures.T).sum(axis=1), largest(alphas) * largest(signatures)
-                )
-            )
-        },
-    ),
-    "posteriors": Specification(
-        _MIXTURE,
-        "q (N, K)",
-        (posteriors,),
-        _outlying_inputs,
-        {
-            "Each descriptor's posteriors sum to 1.": lambda q, *_: close(q.sum(axis=1), 1),
-            "They are in proportion to each Gaussian's weight times its density.": (
-                lambda q, *given: falls_exponentially(q, -_log_joint(*given))
-            ),
-        },
-    ),
-    "mixture_likelihood": Specification(
-        _MIXTURE,
-        "each Gaussian's share of the descriptors (K,), and their log-likelihood",
-        (_counts_and_likelihood,),
-        _mixture_inputs,
-        {
-            "Each share is the sum of that Gaussian's posteriors.": lambda counts, likelihood, *given: close(
-                counts, softmax(_log_joint(*given), axis=1).sum(axis=0)
-            ),
-            "The log-likelihood is the sum of the logarithms of the mixture's density.": (
-                lambda counts, likelihood, *given: close(likelihood, logsumexp(_log_joint(*given), axis=1).sum(), 1)
-            ),
-        },
-        n_inputs=40,
-    ),
-    "fisher_gradients": Specification(
-        _MIXTURE,
-        "u and v, each (K, D)",
-        (_fisher,),
-        _mixture_inputs,
-        {
-            "u is the slope of the mean log-likelihood in each mean, times sigma / sqrt(weight).": (
-                lambda u, v, *given: _is_a_slope(u, *given, widen=False)
-            ),
-            "v is its slope in each sigma, times sigma / sqrt(2 weight).": (
-                lambda u, v, *given: _is_a_slope(v, *given, widen=True)
-            ),
-        },
-        n_inputs=60,
     ),
 }

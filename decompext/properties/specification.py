@@ -92,3 +92,10 @@ def is_least_for_its_sum(code: Array, x: Array, words: Array, penalties: Array) 
     """
     slopes = (words - x) @ (code @ (words - x)) + penalties * code
     return close(slopes, slopes.mean(), largest(squared_distances(x, words), penalties) * largest(code))
+
+
+def is_parallel(found: Array, wanted: Array) -> bool:
+    return close(found * np.linalg.norm(wanted), wanted * np.linalg.norm(found))
+
+
+UNIT = {"It has unit length.": lambda found, *_: close(np.linalg.norm(found), 1)}
