@@ -48,7 +48,8 @@ def _passes(
     groups: Iterable[tuple[Extractor, dict[Hashable, Channel]]], n_images: int
 ) -> Iterator[tuple[Extractor, dict[Hashable, Channel]]]:
     """Each extractor with its channels, or several times with as many of them as fit on the disk."""
-    for extractor, channels in groups:
+    for first, channels in groups:
+        extractor = replace(first, min_depth=max(channel.scale for channel in channels.values()))
         together: dict[Hashable, Channel] = {}
         for key, channel in channels.items():
             length = sum(each.encoder.length or 0 for each in (*together.values(), channel))

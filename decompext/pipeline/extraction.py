@@ -37,6 +37,7 @@ class Extractor:
     cache: Cache = field(default_factory=lambda: Cache(None))
     engine: Engine = "numba"
     augment: tuple[str, ...] = ()
+    min_depth: int = 0  # so that passes with different channels find the same layers in the cache
 
     def on_engine(self, engine: Engine) -> "Extractor":
         """The same extractor, with the decomposition and every part running compiled or in plain numpy."""
@@ -63,7 +64,7 @@ class Extractor:
 
     @property
     def depth(self) -> int:
-        return max(channel.scale for channel in self.channels)
+        return max(self.min_depth, *(channel.scale for channel in self.channels))
 
     @property
     def has_costly_steps(self) -> bool:

@@ -14,6 +14,7 @@ from decompext.experiments import runner
 from decompext.experiments.runner import run_splits
 from decompext.images import reading as image_module
 from decompext.learning.labels import as_targets
+from decompext.pipeline import extraction
 from decompext.store.cache import Cache
 
 pytestmark = pytest.mark.usefixtures("remembered_layers")
@@ -67,6 +68,14 @@ def test_signatures_that_would_fill_the_disk_are_made_in_several_passes(data, mo
     monkeypatch.setattr(runner, "_DISK_OF_A_PASS", 2.5 * 4 * len(data[0]) * passes[0][0].encoder.length)
     np.testing.assert_array_equal(outcomes(methods, data)["arch3", 1].scores, at_once.scores)
     assert list(map(len, passes)) == [3, 2, 1]
+
+
+def test_several_passes_decompose_each_image_once(data, monkeypatch):
+    decomposed, decompose = Counter(), extraction.Layers._decompose
+    monkeypatch.setattr(extraction.Layers, "_decompose", lambda own: decomposed.update([own.digest]) or decompose(own))
+    monkeypatch.setattr(runner, "_DISK_OF_A_PASS", 1)
+    outcomes({"arch2": small("arch2"), "arch4": small("arch4")}, data)
+    assert set(decomposed.values()) == {1}
 
 
 def test_a_cache_too_small_for_a_gram_matrix_and_a_users_own_coder_still_work(data, tmp_path, monkeypatch):
