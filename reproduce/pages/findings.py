@@ -69,6 +69,8 @@ def _context(claims: pd.DataFrame) -> str:
     llc = _claim(claims, "Caltech-101: CALC beats LLC", UNDECIDED)
     kmeans_control = _claim(claims, "Control, Caltech-101: CALC on k-means words beats its own", "negligible")
     kmeans_llc = _claim(claims, "Caltech-101: CALC on k-means words beats LLC", "confirmed")
+    scenes = _claim(claims, "15-Scenes: CALC beats LLC", "reversed")
+    kmeans_scenes = _claim(claims, "15-Scenes: CALC on k-means words beats LLC", "reversed")
     for mark, verdict in (
         ("The templates have", UNDECIDED),
         ("Entropy reweighting sends", HOLDS),
@@ -80,7 +82,8 @@ def _context(claims: pd.DataFrame) -> str:
         "On Caltech-101, with 30 training images per class, it scores "
         f"{_gain(control)} against itself with context switched off, and {_gain(llc)} against locality-constrained "
         f"linear coding (LLC), the paper's baseline. A second reading, with k-means words, does beat LLC, by "
-        f"{_gain(kmeans_llc)}, but context accounts for {_gain(kmeans_control)} of that. This does not refute the "
+        f"{_gain(kmeans_llc)}, but context accounts for {_gain(kmeans_control)} of that. On 15-Scenes both readings "
+        f"lose to LLC: {_gain(scenes)} and {_gain(kmeans_scenes)}. This does not refute the "
         "authors' own CALC: of the [three marks](docs/context.md#the-papers-three-marks) by which they describe it, "
         "ours shows one clearly, one marginally, and one not at all."
     )
