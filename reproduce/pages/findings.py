@@ -37,20 +37,23 @@ def _layers(claims: pd.DataFrame) -> str:
     scenes = _claim(claims, "15-Scenes: SIFT on the layers (arch4) beats two", "confirmed")
     _claim(claims, "Caltech-101: SIFT on the layers", "confirmed")
     best = _claim(claims, "Caltech-101: the best accuracy", MEASURED)
+    fisher = _claim(claims, "15-Scenes, standing in for VOC 2007", "confirmed")
     return (
         f"**Fang's layers help SIFT.** On 15-Scenes they gain {_gain(scenes)} over the plain image, where the paper "
         f"reports {scenes.published:g}. On Caltech-101 they help at every training size, and the best architecture "
-        f"scores {best.estimate:.2f}% [{best.low:.2f}, {best.high:.2f}], against the paper's {best.published:g}%."
+        f"scores {best.estimate:.2f}% [{best.low:.2f}, {best.high:.2f}], against the paper's {best.published:g}%. "
+        f"With Fisher vectors, which the paper tests on other data, they gain {_gain(fisher)} on 15-Scenes."
     )
 
 
 def _blur(claims: pd.DataFrame) -> str:
     _claim(claims, "Control, 15-Scenes: TV-L1's layers", "confirmed")
     materials = _claim(claims, "Control, KTH-TIPS: TV-L1's layers", "reversed")
+    fisher = _claim(claims, "Control, 15-Scenes: with Fisher vectors", UNDECIDED)
     return (
         f"**Most of that gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of it "
-        f"on 15-Scenes. On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: "
-        f"{_gain(materials)}."
+        f"on 15-Scenes, and with Fisher vectors TV-L1 has no measurable lead over the blur: {_gain(fisher)}. "
+        f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}."
     )
 
 
@@ -97,8 +100,8 @@ def _untested(claims: pd.DataFrame) -> str:
     return (
         f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. Among them "
         f"is Fang's gain of {fisher.published:g} for Fisher vectors. **Another {(~lack_data).sum()} have a committed "
-        "protocol but have not been run.** They include Fisher vectors on other data, Fang's argument that TV-L1 suits "
-        "classification better than the older ROF decomposition, and most of CALC's lesser claims."
+        "protocol but have not been run.** They include Fisher vectors on Caltech-101, and Fang's argument that TV-L1 "
+        "suits classification better than the older ROF decomposition."
     )
 
 
