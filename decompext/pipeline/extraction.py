@@ -37,7 +37,7 @@ class Extractor:
     cache: Cache = field(default_factory=lambda: Cache(None))
     engine: Engine = "numba"
     augment: tuple[str, ...] = ()
-    min_depth: int = 0  # so that passes with different channels find the same layers in the cache
+    min_depth: int = 0  # so that a pass caches the scales that later passes will need
 
     def on_engine(self, engine: Engine) -> "Extractor":
         """The same extractor, with the decomposition and every part running compiled or in plain numpy."""
@@ -207,9 +207,10 @@ class Layers:
             return self.colors if channel.component == "color" else self.pixels
         if self._layers is None:
             identity = self.extractor.layers_identity
-            key = None if identity is None else entry_key("layers", identity, self.extractor.depth, self.digest)
+            key = None if identity is None else entry_key("layers", identity, self.digest)
             self._layers = self.extractor.cache.get(key)
-            if self._layers is None:
+            # A scale does not depend on the finer ones after it, so an entry with more scales serves too.
+            if self._layers is None or len(self._layers["texture"]) < self.extractor.depth:
                 self._layers = self._decompose()
                 self.extractor.cache.put(key, self._layers)
         if channel.side in self._layers:

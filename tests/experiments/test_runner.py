@@ -78,6 +78,21 @@ def test_several_passes_decompose_each_image_once(data, monkeypatch):
     assert set(decomposed.values()) == {1}
 
 
+def test_cached_layers_serve_any_channels_that_need_no_more_scales(data, tmp_path, monkeypatch):
+    def run(layer, **options):
+        method = small([dx.Channel(layer, dx.SIFT(), dx.LLC())], n_scales=None)
+        return outcomes({"one": method}, data, **options)["one", 1].scores
+
+    expected = {layer: run(layer) for layer in ("structure1", "structure3", "texture2")}
+    depths, decompose = [], extraction.Layers._decompose
+    monkeypatch.setattr(
+        extraction.Layers, "_decompose", lambda own: depths.append(own.extractor.depth) or decompose(own)
+    )
+    for layer, scores in expected.items():
+        np.testing.assert_array_equal(run(layer, cache=tmp_path), scores)
+    assert Counter(depths) == {1: len(data[0]), 3: len(data[0])}
+
+
 def test_a_cache_too_small_for_a_gram_matrix_and_a_users_own_coder_still_work(data, tmp_path, monkeypatch):
     @dataclass(frozen=True, kw_only=True)
     class Mine(dx.LLC):
