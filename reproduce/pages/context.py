@@ -9,11 +9,28 @@ from ..harness import outputs
 from ..harness.charts import score_cell
 from ..harness.items import Item
 from ..harness.outputs import markdown
-from ..harness.predictions import interval_text
+from ..harness.predictions import interval_text, mean_interval, paired
 from ..xiao2014 import ladder, marks, readings
+from ..xiao2014.readings import KMEANS_CONTROL
+from ..xiao2014.table2 import REFINED, THREE_SIZES
 
 _SEARCHES = Path(__file__).parents[1] / "searches" / "calc"
 _MARKS = ("light column", "its weight", "w on the object")
+_SIZES = "LLC with three sizes of SIFT, over the k-means reading with Algorithm 2 and one size"
+_RIDGE = "the ridge alone, over locality alone"
+# Each comparison's item, part and two methods.
+_UNPLANNED = {
+    f"Fig. 7, the k-means reading's control: {_RIDGE}": (
+        "fig07",
+        "beta",
+        f"{KMEANS_CONTROL} @ 1.0",
+        f"{KMEANS_CONTROL} @ 0.0",
+    ),
+    f"Fig. 7, `calc-control`: {_RIDGE}": ("fig07", "beta-calc", "calc-control @ 1.0", "calc-control @ 0.0"),
+    f"Table 2, Caltech-101: {_SIZES}": ("table2", "caltech101", THREE_SIZES, REFINED),
+    f"Table 2, 15-Scenes: {_SIZES}": ("table2", "scene15", THREE_SIZES, REFINED),
+    "Table 2, 15-Scenes: `calc-control`, over LLC": ("table2", "scene15", "calc-control", "llc"),
+}
 
 
 def _figure(name: str) -> pd.DataFrame:
@@ -74,6 +91,14 @@ def ladder_table() -> str:
     return "\n\n".join([markdown(cells), *outputs.notes(item, outputs.read_records(item, outputs.FIGURES))])
 
 
+def unplanned_table() -> str:
+    cells = [["comparison", "gain"]]
+    for text, (figure, part, better, worse) in _UNPLANNED.items():
+        rows = _figure(figure)
+        cells.append([text, interval_text(mean_interval(paired(rows[rows.part == part], better, worse)))])
+    return markdown(cells)
+
+
 def planted_table() -> str:
     scores = _figure("planted").groupby("method", sort=False)
     return markdown([["preset", "accuracy (%)"], *([f"`{name}`", score_cell(rows)] for name, rows in scores)])
@@ -81,4 +106,4 @@ def planted_table() -> str:
 
 def blocks() -> dict[str, str]:
     of_searches = {"marks": marks_table(), "probe": probe_table(), "finalists": finalists_table(), "beta": beta_table()}
-    return {"ladder": ladder_table(), "planted": planted_table()} | of_searches
+    return {"ladder": ladder_table(), "unplanned": unplanned_table(), "planted": planted_table()} | of_searches

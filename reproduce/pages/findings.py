@@ -51,8 +51,8 @@ def _blur(claims: pd.DataFrame) -> str:
     materials = _claim(claims, "Control, KTH-TIPS: TV-L1's layers", "reversed")
     fisher = _claim(claims, "Control, 15-Scenes: with Fisher vectors", UNDECIDED)
     return (
-        f"**Most of that gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of it "
-        f"on 15-Scenes, and with Fisher vectors TV-L1 has no measurable lead over the blur: {_gain(fisher)}. "
+        f"**Most of SIFT's gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of "
+        f"it on 15-Scenes, and with Fisher vectors TV-L1 has no measurable lead over the blur: {_gain(fisher)}. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}."
     )
 
