@@ -7,6 +7,7 @@ import pandas as pd
 from decompext.data.benchmarks import BENCHMARKS
 from decompext.learning.metrics import Difference
 
+from ..fang2014.layerings import COARSENESSES, Layering, best_layerings, searched
 from ..harness.items import Item, item_ids
 from ..harness.outputs import markdown
 from ..harness.predictions import interval_text
@@ -89,6 +90,19 @@ def studies_table() -> str:
             seeds = f"{study.first_seed} to {study.seeds_at(study.tier)[-1]}"
             cells.append([name, data, study.tier, ", ".join(map(str, sizes)), test, seeds, str(trials)])
     return markdown(cells, 6)
+
+
+def scales_table() -> str:
+    """The validation accuracy of each decomposition at each coarseness. The one that its study uses is in bold."""
+    cells = [["Data", "Decomposition", *(f"{coarseness:g}" for coarseness in COARSENESSES)]]
+    for (benchmark, kind), rows in searched().groupby(["benchmark", "kind"], sort=False):
+        if chosen := best_layerings(str(benchmark)):
+            numbers = (
+                f"**{accuracy:.2f}**" if Layering(str(kind), coarseness) in chosen else f"{accuracy:.2f}"
+                for coarseness, accuracy in zip(rows.coarseness, rows.accuracy, strict=True)
+            )
+            cells.append([BENCHMARKS[str(benchmark)].title, str(kind), *numbers])
+    return markdown(cells, 2)
 
 
 def blocks(claims: pd.DataFrame) -> dict[str, str]:

@@ -24,6 +24,7 @@ def generated(judged: pd.DataFrame) -> Iterator[tuple[Path, str, str]]:
     yield ROOT / "README.md", "findings", findings(judged)
     yield from ((docs / "replication.md", name, text) for name, text in claims.blocks(judged).items())
     yield docs / "replication.md", "studies", claims.studies_table()
+    yield docs / "replication.md", "scales", claims.scales_table()
     yield from ((ROOT / page, name, text) for page, name, text in advice.blocks())
     yield docs / "report.md", "coverage", coverage_table()
     yield docs / "report.md", "measures", measures_table()
