@@ -13,6 +13,8 @@ from ..harness.predictions import interval_text, paired
 from ..harness.verdicts import FAILS, HOLDS, MEASURED, NOT_RUN, UNDECIDED
 from .claims import UNOBTAINABLE
 
+_LARGEST_GAIN = "Caltech-256: decomposing helps Fisher vectors at 30"
+
 
 def _claim(claims: pd.DataFrame, start: str, verdict: str) -> Any:
     """The first claim whose text starts so. A sentence is true only for one verdict, so any other is an error."""
@@ -38,11 +40,14 @@ def _layers(claims: pd.DataFrame) -> str:
     _claim(claims, "Caltech-101: SIFT on the layers", "confirmed")
     best = _claim(claims, "Caltech-101: the best accuracy", MEASURED)
     fisher = _claim(claims, "15-Scenes, standing in for VOC 2007", "confirmed")
+    fisher_objects = _claim(claims, f"Caltech-101, standing in for {_LARGEST_GAIN}", "confirmed")
+    published = _claim(claims, _LARGEST_GAIN, NOT_RUN).published
     return (
         f"**Fang's layers help SIFT.** On 15-Scenes they gain {_gain(scenes)} over the plain image, where the paper "
         f"reports {scenes.published:g}. On Caltech-101 they help at every training size, and the best architecture "
         f"scores {best.estimate:.2f}% [{best.low:.2f}, {best.high:.2f}], against the paper's {best.published:g}%. "
-        f"With Fisher vectors, which the paper tests on other data, they gain {_gain(fisher)} on 15-Scenes."
+        f"With Fisher vectors they gain {_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
+        f"The paper's much larger gain of {published:g} is on Caltech-256, which we could not get."
     )
 
 
@@ -50,9 +55,11 @@ def _blur(claims: pd.DataFrame) -> str:
     _claim(claims, "Control, 15-Scenes: TV-L1's layers", "confirmed")
     materials = _claim(claims, "Control, KTH-TIPS: TV-L1's layers", "reversed")
     fisher = _claim(claims, "Control, 15-Scenes: with Fisher vectors", UNDECIDED)
+    fisher_objects = _claim(claims, "Control, Caltech-101: with Fisher vectors", UNDECIDED)
     return (
         f"**Most of SIFT's gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of "
-        f"it on 15-Scenes, and with Fisher vectors TV-L1 has no measurable lead over the blur: {_gain(fisher)}. "
+        "it on 15-Scenes. With Fisher vectors TV-L1 has no measurable lead over the blur: "
+        f"{_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}."
     )
 
@@ -93,15 +100,14 @@ def _context(claims: pd.DataFrame) -> str:
 
 
 def _untested(claims: pd.DataFrame) -> str:
-    fisher = _claim(claims, "Caltech-256: decomposing helps Fisher vectors at 30", NOT_RUN)
-    for waiting in ("Caltech-101, standing in for Caltech-256", "Control, 15-Scenes: with each at its best scales"):
+    for waiting in ("Control, 15-Scenes: with each at its best scales", "15-Scenes, with ScSPM's filter and gamma"):
         _claim(claims, waiting, NOT_RUN)
     lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
     return (
-        f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. Among them "
-        f"is Fang's gain of {fisher.published:g} for Fisher vectors. **Another {(~lack_data).sum()} have a committed "
-        "protocol but have not been run.** They include Fisher vectors on Caltech-101, and Fang's argument that TV-L1 "
-        "suits classification better than the older ROF decomposition."
+        f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. "
+        f"**Another {(~lack_data).sum()} have a committed protocol but have not been run.** They include whether TV-L1 "
+        "beats the older ROF decomposition on the paper's own data, and whether Fang's gains depend on the settings "
+        "that he leaves open."
     )
 
 
