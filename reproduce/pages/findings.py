@@ -62,7 +62,8 @@ def _blur(claims: pd.DataFrame) -> str:
         "it on 15-Scenes. With Fisher vectors TV-L1 has no measurable lead over the blur: "
         f"{_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}. "
-        f"There it also loses to ROF, the older decomposition that the paper argues against: {_gain(rof)}."
+        "With each at its best scales, it also loses there to ROF, the older decomposition that the paper argues "
+        f"against: {_gain(rof)}."
     )
 
 
