@@ -188,6 +188,22 @@ def test_the_control_has_the_words_that_algorithm_2_gives_the_method(rng):
     np.testing.assert_array_equal(control.arrays["codebook"], calc.arrays["codebook"])
 
 
+def test_scaling_w_by_the_image_or_by_the_training_set_gives_one_signature(rng):
+    labelled = labelled_grids(rng)
+    by_training = fitted_calc(rng, labelled, weighting="training")
+    by_image, by_class = (
+        replace(by_training, weighting=name).with_arrays(by_training.arrays) for name in ("image", "class")
+    )
+
+    def largest_w(calc, image):
+        return calc.weights(image, labels_and_context(calc, image)[0]).max()
+
+    image = min((image for image, _ in labelled), key=partial(largest_w, by_training))
+    assert largest_w(by_training, image) < 0.99 * largest_w(by_image, image)
+    np.testing.assert_allclose(by_training.encode(image), by_image.encode(image), atol=1e-5)
+    assert not np.allclose(by_class.encode(image), by_image.encode(image), atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "more",
     [{"leave_out": True, "weighting": "training"}, {"control": True}, {"stretch": True}, {"entropy": "unnormalised"}],
