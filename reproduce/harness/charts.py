@@ -143,12 +143,13 @@ def by_benchmark(figure: Any, table: pd.DataFrame, pairs: Sequence[tuple[str, st
     paired_panels(figure, {BENCHMARKS[part].title: Panel(rows, pairs) for part, rows in parts}, alike=False)
 
 
-def intervals(axes: Axes, found: Mapping[str, Difference], **look: Any) -> None:
-    """A row for each name, with its mean and interval."""
+def intervals(axes: Axes, found: Mapping[str, Difference], shift: float = 0, **look: Any) -> None:
+    """A row for each name, with its mean and interval. A `shift`, in rows, keeps several calls' intervals apart."""
     means, reaches = zip(*((each.mean, each.high - each.mean) for each in found.values()), strict=True)
     names = [textwrap.fill(name, 50) for name in found]
     look = _look(BLACK) | {"marker": "o"} | look | {"linestyle": ""}
-    axes.errorbar(means, names, xerr=reaches, capsize=3, markersize=5, **look)
+    axes.yaxis.update_units(names)
+    axes.errorbar(means, axes.convert_yunits(names) + shift, xerr=reaches, capsize=3, markersize=5, **look)
     axes.grid(alpha=0.3)
 
 

@@ -26,9 +26,9 @@ def draw(figure: Figure, result: Result) -> None:
     table = result.table
     left, right = figure.subplots(1, 2, sharey=True)
     looks = charts.looks_of(table.assign(method=table.method.str.partition(",")[0]))
-    for preset in _PAIR:
+    for preset, shift in zip(_PAIR, (0.15, -0.15), strict=True):
         accuracies = {name: mean_interval(table[table.method == f"{preset}, {name}"]) for name in READINGS}
-        charts.intervals(left, accuracies, label=charts.real_name(preset), **looks[preset])
+        charts.intervals(left, accuracies, shift, label=charts.real_name(preset), **looks[preset])
     left.axvline(table.score[table.method == "llc"].mean(), label="LLC", **looks["llc"] | {"marker": ""})
     left.set(xlabel=charts.ACCURACY)
     left.invert_yaxis()
