@@ -38,6 +38,8 @@ ARRAYS_ADVICE = (
 _NEEDS_EXTRA = "reading {} needs an extra: pip install 'decompext[formats]'"
 # The words by which the libraries say that a file is sound, but uses a feature that they lack.
 _LACKING_FEATURE = re.compile("cannot handle|unsupported|not supported|not a known|requires the", re.IGNORECASE)
+# Pillow drops every entry of an EXIF directory that is cut short. These complete it: cameras write a few dozen.
+_EMPTY_EXIF_ENTRIES = bytes(12 * 1000)
 _seeking = threading.Lock()  # one open stack may be given several times, and so reach several threads
 
 
@@ -312,7 +314,7 @@ def _orientation(image: Image.Image) -> int:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")  # damage to the other tags does not matter here
         try:
-            exif.load(image.info["exif"])
+            exif.load(image.info["exif"] + _EMPTY_EXIF_ENTRIES)
             return exif.get(ExifTags.Base.Orientation, 1)
         except (SyntaxError, ValueError, struct.error):
             return 1

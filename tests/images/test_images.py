@@ -211,10 +211,13 @@ def test_tiff_orientation_and_thumbnail(tmp_path):
     assert_array_equal(load_image(tmp_path / "a.tif"), unit(np.rot90(GREY, -1)))
 
 
-def test_damaged_exif_neither_warns_nor_loses_the_orientation(tmp_path):
-    exif = b"Exif\0\0II*\0" + struct.pack("<IHHHII", 8, 9, 0x0112, 3, 1, 6)  # promises nine entries
-    Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=exif)
-    assert load_image(tmp_path / "a.jpg").shape == (30, 20)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+@pytest.mark.parametrize(("signature", "order", "promised"), [(b"II*\0", "<", 9), (b"MM\0*", ">", 700)])
+def test_damaged_exif_neither_warns_nor_loses_the_orientation(tmp_path, name, signature, order, promised):
+    only_entry = struct.pack(order + "HHIH2x", 0x0112, 3, 1, 6)
+    exif = b"Exif\0\0" + signature + struct.pack(order + "IH", 8, promised) + only_entry
+    Image.fromarray(RGB).save(tmp_path / name, exif=exif)
+    assert load_image(tmp_path / name).shape == (30, 20)
 
 
 def test_a_phone_jpeg_with_a_second_picture_is_not_a_stack(tmp_path):
