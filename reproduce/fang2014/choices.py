@@ -44,12 +44,7 @@ SIZE = (13, 3.8)
 def draw(figure: Figure, result: Result) -> None:
     table = result.table
     left, *right = figure.subplots(1, 1 + len(COMPARISONS), sharey=True)
-    looks = charts.looks_of(table.assign(method=table.method.str.partition(",")[0]))
-    for preset, shift in zip(PRESETS, (-0.27, -0.09, 0.09, 0.27), strict=True):
-        accuracies = {choice: mean_interval(table[table.method == f"{preset}, {choice}"]) for choice in CHOICES}
-        charts.intervals(left, accuracies, shift, label=charts.real_name(preset), **looks[preset])
-    left.set(xlabel=charts.ACCURACY)
-    left.invert_yaxis()
+    looks = charts.accuracies_by_choice(left, table, PRESETS, CHOICES)
     for axes, (described, layered, plain, published) in zip(right, COMPARISONS, strict=True):
         gains = {each: mean_interval(paired(table, f"{layered}, {each}", f"{plain}, {each}")) for each in CHOICES}
         charts.intervals(axes, gains, **looks[layered])

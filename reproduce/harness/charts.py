@@ -1,7 +1,7 @@
 """The drawing that items share."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import cycle, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,6 +151,18 @@ def intervals(axes: Axes, found: Mapping[str, Difference], shift: float = 0, **l
     axes.yaxis.update_units(names)
     axes.errorbar(means, axes.convert_yunits(names) + shift, xerr=reaches, capsize=3, markersize=5, **look)
     axes.grid(alpha=0.3)
+
+
+def accuracies_by_choice(axes: Axes, table: pd.DataFrame, presets: Sequence[str], choices: Collection[str]) -> Looks:
+    """For methods named "preset, choice": a row for each choice, with the presets in order. Returns their looks."""
+    looks = looks_of(table.assign(method=table.method.str.partition(",")[0]))
+    shifts = (np.arange(len(presets)) - (len(presets) - 1) / 2) * 0.7 / len(presets)
+    for preset, shift in zip(presets, shifts, strict=True):
+        found = {choice: mean_interval(table[table.method == f"{preset}, {choice}"]) for choice in choices}
+        intervals(axes, found, shift, label=real_name(preset), **looks[preset])
+    axes.set(xlabel=ACCURACY)
+    axes.invert_yaxis()
+    return looks
 
 
 def also_as_pdf(figure: Any, path: Path) -> None:

@@ -25,13 +25,8 @@ SIZE = (11, 4.4)
 def draw(figure: Figure, result: Result) -> None:
     table = result.table
     left, right = figure.subplots(1, 2, sharey=True)
-    looks = charts.looks_of(table.assign(method=table.method.str.partition(",")[0]))
-    for preset, shift in zip(_PAIR, (0.15, -0.15), strict=True):
-        accuracies = {name: mean_interval(table[table.method == f"{preset}, {name}"]) for name in READINGS}
-        charts.intervals(left, accuracies, shift, label=charts.real_name(preset), **looks[preset])
+    looks = charts.accuracies_by_choice(left, table, _PAIR[::-1], READINGS)
     left.axvline(table.score[table.method == "llc"].mean(), label="LLC", **looks["llc"] | {"marker": ""})
-    left.set(xlabel=charts.ACCURACY)
-    left.invert_yaxis()
     gains = {name: mean_interval(paired(table, f"calc, {name}", f"calc-control, {name}")) for name in READINGS}
     charts.intervals(right, gains, **looks["calc"])
     right.axvline(0, color="black", linewidth=0.8)
