@@ -71,10 +71,13 @@ def _blur(claims: pd.DataFrame) -> str:
 def _best_architecture(claims: pd.DataFrame) -> str:
     scenes = _claim(claims, "15-Scenes: SIFT and LBP on the layers (arch5) beat them", "negligible")
     objects = _claim(claims, "Caltech-101: SIFT and LBP on the layers", "confirmed")
+    choices = claims[(claims.item == "fang2014/choices") & (claims.published == scenes.published)]
+    largest = _claim(claims, choices.claim[choices.estimate.idxmax()], "confirmed")
     return (
         "**The gain of Fang's best architecture does not replicate on 15-Scenes.** It adds local binary patterns to "
         f"SIFT, and the layers then gain only {_gain(scenes)}, where the paper reports {scenes.published:g}. "
-        f"On Caltech-101 they still gain {_gain(objects)} at the weakest training size."
+        f"Under {len(choices)} combinations of the settings that he leaves open, the largest gain is {_gain(largest)}. "
+        f"On Caltech-101 the layers still gain {_gain(objects)} at the weakest training size."
     )
 
 
@@ -104,13 +107,13 @@ def _context(claims: pd.DataFrame) -> str:
 
 
 def _untested(claims: pd.DataFrame) -> str:
-    for waiting in ("Control, Caltech-101: with each at its best scales", "15-Scenes, with ScSPM's filter and gamma"):
+    for waiting in ("Control, Caltech-101: with each at its best scales", "15-Scenes, learned features at 100"):
         _claim(claims, waiting, NOT_RUN)
     lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
     return (
         f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. "
         f"**Another {(~lack_data).sum()} have a committed protocol but have not been run.** They include whether TV-L1 "
-        "beats ROF on Caltech-101, and whether Fang's gains depend on the settings that he leaves open."
+        "beats ROF on Caltech-101, and whether it beats a blur with features learned from pixels."
     )
 
 
