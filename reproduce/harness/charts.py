@@ -138,9 +138,14 @@ def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False
 
 
 def by_benchmark(figure: Any, table: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> None:
-    """`paired_panels`, for an item whose parts are named after their benchmarks."""
+    """`paired_panels`, for an item that runs the same methods in parts named after their benchmarks."""
     parts = table.groupby("part", sort=False)
     paired_panels(figure, {BENCHMARKS[part].title: Panel(rows, pairs) for part, rows in parts}, alike=False)
+    for row, side in zip(np.reshape(figure.axes, (2, -1)), ("upper", "lower"), strict=True):
+        for axes in row:
+            axes.get_legend().remove()
+        marks, names = row[0].get_legend_handles_labels()
+        figure.legend(marks, names, loc=f"outside {side} center", ncols=2, frameon=False, fontsize=9)
 
 
 def intervals(axes: Axes, found: Mapping[str, Difference], shift: float = 0, **look: Any) -> None:

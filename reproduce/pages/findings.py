@@ -56,15 +56,19 @@ def _blur(claims: pd.DataFrame) -> str:
     rof_scenes = _claim(claims, "Control, 15-Scenes: with each at its best scales, TV-L1 beats ROF", "confirmed")
     materials = _claim(claims, "Control, KTH-TIPS: TV-L1's layers", "reversed")
     rof = _claim(claims, "Control, KTH-TIPS: with each at its best scales, TV-L1 beats ROF", "reversed")
+    rof_objects = _claim(claims, "Control, Caltech-101: with each at its best scales, TV-L1 beats ROF", "confirmed")
+    objects = _claim(claims, "Control, Caltech-101: with each at its best scales, TV-L1 beats a Gaussian", UNDECIDED)
     fisher = _claim(claims, "Control, 15-Scenes: with Fisher vectors", UNDECIDED)
     fisher_objects = _claim(claims, "Control, Caltech-101: with Fisher vectors", UNDECIDED)
     return (
         f"**Most of SIFT's gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of "
-        f"it on 15-Scenes, where TV-L1 leads by {_gain(scenes)}. With Fisher vectors TV-L1 has no measurable lead: "
+        f"it on 15-Scenes, where TV-L1 leads by {_gain(scenes)}. On Caltech-101 TV-L1 has no measurable lead, "
+        f"{_gain(objects)}. Nor has it with Fisher vectors: "
         f"{_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}. "
         "The paper argues against ROF, an older decomposition. With each at its best scales, TV-L1 beats ROF on "
-        f"15-Scenes, {_gain(rof_scenes)}, and loses to it on KTH-TIPS, {_gain(rof)}."
+        f"15-Scenes, {_gain(rof_scenes)}, and on Caltech-101, {_gain(rof_objects)}, "
+        f"but loses to it on KTH-TIPS, {_gain(rof)}."
     )
 
 
@@ -107,13 +111,12 @@ def _context(claims: pd.DataFrame) -> str:
 
 
 def _untested(claims: pd.DataFrame) -> str:
-    for waiting in ("Control, Caltech-101: with each at its best scales", "15-Scenes, learned features at 100"):
-        _claim(claims, waiting, NOT_RUN)
+    _claim(claims, "15-Scenes, learned features at 100", NOT_RUN)
     lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
     return (
         f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. "
         f"**Another {(~lack_data).sum()} have a committed protocol but have not been run.** They include whether TV-L1 "
-        "beats ROF on Caltech-101, and whether it beats a blur with features learned from pixels."
+        "beats a blur with features learned from pixels."
     )
 
 
