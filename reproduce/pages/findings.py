@@ -44,7 +44,7 @@ def _layers(claims: pd.DataFrame) -> str:
     published = _claim(claims, _LARGEST_GAIN, NOT_RUN).published
     return (
         f"**Fang's layers help SIFT.** On 15-Scenes they gain {_gain(scenes)} over the plain image, where the paper "
-        f"reports {scenes.published:g}. On Caltech-101 they help at every training size, and the best architecture "
+        f"reports {scenes.published:g}. On Caltech-101 they help at every training size, and his best architecture "
         f"scores {best.estimate:.2f}% [{best.low:.2f}, {best.high:.2f}], against the paper's {best.published:g}%. "
         f"With Fisher vectors they gain {_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
         f"The paper's much larger gain of {published:g} is on Caltech-256, which we could not get."
@@ -81,7 +81,7 @@ def _best_architecture(claims: pd.DataFrame) -> str:
         "**The gain of Fang's best architecture does not replicate on 15-Scenes.** It adds local binary patterns to "
         f"SIFT, and the layers then gain only {_gain(scenes)}, where the paper reports {scenes.published:g}. "
         f"Under {len(choices)} combinations of the settings that he leaves open, the largest gain is {_gain(largest)}. "
-        f"On Caltech-101 the layers still gain {_gain(objects)} at the weakest training size."
+        f"On Caltech-101 the layers still help at every training size, and the least certain gain is {_gain(objects)}."
     )
 
 
