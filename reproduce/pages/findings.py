@@ -62,8 +62,8 @@ def _blur(claims: pd.DataFrame) -> str:
     fisher_objects = _claim(claims, "Control, Caltech-101: with Fisher vectors", UNDECIDED)
     return (
         f"**Most of SIFT's gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of "
-        f"it on 15-Scenes, where TV-L1 leads by {_gain(scenes)}. On Caltech-101 TV-L1 has no measurable lead, "
-        f"{_gain(objects)}. Nor has it with Fisher vectors: "
+        f"it on 15-Scenes, where TV-L1 leads by {_gain(scenes)}. On Caltech-101, with each at its best scales, "
+        f"TV-L1 has no measurable lead over the blur: {_gain(objects)}. It has none with Fisher vectors either: "
         f"{_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}. "
         "The paper argues against ROF, an older decomposition. With each at its best scales, TV-L1 beats ROF on "
@@ -81,7 +81,8 @@ def _best_architecture(claims: pd.DataFrame) -> str:
         "**The gain of Fang's best architecture does not replicate on 15-Scenes.** It adds local binary patterns to "
         f"SIFT, and the layers then gain only {_gain(scenes)}, where the paper reports {scenes.published:g}. "
         f"Under {len(choices)} combinations of the settings that he leaves open, the largest gain is {_gain(largest)}. "
-        f"On Caltech-101 the layers still help at every training size, and the least certain gain is {_gain(objects)}."
+        "On Caltech-101 the layers still help at every training size. "
+        f"The gain whose interval comes closest to 0 is {_gain(objects)}."
     )
 
 
