@@ -188,7 +188,9 @@ def _time(item: Item, part: str, tier: Tier | None, n_seeds: int) -> str:
         runs = [json.loads(path.read_bytes()) for path in (FIGURES / study.id).glob(f"{record['tier']}-*.json")]
         repeats = n_seeds or study.seeds
     clock, unit = ("cpu_seconds", " of CPU") if all("cpu_seconds" in run for run in runs) else ("seconds", "")
-    text = _duration(repeats * np.mean([run[clock] for run in runs])) + unit
+    # A seed records only the work that the cache lacked, so the slowest is the best guess for an empty cache.
+    times = [run[clock] for run in runs]
+    text = _duration(max(times) + (repeats - 1) * np.median(times)) + unit
     if tier is None or tier == record["tier"] or not item.studies:
         return text
     return f"{'under' if TIERS.index(tier) < TIERS.index(record['tier']) else 'over'} {text}"

@@ -4,6 +4,7 @@ import json
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -183,12 +184,14 @@ def test_the_audit_tolerates_nothing_where_bytes_are_promised(reproduce, monkeyp
     assert reproduce("check")[:2] == (code, f"first: identical\nsecond: {word}: slightly off\n1 of 2 are identical.\n")
 
 
-def test_times_are_estimated_from_the_committed_runs():
+def test_a_first_seed_is_expected_to_cost_what_the_slowest_did_and_the_others_the_median(tmp_path, monkeypatch):
     item = Item("fang2014/materials")
-    records = [json.loads(path.read_text()) for path in (FIGURES / item.studies["kth-tips"].id).glob("*.json")]
-    minutes = sum(record.get("cpu_seconds", record["seconds"]) for record in records) / 60
-    assert estimate(item, item.parts, "paper").startswith(f"{minutes:.0f} min")
-    assert estimate(item, item.parts, "paper", n_seeds=2).startswith(f"{minutes / 4:.0f} min")
+    shutil.copytree(FIGURES / "fang2014", tmp_path / "fang2014", ignore=shutil.ignore_patterns("*.npz", "*.p??"))
+    monkeypatch.setattr("reproduce.harness.outputs.FIGURES", tmp_path)
+    for path, minutes in zip((tmp_path / item.studies["kth-tips"].id).iterdir(), [30, 1, *[8] * 6], strict=True):
+        path.write_text(json.dumps({"cpu_seconds": 60 * minutes}))
+    assert estimate(item, item.parts, "paper", n_seeds=1).startswith("30 min of CPU")
+    assert estimate(item, item.parts, "paper").startswith("86 min of CPU")
     assert estimate(Item("fang2014/table5"), ["voc2007"], "paper").startswith("never timed")
 
 
