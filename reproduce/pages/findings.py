@@ -116,8 +116,8 @@ def _untested(claims: pd.DataFrame) -> str:
     lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
     return (
         f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. "
-        f"**Another {(~lack_data).sum()} have a committed protocol but have not been run.** They include whether TV-L1 "
-        "beats a blur with features learned from pixels."
+        f"**Another {(~lack_data).sum()} have a committed protocol but too few seeds for a verdict.** They include "
+        "whether TV-L1 beats a blur with features learned from pixels."
     )
 
 
