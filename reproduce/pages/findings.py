@@ -42,12 +42,16 @@ def _layers(claims: pd.DataFrame) -> str:
     fisher = _claim(claims, "15-Scenes, standing in for VOC 2007", "confirmed")
     fisher_objects = _claim(claims, f"Caltech-101, standing in for {_LARGEST_GAIN}", "confirmed")
     published = _claim(claims, _LARGEST_GAIN, NOT_RUN).published
+    learned = _claim(claims, "15-Scenes, learned features at 100: the layers (arch5) beat both", "confirmed")
+    _claim(claims, "Caltech-101, learned features: the layers (arch5) always beat both", UNDECIDED)
     return (
         f"**Fang's layers help SIFT.** On 15-Scenes they gain {_gain(scenes)} over the plain image, where the paper "
         f"reports {scenes.published:g}. On Caltech-101 they help at every training size, and his best architecture "
         f"scores {best.estimate:.2f}% [{best.low:.2f}, {best.high:.2f}], against the paper's {best.published:g}%. "
         f"With Fisher vectors they gain {_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
-        f"The paper's much larger gain of {published:g} is on Caltech-256, which we could not get."
+        f"The paper's much larger gain of {published:g} is on Caltech-256, which we could not get. "
+        f"With features learned from pixels they gain {_gain(learned)} on 15-Scenes, "
+        "and a small study on Caltech-101 is undecided."
     )
 
 
@@ -60,11 +64,13 @@ def _blur(claims: pd.DataFrame) -> str:
     objects = _claim(claims, "Control, Caltech-101: with each at its best scales, TV-L1 beats a Gaussian", UNDECIDED)
     fisher = _claim(claims, "Control, 15-Scenes: with Fisher vectors", UNDECIDED)
     fisher_objects = _claim(claims, "Control, Caltech-101: with Fisher vectors", UNDECIDED)
+    learned = _claim(claims, "Control, 15-Scenes: with learned features", UNDECIDED)
     return (
         f"**Most of SIFT's gain does not need TV-L1.** Layers made by a Gaussian blur give {_share_of_blur():.0%} of "
         f"it on 15-Scenes, where TV-L1 leads by {_gain(scenes)}. On Caltech-101, with each at its best scales, "
         f"TV-L1 has no measurable lead over the blur: {_gain(objects)}. It has none with Fisher vectors either: "
         f"{_gain(fisher)} on 15-Scenes and {_gain(fisher_objects)} on Caltech-101. "
+        f"Nor does it have one with learned features on 15-Scenes: {_gain(learned)}. "
         f"On the materials of KTH-TIPS, which the paper does not use, TV-L1 loses to the blur: {_gain(materials)}. "
         "The paper argues against ROF, an older decomposition. With each at its best scales, TV-L1 beats ROF on "
         f"15-Scenes, {_gain(rof_scenes)}, and on Caltech-101, {_gain(rof_objects)}, "
@@ -112,13 +118,10 @@ def _context(claims: pd.DataFrame) -> str:
 
 
 def _untested(claims: pd.DataFrame) -> str:
-    _claim(claims, "15-Scenes, learned features at 100", NOT_RUN)
     lack_data = claims.data[claims.verdict == NOT_RUN].isin(UNOBTAINABLE)
-    return (
-        f"**{lack_data.sum()} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007. "
-        f"**Another {(~lack_data).sum()} have a committed protocol but too few seeds for a verdict.** They include "
-        "whether TV-L1 beats a blur with features learned from pixels."
-    )
+    if not lack_data.all():
+        raise ValueError("A claim whose data we have is now not run: rewrite reproduce/pages/findings.py")
+    return f"**{len(lack_data)} claims cannot be tested**, because we could not get Caltech-256 or VOC 2007."
 
 
 def findings(claims: pd.DataFrame) -> str:

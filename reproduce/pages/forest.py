@@ -28,6 +28,8 @@ def _label(claim: str) -> str:
     """The claim without its benchmark and training size, which are shown apart, and without the presets' names."""
     where, _, text = claim.partition(": ")
     text = re.sub(r" \(arch\d\)| at \d+$", "", text)
+    if "learned features" in where:
+        text = f"with learned features, {text}"
     if published_on := where.partition("standing in for ")[2]:
         text += f" (published on {published_on})"
     return f"Control: {text}" if where.startswith("Control") else text[0].upper() + text[1:]

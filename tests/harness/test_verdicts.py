@@ -152,6 +152,13 @@ def test_a_finding_is_not_written_once_its_verdict_has_changed(committed_claims)
         findings(committed_claims.replace({"verdict": {"negligible": "confirmed"}}))
 
 
+def test_the_findings_do_not_blame_missing_data_for_a_claim_that_lacks_seeds(committed_claims):
+    claims = committed_claims.copy()
+    claims.loc[claims.claim == "15-Scenes: two SIFTs (arch2) always beat one (arch1)", "verdict"] = "not run"
+    with pytest.raises(ValueError, match="whose data we have"):
+        findings(claims)
+
+
 def test_a_gain_among_some_classes_counts_only_those(curves):
     rows = curves.scores(by_class=True).query("train_per_class == 20 and label != 'b'")
     found = Gain("late", "base", among=lambda _: np.array([0, 2]))(curves)
