@@ -112,7 +112,8 @@ def paired_gains(axes: Axes, panel: Panel, looks: Looks) -> None:
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(xlabel=xlabel, ylabel=GAIN, xticks=rows[x].unique())
     axes.grid(alpha=0.3)
-    axes.legend(fontsize=8)
+    # The legend stands above the panel, where it cannot cover a gain or the line at 0.
+    axes.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0, frameon=False)
 
 
 def paired_panels(figure: Any, panels: Mapping[str, Panel], *, log: bool = False, alike: bool = True) -> None:
